@@ -1,0 +1,94 @@
+// Package finding holds the catalogue of everything that fcos-prep reports,
+// and the list that collects the findings of one run.
+package finding
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// List collects findings. The zero value is empty.
+type List struct {
+	drafts []*Draft
+}
+
+// Draft is a finding that can still be added to.
+type Draft struct {
+	finding diag.Finding
+}
+
+// Add records a finding with the severity that the catalogue gives its code.
+func (l *List) Add(code diag.Code, at diag.Position, format string, args ...any) *Draft {
+	entry, _ := Lookup(code)
+	draft := &Draft{diag.Finding{Position: at, Severity: entry.Severity, Code: code, Message: fmt.Sprintf(format, args...)}}
+	l.drafts = append(l.drafts, draft)
+	return draft
+}
+
+// Hint says how to fix the problem.
+func (d *Draft) Hint(format string, args ...any) *Draft {
+	d.finding.Hint = fmt.Sprintf(format, args...)
+	return d
+}
+
+// Also names another place involved. A place that is not known, or is the finding's own, is left out.
+func (d *Draft) Also(at diag.Position, format string, args ...any) *Draft {
+	if at.Line > 0 && at != d.finding.Position {
+		d.finding.Related = append(d.finding.Related, diag.Note{Position: at, Message: fmt.Sprintf(format, args...)})
+	}
+	return d
+}
+
+// WarningIf lowers an error to a warning when the failure is not certain.
+func (d *Draft) WarningIf(unsure bool) *Draft {
+	if unsure {
+		d.finding.Severity = diag.Warning
+	}
+	return d
+}
+
+// Len returns how many findings were added.
+func (l *List) Len() int { return len(l.drafts) }
+
+// HasErrors reports whether an error was added, allowed or not.
+func (l *List) HasErrors() bool {
+	return slices.ContainsFunc(l.drafts, func(d *Draft) bool { return d.finding.Severity == diag.Error })
+}
+
+// Finish returns the findings that allow does not silence, each once, ordered
+// by position. files gives the order of the files.
+func (l *List) Finish(allow []diag.Code, files []string) []diag.Finding {
+	var findings []diag.Finding
+	seen := map[string]bool{}
+	for _, draft := range l.drafts {
+		found := draft.finding
+		entry, _ := Lookup(found.Code)
+		silenced := slices.Contains(allow, found.Code) && (found.Severity == diag.Warning || entry.Assumed)
+		if key := found.String(); !silenced && !seen[key] {
+			seen[key] = true
+			findings = append(findings, found)
+		}
+	}
+	rank := make(map[string]int, len(files))
+	for i, file := range files {
+		rank[file] = i
+	}
+	slices.SortStableFunc(findings, func(a, b diag.Finding) int {
+		return cmp.Or(cmp.Compare(rank[a.File], rank[b.File]), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
+	})
+	return findings
+}
+
+// Count returns how many of the findings have the severity.
+func Count(findings []diag.Finding, severity diag.Severity) int {
+	count := 0
+	for _, found := range findings {
+		if found.Severity == severity {
+			count++
+		}
+	}
+	return count
+}

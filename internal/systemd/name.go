@@ -1,0 +1,92 @@
+// Package systemd knows the syntax of unit files: names, quoting and parsing.
+package systemd
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/coreos/go-systemd/v22/unit"
+)
+
+// UnitName is the name of a unit, with its type as the suffix.
+type UnitName string
+
+// MaxNameLength is the most bytes that a unit name holds.
+const MaxNameLength = 255
+
+// UnitDirectory is where Ignition writes units.
+const UnitDirectory = "/etc/systemd/system"
+
+// The targets that divide a boot.
+const (
+	LocalFSPre    UnitName = "local-fs-pre.target"
+	LocalFS       UnitName = "local-fs.target"
+	Sysinit       UnitName = "sysinit.target"
+	Basic         UnitName = "basic.target"
+	Network       UnitName = "network.target"
+	NetworkOnline UnitName = "network-online.target"
+	RemoteFSPre   UnitName = "remote-fs-pre.target"
+	RemoteFS      UnitName = "remote-fs.target"
+	MultiUser     UnitName = "multi-user.target"
+)
+
+// Type is the suffix of a unit name.
+type Type string
+
+// The unit types.
+const (
+	Service   Type = ".service"
+	Socket    Type = ".socket"
+	Device    Type = ".device"
+	Mount     Type = ".mount"
+	Automount Type = ".automount"
+	Swap      Type = ".swap"
+	Target    Type = ".target"
+	Path      Type = ".path"
+	Timer     Type = ".timer"
+	Slice     Type = ".slice"
+	Scope     Type = ".scope"
+)
+
+// Type returns the name's suffix.
+func (n UnitName) Type() Type { return Type(path.Ext(string(n))) }
+
+// Stem returns the name without its suffix.
+func (n UnitName) Stem() string { return strings.TrimSuffix(string(n), string(n.Type())) }
+
+// File returns where the unit's file is installed.
+func (n UnitName) File() string { return UnitDirectory + "/" + string(n) }
+
+// IsTemplate reports whether the name is a template, which cannot be started itself.
+func (n UnitName) IsTemplate() bool { return strings.HasSuffix(n.Stem(), "@") }
+
+// Path returns the path that the name of a mount or automount unit stands for.
+func (n UnitName) Path() string { return path.Clean(unit.UnitNamePathUnescape(n.Stem())) }
+
+// ParseUnitName checks a name as systemd.unit(5) defines it.
+func ParseUnitName(text string) (UnitName, error) {
+	name := UnitName(text)
+	const letters = `abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:-_.\@`
+	switch {
+	case !slices.Contains([]Type{Service, Socket, Device, Mount, Automount, Swap, Target, Path, Timer, Slice, Scope}, name.Type()):
+		return "", fmt.Errorf("it does not end in a unit type such as %s", Service)
+	case name.Stem() == "" || text[0] == '@' || strings.Trim(text, letters) != "":
+		return "", fmt.Errorf(`only letters, digits and :-_.\@ can be in one`)
+	case len(text) > MaxNameLength:
+		return "", fmt.Errorf("it is longer than %d bytes", MaxNameLength)
+	}
+	return name, nil
+}
+
+// PathUnit returns the name of the unit of a clean, absolute path. It may be too long.
+func PathUnit(cleanPath string, unitType Type) UnitName {
+	return UnitName(unit.UnitNamePathEscape(cleanPath) + string(unitType))
+}
+
+// IsInstanceOf reports whether the name is an instance of one of the templates, given without their "@".
+func (n UnitName) IsInstanceOf(templates ...string) bool {
+	template, _, ok := strings.Cut(string(n), "@")
+	return ok && slices.Contains(templates, template)
+}

@@ -1,0 +1,73 @@
+package yamldoc
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// jsonReader walks valid JSON and tracks the position of the next token.
+type jsonReader struct {
+	*builder
+	text    string
+	decoder *json.Decoder
+	offset  int
+	at      diag.Position
+}
+
+func (b *builder) fromJSON(text string) *Node {
+	reader := jsonReader{builder: b, text: text, decoder: json.NewDecoder(strings.NewReader(text))}
+	reader.at = diag.Position{File: b.file, Line: 1, Column: 1}
+	reader.decoder.UseNumber()
+	return reader.value(1)
+}
+
+func (r *jsonReader) next() (json.Token, diag.Position) {
+	start := len(r.text) - len(strings.TrimLeft(r.text[r.decoder.InputOffset():], " \t\r\n,:"))
+	for _, character := range r.text[r.offset:start] {
+		if r.at.Column++; character == '\n' {
+			r.at.Line, r.at.Column = r.at.Line+1, 1
+		}
+	}
+	r.offset = start
+	token, _ := r.decoder.Token() // the text is known to be valid
+	return token, r.at
+}
+
+func (r *jsonReader) value(depth int) *Node {
+	token, at := r.next()
+	node := &Node{Kind: Scalar, Tag: Null, Value: "null", Position: at}
+	switch token := token.(type) {
+	case string:
+		node.Tag, node.Value = String, token
+	case bool:
+		node.Tag, node.Value = Bool, strconv.FormatBool(token)
+	case json.Number:
+		node.Tag, node.Value = Int, token.String()
+		if _, err := token.Int64(); err != nil {
+			node.Tag = Float
+		}
+	case json.Delim:
+		*node = Node{Kind: List, Position: at}
+		for r.reach(depth, at) && r.decoder.More() {
+			if token == '{' {
+				node.Pairs = append(node.Pairs, Pair{r.value(depth + 1), r.value(depth + 1)})
+			} else {
+				node.Items = append(node.Items, r.value(depth+1))
+			}
+		}
+		if token == '{' {
+			node.Kind, node.Pairs = Map, r.checkKeys(node.Pairs)
+		}
+		r.next()
+	}
+	return node
+}
+
+// ParseJSON reads JSON that is known to be valid and within the limits.
+func ParseJSON(text []byte) *Node {
+	return (&builder{findings: new(finding.List)}).fromJSON(string(text))
+}

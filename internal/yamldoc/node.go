@@ -1,0 +1,229 @@
+// Package yamldoc reads YAML and JSON, within limits, into trees whose nodes
+// know where they came from, and writes such trees without changing their meaning.
+package yamldoc
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// Kind is the shape of a node.
+type Kind uint8
+
+// The kinds of node. Aliases and merge keys are expanded on reading.
+const (
+	Scalar Kind = iota + 1
+	List
+	Map
+)
+
+// Tag is a scalar's YAML type.
+type Tag string
+
+// The tags that readers tell apart.
+const (
+	String Tag = "!!str"
+	Int    Tag = "!!int"
+	Float  Tag = "!!float"
+	Bool   Tag = "!!bool"
+	Null   Tag = "!!null"
+)
+
+// Style is how a node was written.
+type Style uint8
+
+// The styles.
+const (
+	Plain Style = iota
+	SingleQuoted
+	DoubleQuoted
+	Literal
+	Folded
+	Flow
+)
+
+// Node is a value and its place. Aliases share nodes, so a tree is never
+// changed in place. The methods take a nil node for an absent value.
+type Node struct {
+	Kind  Kind
+	Style Style
+	// Generated nodes have the position of the spec item that caused them.
+	Generated bool
+	Tag       Tag
+	Value     string
+	Items     []*Node
+	Pairs     []Pair
+	Position  diag.Position
+	Comments  Comments
+}
+
+// Pair is an entry of a map.
+type Pair struct {
+	Key, Value *Node
+}
+
+// Comments are those above, beside and below a node, each with its "#".
+type Comments struct {
+	Head, Line, Foot string
+}
+
+// Pos returns the node's position.
+func (n *Node) Pos() diag.Position {
+	if n == nil {
+		return diag.Position{}
+	}
+	return n.Position
+}
+
+// IsNull reports whether the value is absent or null.
+func (n *Node) IsNull() bool { return n == nil || n.Kind == Scalar && n.Tag == Null }
+
+// Text returns a scalar as it was typed, and "" for anything else.
+func (n *Node) Text() string {
+	if n.IsNull() {
+		return ""
+	}
+	return n.Value
+}
+
+// Elements returns the items of a list.
+func (n *Node) Elements() []*Node {
+	if n == nil {
+		return nil
+	}
+	return n.Items
+}
+
+// Entries returns the pairs of a map.
+func (n *Node) Entries() []Pair {
+	if n == nil {
+		return nil
+	}
+	return n.Pairs
+}
+
+// Pair returns the map's entry for key; both halves are nil if it has none.
+func (n *Node) Pair(key string) Pair {
+	for _, pair := range n.Entries() {
+		if pair.Key.Value == key {
+			return pair
+		}
+	}
+	return Pair{}
+}
+
+// Get follows keys through nested maps.
+func (n *Node) Get(keys ...string) *Node {
+	for _, key := range keys {
+		n = n.Pair(key).Value
+	}
+	return n
+}
+
+// Near returns the value of the first key that the map has, or else the map
+// itself: the best place to point to.
+func (n *Node) Near(keys ...string) *Node {
+	for _, key := range keys {
+		if value := n.Get(key); value != nil {
+			return value
+		}
+	}
+	return n
+}
+
+// Item returns the list's item at index, or else the node itself.
+func (n *Node) Item(index int) *Node {
+	if items := n.Elements(); index >= 0 && index < len(items) {
+		return items[index]
+	}
+	return n
+}
+
+// LinePos returns the position of a line of the scalar's text, counted from 1.
+// Only a literal block has its lines in the file; any other node stands for all of them.
+func (n *Node) LinePos(line int) diag.Position {
+	at := n.Pos()
+	if n != nil && n.Style == Literal && !n.Generated && line > 0 {
+		at.Line, at.Column = at.Line+line, 0
+	}
+	return at
+}
+
+// Describe names the node's shape for a message.
+func (n *Node) Describe() string {
+	switch {
+	case n.IsNull():
+		return "empty"
+	case n.Kind == List:
+		return "a list"
+	case n.Kind == Map:
+		return "a map"
+	}
+	return strconv.Quote(Abbreviate(n.Value))
+}
+
+// Abbreviate shortens text that is too long for a message.
+func Abbreviate(text string) string {
+	const most = 80
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "..."
+}
+
+// Fingerprint returns text that is equal for two nodes exactly when they mean
+// the same: style, comments, the order of keys and null values do not count.
+func (n *Node) Fingerprint() string {
+	if n.IsNull() {
+		return "~"
+	}
+	var parts []string
+	switch n.Kind {
+	case List:
+		for _, item := range n.Items {
+			parts = append(parts, item.Fingerprint())
+		}
+		return "[" + strings.Join(parts, ",") + "]"
+	case Map:
+		for _, pair := range n.Pairs {
+			if !pair.Value.IsNull() {
+				parts = append(parts, strconv.Quote(pair.Key.Value)+":"+pair.Value.Fingerprint())
+			}
+		}
+		slices.Sort(parts)
+		return "{" + strings.Join(parts, ",") + "}"
+	}
+	if number, err := strconv.ParseInt(n.Value, 0, 64); n.Tag == Int && err == nil {
+		return strconv.Quote(strconv.FormatInt(number, 10))
+	}
+	if n.Tag == Bool {
+		return strconv.Quote(strings.ToLower(n.Value))
+	}
+	return strconv.Quote(n.Value)
+}
+
+// AllComments returns every comment in the tree, in the order of the file.
+func (n *Node) AllComments() []string {
+	if n == nil {
+		return nil
+	}
+	comments := []string{n.Comments.Head, n.Comments.Line}
+	for _, item := range n.Items {
+		comments = append(comments, item.AllComments()...)
+	}
+	for _, pair := range n.Pairs {
+		comments = append(append(comments, pair.Key.AllComments()...), pair.Value.AllComments()...)
+	}
+	return slices.DeleteFunc(append(comments, n.Comments.Foot), func(c string) bool { return c == "" })
+}
+
+// WithComments returns a copy of the node with the comments above it, after those that it has.
+func (n *Node) WithComments(comments ...string) *Node {
+	commented := *n
+	comments = slices.DeleteFunc(append([]string{n.Comments.Head}, comments...), func(c string) bool { return c == "" })
+	commented.Comments.Head = strings.Join(comments, "\n")
+	return &commented
+}

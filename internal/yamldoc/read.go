@@ -1,0 +1,261 @@
+package yamldoc
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// The limits on one input.
+const (
+	MaxSize  = 32 << 20
+	MaxDepth = 100
+	// MaxAliasNodes is how many values aliases may add. They may add MaxSize bytes.
+	MaxAliasNodes = 100_000
+)
+
+// Document is one input file.
+type Document struct {
+	Name string
+	// Text is the file as UTF-8, without a byte order mark.
+	Text string
+	// Root is nil if the file could not be parsed, and null if it holds no value.
+	Root *Node
+
+	lines []string
+}
+
+// Parse reads a YAML or JSON document.
+func Parse(name string, data []byte, findings *finding.List) *Document {
+	doc := &Document{Name: name}
+	if len(data) > MaxSize {
+		findings.Add(finding.LimitExceeded, diag.Position{File: name}, "the input is larger than the limit of %d MiB", MaxSize>>20)
+		return doc
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		findings.Add(finding.Syntax, diag.Position{File: name}, "the file is not text: %v", err)
+		return doc
+	}
+	doc.Text = string(text)
+
+	before := findings.Len()
+	tree := builder{file: name, findings: findings}
+	// JSON has escapes that the YAML library rejects.
+	if json.Valid(text) && utf8.Valid(text) {
+		doc.Root = tree.fromJSON(doc.Text)
+	} else if documents, err := decodeYAML(doc.Text); err != nil {
+		reportSyntax(doc, err, findings)
+	} else {
+		doc.Root = tree.fromDocuments(documents)
+	}
+	if findings.Len() > before {
+		doc.Root = nil
+	}
+	return doc
+}
+
+// decodeYAML returns the first two documents that hold a value.
+func decodeYAML(text string) ([]*yaml.Node, error) {
+	var documents []*yaml.Node
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for len(documents) < 2 {
+		document := new(yaml.Node)
+		if err := decoder.Decode(document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if document.Content[0].Tag != string(Null) {
+			documents = append(documents, document)
+		}
+	}
+	return documents, nil
+}
+
+// builder makes nodes, and checks what the YAML library leaves unchecked.
+type builder struct {
+	file     string
+	findings *finding.List
+	anchors  map[*yaml.Node]anchored
+	// total is the size of the tree so far, and added the part of it due to aliases.
+	total, added extent
+	deepest      int
+	stopped      bool
+}
+
+type extent struct{ nodes, bytes int }
+
+type anchored struct {
+	node   *Node
+	size   extent
+	height int
+}
+
+func (b *builder) fromDocuments(documents []*yaml.Node) *Node {
+	if len(documents) == 0 {
+		return &Node{Kind: Scalar, Tag: Null, Position: diag.Position{File: b.file, Line: 1, Column: 1}}
+	}
+	if len(documents) > 1 {
+		b.findings.Add(finding.Syntax, b.position(documents[1]), "a second YAML document starts here, and a config is one document").
+			Hint("remove the --- line, or move the rest to a file of its own and include it")
+	}
+	b.anchors = map[*yaml.Node]anchored{}
+	root := b.fromYAML(documents[0].Content[0], 1)
+	root.Comments.Head = strings.TrimSpace(documents[0].HeadComment + "\n" + root.Comments.Head)
+	root.Comments.Foot = strings.TrimSpace(root.Comments.Foot + "\n" + documents[0].FootComment)
+	return root
+}
+
+func (b *builder) position(source *yaml.Node) diag.Position {
+	return diag.Position{File: b.file, Line: source.Line, Column: source.Column}
+}
+
+func (b *builder) stop(at diag.Position, format string, args ...any) {
+	if !b.stopped {
+		b.findings.Add(finding.LimitExceeded, at, format, args...)
+	}
+	b.stopped = true
+}
+
+// reach notes that the tree is at least depth deep, and reports whether to go on.
+func (b *builder) reach(depth int, at diag.Position) bool {
+	b.deepest = max(b.deepest, depth)
+	if depth > MaxDepth {
+		b.stop(at, "the nesting is deeper than the limit of %d levels", MaxDepth)
+	}
+	return !b.stopped
+}
+
+func (b *builder) fromYAML(source *yaml.Node, depth int) *Node {
+	node := &Node{
+		Kind: Scalar, Style: styleOf(source), Position: b.position(source),
+		Comments: Comments{source.HeadComment, source.LineComment, source.FootComment},
+	}
+	if source.Kind == yaml.AliasNode {
+		return b.fromAlias(source, node, depth)
+	}
+	before, deepestBefore := b.total, b.deepest
+	b.total, b.deepest = extent{before.nodes + 1, before.bytes + len(source.Value)}, depth-1
+	switch {
+	case source.Kind == yaml.ScalarNode:
+		node.Tag, node.Value = Tag(source.ShortTag()), source.Value
+	case !b.reach(depth, node.Position):
+	case source.Kind == yaml.SequenceNode:
+		node.Kind = List
+		for _, item := range source.Content {
+			node.Items = append(node.Items, b.fromYAML(item, depth+1))
+		}
+	default:
+		var pairs []Pair
+		for i := 0; i+1 < len(source.Content); i += 2 {
+			pairs = append(pairs, Pair{b.fromYAML(source.Content[i], depth+1), b.fromYAML(source.Content[i+1], depth+1)})
+		}
+		node.Kind, node.Pairs = Map, b.expandMerges(b.checkKeys(pairs))
+	}
+	if source.Anchor != "" {
+		b.anchors[source] = anchored{node, extent{b.total.nodes - before.nodes, b.total.bytes - before.bytes}, b.deepest - depth}
+	}
+	b.deepest = max(b.deepest, deepestBefore)
+	return node
+}
+
+func (b *builder) fromAlias(source *yaml.Node, alias *Node, depth int) *Node {
+	target, complete := b.anchors[source.Alias]
+	if !complete {
+		if !b.stopped {
+			b.findings.Add(finding.Syntax, alias.Position, "alias *%s is inside its own anchor", source.Value)
+		}
+		return alias
+	}
+	b.total = extent{b.total.nodes + target.size.nodes, b.total.bytes + target.size.bytes}
+	b.added = extent{b.added.nodes + target.size.nodes, b.added.bytes + target.size.bytes}
+	if b.added.nodes > MaxAliasNodes || b.added.bytes > MaxSize {
+		b.stop(alias.Position, "aliases expand past the limit of %d values or %d MiB", MaxAliasNodes, MaxSize>>20)
+	}
+	if !b.reach(depth+target.height, alias.Position) {
+		return alias
+	}
+	expanded := *target.node
+	expanded.Comments = alias.Comments
+	return &expanded
+}
+
+func (b *builder) checkKeys(pairs []Pair) []Pair {
+	if b.stopped {
+		return nil
+	}
+	first := make(map[string]*Node, len(pairs))
+	for _, pair := range pairs {
+		key := pair.Key
+		if key.Kind != Scalar {
+			b.findings.Add(finding.Syntax, key.Position, "this key is %s, not a word", key.Describe()).
+				Hint("quote a value that starts with { or [, and fill in a template's {{ }} before rendering")
+		} else if earlier, repeated := first[key.Value]; repeated {
+			b.findings.Add(finding.Syntax, key.Position, "key %s is repeated", key.Describe()).
+				Also(earlier.Position, "it is first set here").Hint("keep one, with the items of both")
+		} else {
+			first[key.Value] = key
+		}
+	}
+	return pairs
+}
+
+const mergeTag Tag = "!!merge"
+
+// expandMerges replaces a << key: the map's own keys win, then those of earlier sources.
+func (b *builder) expandMerges(pairs []Pair) []Pair {
+	for i, pair := range pairs {
+		if pair.Key.Tag != mergeTag {
+			continue
+		}
+		present := map[string]bool{}
+		for _, own := range pairs {
+			present[own.Key.Value] = true
+		}
+		sources := []*Node{pair.Value}
+		if pair.Value.Kind == List {
+			sources = pair.Value.Items
+		}
+		expanded := append([]Pair(nil), pairs[:i]...)
+		for _, source := range sources {
+			if source.Kind != Map {
+				b.findings.Add(finding.Syntax, pair.Key.Position, "<< takes a map or a list of maps, not %s", source.Describe())
+			}
+			for _, merged := range source.Pairs {
+				if !present[merged.Key.Value] {
+					present[merged.Key.Value] = true
+					expanded = append(expanded, merged)
+				}
+			}
+		}
+		return append(expanded, pairs[i+1:]...)
+	}
+	return pairs
+}
+
+var yamlStyles = map[Style]yaml.Style{
+	SingleQuoted: yaml.SingleQuotedStyle,
+	DoubleQuoted: yaml.DoubleQuotedStyle,
+	Literal:      yaml.LiteralStyle,
+	Folded:       yaml.FoldedStyle,
+	Flow:         yaml.FlowStyle,
+}
+
+func styleOf(source *yaml.Node) Style {
+	for style := SingleQuoted; style <= Flow && source.Style != 0; style++ {
+		if source.Style&yamlStyles[style] != 0 {
+			return style
+		}
+	}
+	return Plain
+}

@@ -1,0 +1,98 @@
+package yamldoc
+
+import (
+	"sort"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// Locating a syntax error parses the text many times, which is quick up to this size.
+const maxLocatedSize = 1 << 20
+
+// syntaxCauses puts the YAML library's problems into a user's words.
+var syntaxCauses = []struct{ problem, cause, hint string }{
+	{"unexpected end of stream", "a quote is never closed", "close it; if the file ends here, it may have been cut off"},
+	{"unexpected document indicator", "a quote is never closed", "close it"},
+	{"expected ',' or ']'", "a [ list is never closed, or lacks a comma", `close it, and quote values such as "${name}"; if the file ends here, it may have been cut off`},
+	{"expected ',' or '}'", "a { map is never closed, or lacks a comma", `close it, and quote values such as "${name}"; if the file ends here, it may have been cut off`},
+	{"expected node content", "a value is missing", "add it; if the file ends here, it may have been cut off"},
+	{"expected ':'", "a key has no colon", "write key: value; if the file ends here, it may have been cut off"},
+	{"expected key", "this line does not fit the indentation above, or has text after a closing quote", "line it up with the keys that it belongs with"},
+	{"expected '-' indicator", "this line does not fit the indentation of the list above", "line it up with the item that it belongs to"},
+	{"mapping values are not allowed", "a key cannot start here", "check the indentation, put a space after each key's colon, and quote a value that holds \": \""},
+	{"unknown escape character", "a backslash in double quotes starts an escape", "use single quotes"},
+	{"control characters", "the file holds a control character", "save it as plain UTF-8 text"},
+}
+
+func reportSyntax(doc *Document, err error, findings *finding.List) {
+	line, problem := SplitLibraryError(err.Error())
+	at := diag.Position{File: doc.Name, Line: line}
+	if strings.Contains(problem, "exceeded max depth") {
+		findings.Add(finding.LimitExceeded, at, "the nesting is deeper than the limit of %d levels", MaxDepth)
+		return
+	}
+	if len(doc.Text) <= maxLocatedSize {
+		at.Line = firstFailingLine(doc.Text, err)
+	}
+	text := doc.Line(at.Line)
+	indentation := text[:len(text)-len(strings.TrimLeft(text, " \t-"))]
+	switch {
+	case !utf8.ValidString(text):
+		findings.Add(finding.Syntax, at, "this line is not UTF-8").Hint("save the file with the UTF-8 encoding")
+		return
+	case strings.Contains(indentation, "\t"):
+		at.Column = strings.Index(indentation, "\t") + 1
+		findings.Add(finding.Syntax, at, "this line is indented with a tab").Hint("YAML is indented with spaces only")
+		return
+	}
+	for _, known := range syntaxCauses {
+		if strings.Contains(problem, known.problem) {
+			findings.Add(finding.Syntax, at, "%s", known.cause).Hint("%s", known.hint)
+			return
+		}
+	}
+	findings.Add(finding.Syntax, at, "this is not valid YAML: %s", problem)
+}
+
+// SplitLibraryError takes apart the YAML library's "yaml: line 3: problem".
+// The line is 0 if the message names none.
+func SplitLibraryError(message string) (line int, problem string) {
+	problem = strings.TrimPrefix(strings.TrimSpace(message), "yaml: ")
+	if rest, ok := strings.CutPrefix(problem, "line "); ok {
+		number, after, _ := strings.Cut(rest, ": ")
+		if line, err := strconv.Atoi(number); err == nil {
+			return line, after
+		}
+	}
+	return 0, problem
+}
+
+// firstFailingLine finds the shortest run of lines that fails as the whole text
+// does. The library's own line is often the start of the enclosing block.
+func firstFailingLine(text string, failure error) int {
+	var ends []int
+	end := 0
+	for line := range strings.Lines(text) {
+		end += len(line)
+		ends = append(ends, end)
+	}
+	return 1 + sort.Search(len(ends)-1, func(i int) bool {
+		_, err := decodeYAML(text[:ends[i]])
+		return err != nil && err.Error() == failure.Error()
+	})
+}
+
+// Line returns a line of the document, counted from 1, without its line end.
+func (d *Document) Line(number int) string {
+	if d.lines == nil {
+		d.lines = strings.Split(d.Text, "\n")
+	}
+	if number < 1 || number > len(d.lines) {
+		return ""
+	}
+	return strings.TrimRight(d.lines[number-1], "\r")
+}
