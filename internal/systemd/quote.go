@@ -23,6 +23,19 @@ func Value(text string) (string, error) {
 	return strings.ReplaceAll(text, "%", "%%"), nil
 }
 
+// MountPath is Value for What= and Where=. systemd hands those to mount(8) as
+// it does a command line, with ${NAME} and $$ replaced, but uses them itself as they are.
+func MountPath(text string) (string, error) {
+	if hasSubstitution(text) {
+		return "", fmt.Errorf("systemd would replace the ${ or $$ in it when it runs mount")
+	}
+	return Value(text)
+}
+
+func hasSubstitution(text string) bool {
+	return strings.Contains(text, "${") || strings.Contains(text, "$$")
+}
+
 // Word writes text as one item of a list of paths, such as RequiresMountsFor=.
 func Word(text string) (string, error) {
 	if err := checkPrintable(text); err != nil {
@@ -51,9 +64,9 @@ func checkPrintable(text string) error {
 	return nil
 }
 
-// Literal undoes Value. It fails for text with a specifier, whose value only the node knows.
+// Literal undoes Value. It fails for text with a specifier or a variable, whose value only the node knows.
 func Literal(value string) (string, bool) {
-	if strings.Contains(strings.ReplaceAll(value, "%%", ""), "%") {
+	if strings.Contains(strings.ReplaceAll(value, "%%", ""), "%") || hasSubstitution(value) {
 		return "", false
 	}
 	return strings.ReplaceAll(value, "%%", "%"), true

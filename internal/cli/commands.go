@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/fcos-prep/fcos-prep/internal/suggest"
+)
+
+// command is a subcommand. The one without a name renders.
+type command struct {
+	name, operands, summary string
+	details                 string
+	examples                []string
+	flags                   []flagGroup
+	run                     func(*invocation) error
+}
+
+type flagGroup func(*flags, *pflag.FlagSet)
+
+func commands() []command {
+	return []command{
+		{
+			operands: "[FILE...]", summary: "Render specs or Butane configs to Ignition, and refuse what would fail at boot",
+			details:  "The files make one config. With no FILE, or for -, standard input is read. An Ignition file is checked and passed through.",
+			examples: []string{"node.yaml -o node.ign", "--format butane node.yaml", "--strict --max-size aws base.bu gpu.yaml", "--check node.ign"},
+			flags:    []flagGroup{renderFlags, outputFlags, inputFlags, reportFlags}, run: render,
+		},
+		{
+			name: "explain", operands: "FILE... | CODE", summary: "Say what the node will get and why, or explain a finding",
+			details:  "Mounts are listed in boot order, and what is left for you to do comes last.",
+			examples: []string{"node.yaml", "path-read-only"},
+			flags:    []flagGroup{inputFlags, reportFlags}, run: explainCommand,
+		},
+		{
+			name: "diff", operands: "OLD NEW", summary: "Compare two configs as decoded files, units and accounts",
+			details:  "Each is a spec, a Butane config or an Ignition file. Password hashes are hidden. The exit status is 3 if they differ.",
+			examples: []string{"deployed.ign node.yaml"},
+			flags:    []flagGroup{inputFlags, reportFlags}, run: diffCommand,
+		},
+		{
+			name: "build", operands: "--out DIR FILE...", summary: "Render each file to DIR/NAME.ign, in parallel",
+			details:  "Outputs that would not change are left alone. With --check, the exit status is 3 if one is stale.",
+			examples: []string{"--out dist nodes/*.yaml", "--check --report github --out dist nodes/*.yaml"},
+			flags:    []flagGroup{buildFlags, outputFlags, inputFlags, reportFlags}, run: buildCommand,
+		},
+		{
+			name: "terraform", summary: "Act as Terraform's external data source",
+			details:  "The query is one JSON object of strings on standard input, with content or path.",
+			examples: []string{`<<< '{"path": "node.yaml", "strict": "true"}'`},
+			run:      terraformCommand,
+		},
+		{
+			name: "verify", operands: "FILE...", summary: "On a node: compare its real state with the spec",
+			details:  "It changes nothing. The exit status is 3 if the node differs. Without root it checks what it can.",
+			examples: []string{"node.yaml", "--report json node.yaml"},
+			flags:    []flagGroup{inputFlags, reportFlags}, run: verifyCommand,
+		},
+		{
+			name: "apply", operands: "FILE...", summary: "On a running node: make bind_mounts, gpus and accounts true",
+			details:  "It needs root, and ends by verifying. The exit status is 3 if something is left that needs a restart or a reboot.",
+			examples: []string{"--dry-run node.yaml", "--prune node.yaml"},
+			flags:    []flagGroup{applyFlags, inputFlags, reportFlags}, run: applyCommand,
+		},
+		{
+			name: "schema", summary: "Print a JSON Schema of the spec, for editors",
+			details:  "It covers Butane's sections too.",
+			examples: []string{"> fcos-prep.schema.json"},
+			run:      schemaCommand,
+		},
+		{
+			name: "completion", operands: "bash | fish | zsh", summary: "Print a shell's completion script",
+			details:  "The deb and rpm packages install these.",
+			examples: []string{"bash > ~/.local/share/bash-completion/completions/fcos-prep"},
+			run:      completionCommand,
+		},
+		{
+			name: "help", operands: "[COMMAND]", summary: "Show a command's help",
+			details:  "The same as COMMAND --help.",
+			examples: []string{"build"},
+			run:      helpCommand,
+		},
+	}
+}
+
+func commandNames() []string {
+	var names []string
+	for _, c := range commands()[1:] {
+		names = append(names, c.name)
+	}
+	return names
+}
+
+func (c command) fullName() string { return strings.TrimSpace("fcos-prep " + c.name) }
+
+func (c command) synopsis() string {
+	if len(c.flags) == 0 {
+		return strings.TrimSpace(c.fullName() + " " + c.operands)
+	}
+	return c.fullName() + " [flags] " + c.operands
+}
+
+const exitStatuses = "0 fine; 1 bad input or failure; 2 wrong usage; 3 a difference was found."
+
+func (c command) help() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s.\n\nUsage:\n  %s\n\n%s\n\nExamples:\n", c.summary, c.synopsis(), c.details)
+	for _, example := range c.examples {
+		fmt.Fprintf(&text, "  %s %s\n", c.fullName(), example)
+	}
+	if c.name == "" {
+		text.WriteString("\nCommands:\n")
+		for _, other := range commands()[1:] {
+			fmt.Fprintf(&text, "  %-11s %s\n", other.name, other.summary)
+		}
+	}
+	text.WriteString("\nFlags:\n")
+	for _, flag := range c.describeFlags() {
+		fmt.Fprintf(&text, "  %-32s %s\n", flag.spelling("    "), flag.usage)
+	}
+	return text.String() + "\nExit status: " + exitStatuses + "\n"
+}
+
+// flagInfo is a flag as help, the manual and the completions need it.
+type flagInfo struct {
+	name, short, placeholder, usage string
+	choices                         []string
+	// valueIsOptional flags take a value only after "=".
+	valueIsOptional bool
+}
+
+func (c command) describeFlags() []flagInfo {
+	var infos []flagInfo
+	c.flagSet(new(flags)).VisitAll(func(flag *pflag.Flag) {
+		placeholder, usage := pflag.UnquoteUsage(flag)
+		if !flag.Hidden {
+			infos = append(infos, flagInfo{flag.Name, flag.Shorthand, placeholder, usage, flag.Annotations[choicesKey], placeholder != "" && flag.NoOptDefVal != ""})
+		}
+	})
+	return infos
+}
+
+// spelling writes the flag with its short form, or noShort in its place.
+func (f flagInfo) spelling(noShort string) string {
+	text := noShort + "--" + f.name
+	if f.short != "" {
+		text = "-" + f.short + ", --" + f.name
+	}
+	if f.valueIsOptional {
+		return text + "[=" + f.placeholder + "]"
+	}
+	return strings.TrimRight(text+" "+f.placeholder, " ")
+}
+
+func helpCommand(in *invocation) error {
+	name := strings.Join(in.args, " ")
+	for _, c := range commands() {
+		if c.name == name {
+			return output(c.help())
+		}
+	}
+	return usagef("there is no command %q; %s", name, suggest.OneOf(name, commandNames()))
+}

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/fcos-prep/fcos-prep/internal/distro"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/pipeline"
+	"github.com/fcos-prep/fcos-prep/internal/spec"
+	"github.com/fcos-prep/fcos-prep/internal/suggest"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// flags holds the value of every flag. Each command defines those that it takes.
+type flags struct {
+	pipeline.Options
+	help, version         bool
+	color, report, format string
+	rawErrors             bool
+	input, output, outDir string
+	check, dryRun, prune  bool
+}
+
+// choicesKey is the annotation under which a flag lists its values, for the shell completions.
+const choicesKey = "choices"
+
+func (c command) flagSet(f *flags) *pflag.FlagSet {
+	set := pflag.NewFlagSet(c.fullName(), pflag.ContinueOnError)
+	set.SetOutput(io.Discard)
+	set.SortFlags = false
+	for _, define := range c.flags {
+		define(f, set)
+	}
+	set.BoolVarP(&f.help, "help", "h", false, "show this help")
+	return set
+}
+
+func define(set *pflag.FlagSet, name, usage string, choices []string, parse func(string) error) *pflag.Flag {
+	set.Func(name, usage, parse)
+	flag := set.Lookup(name)
+	flag.Annotations = map[string][]string{choicesKey: choices}
+	return flag
+}
+
+// defineChoice defines a flag that takes one of a few words, by default the first.
+func defineChoice(set *pflag.FlagSet, into *string, name, usage string, choices []string, synonyms ...string) *pflag.Flag {
+	*into = choices[0]
+	return define(set, name, usage, choices, func(word string) error {
+		if !slices.Contains(choices, word) && !slices.Contains(synonyms, word) {
+			return errors.New(suggest.OneOf(word, choices))
+		}
+		*into = word
+		return nil
+	})
+}
+
+// inputFlags say how specs are read.
+func inputFlags(f *flags, set *pflag.FlagSet) {
+	set.StringVarP(&f.FilesDir, "files-dir", "d", "", "embed Butane's local files and trees from `DIR`")
+	define(set, "target", "render files that name no variant for `VARIANT[:VERSION]`", distro.VariantNames(), func(text string) (err error) {
+		f.Target, err = distro.ParseTarget(text)
+		return err
+	})
+	define(set, "var", "set a variable as `NAME=VALUE`, over those of the files; repeatable", nil, func(text string) error {
+		name, value, found := strings.Cut(text, "=")
+		if !found || !spec.IsVariableName(name) {
+			return errors.New("write it as NAME=VALUE")
+		}
+		if f.Vars == nil {
+			f.Vars = map[string]string{}
+		}
+		f.Vars[name] = value
+		return nil
+	})
+	define(set, "allow", "accept the finding `CODE`; repeatable", finding.Codes(), func(text string) error {
+		for code := range strings.SplitSeq(text, ",") {
+			if _, known := finding.Lookup(diag.Code(code)); !known {
+				return fmt.Errorf("there is no such code; %s", suggest.Hint(code, finding.Codes(), "a finding shows its code in brackets"))
+			}
+			f.Allow = append(f.Allow, diag.Code(code))
+		}
+		return nil
+	})
+	set.BoolVarP(&f.Strict, "strict", "s", false, "fail on any warning")
+}
+
+// outputFlags shape the rendered config.
+func outputFlags(f *flags, set *pflag.FlagSet) {
+	set.BoolVarP(&f.Pretty, "pretty", "p", false, "indent the JSON")
+	set.BoolVarP(&f.Raw, "raw", "r", false, "give bare Ignition in place of OpenShift's MachineConfig")
+	set.BoolVar(&f.Compress, "compress", false, "gzip file contents as Butane does; the bytes may then change between releases")
+	var platforms []string
+	for _, limit := range pipeline.Platforms() {
+		platforms = append(platforms, limit.Platform)
+	}
+	define(set, "max-size", "refuse output larger than `SIZE`: bytes, or "+strings.Join(platforms, ", "), platforms, func(text string) (err error) {
+		f.MaxSize, err = pipeline.ParseSizeLimit(text)
+		return err
+	})
+}
+
+func reportFlags(f *flags, set *pflag.FlagSet) {
+	defineChoice(set, &f.report, "report", "report in `FORMAT`: text (default), json or github", []string{"text", "json", "github"})
+	set.BoolVar(&f.rawErrors, "raw-errors", false, "leave the excerpts out of findings")
+	for _, name := range []string{"color", "colour"} {
+		flag := defineChoice(set, &f.color, name, "use colour `WHEN`: auto (default), always or never", []string{"auto", "always", "never"}, "yes", "no")
+		flag.NoOptDefVal, flag.Hidden = "always", name == "colour"
+	}
+}
+
+func renderFlags(f *flags, set *pflag.FlagSet) {
+	set.StringVarP(&f.output, "output", "o", "", "write to `FILE` in place of standard output")
+	set.BoolVarP(&f.check, "check", "c", false, "only check, and write nothing")
+	defineChoice(set, &f.format, "format", "write `FORMAT`: ignition (default), or butane for a preview", []string{"ignition", "butane"})
+	set.BoolVarP(&f.version, "version", "V", false, "print the version")
+	// Butane takes these two, and does not list them either.
+	set.StringVar(&f.input, "input", "", "")
+	set.BoolVarP(&f.Debug, "debug", "D", false, "")
+	set.Lookup("input").Hidden, set.Lookup("debug").Hidden = true, true
+}
+
+func buildFlags(f *flags, set *pflag.FlagSet) {
+	set.StringVar(&f.outDir, "out", "", "write the outputs to `DIR`, which is created; required")
+	set.BoolVarP(&f.check, "check", "c", false, "write nothing, and report outputs that are stale")
+}
+
+func applyFlags(f *flags, set *pflag.FlagSet) {
+	set.BoolVar(&f.dryRun, "dry-run", false, "only print the steps")
+	set.BoolVar(&f.prune, "prune", false, "also remove the generated mounts and rules that the spec has dropped")
+}

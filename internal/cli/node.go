@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/fcos-prep/fcos-prep/internal/host"
+	"github.com/fcos-prep/fcos-prep/internal/pipeline"
+	"github.com/fcos-prep/fcos-prep/internal/report"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// loadOnNode plans the spec for the system that it names, or else for the node's, and compares the two.
+func (in *invocation) loadOnNode() (*pipeline.Result, host.Check, error) {
+	node, err := host.Identify()
+	if err != nil {
+		return nil, host.Check{}, err
+	}
+	if node.Target != nil && (in.Target.Name == "" || in.Target.Name == node.Target.Name && in.Target.Version == "") {
+		in.Target = *node.Target
+	}
+	in.OnNode = true
+	result, err := in.load(in.args)
+	if err != nil {
+		return nil, host.Check{}, err
+	}
+	if !result.IsSpec() {
+		return nil, host.Check{}, errors.New("an Ignition config does not say what was meant: give the spec that it was rendered from")
+	}
+	system := node.Compare(result.Plan.System)
+	system.Position = cmp.Or(result.VariantAt, diag.Position{File: result.Files[len(result.Files)-1]})
+	return result, system, nil
+}
+
+func verifyCommand(in *invocation) error {
+	result, system, err := in.loadOnNode()
+	if err != nil {
+		return err
+	}
+	checks, err := host.Verify(host.Wanted{Plan: result.Plan, Generated: result.Generated})
+	if err != nil {
+		return err
+	}
+	if !result.Own.IsEmpty() {
+		in.remark("Butane's own sections are not verified")
+	}
+	return in.concludeChecks(append([]host.Check{system}, checks...), nil, true)
+}
+
+func applyCommand(in *invocation) error {
+	result, system, err := in.loadOnNode()
+	if err != nil {
+		return err
+	}
+	if system.Status == host.Differs {
+		return fmt.Errorf("the spec is for %s, but this node is %s", system.Expected, system.Found)
+	}
+	// A closed output is no reason to stop half way.
+	signal.Ignore(syscall.SIGPIPE)
+	steps := []host.Step{}
+	log := func(step host.Step) {
+		steps = append(steps, step)
+		in.printStep(step)
+	}
+	if system.Status == host.Unchecked {
+		log(host.Step{Text: fmt.Sprintf("this node is %s, and the spec is planned for %s", system.Found, system.Expected), IsNote: true})
+	}
+	if !result.Own.IsEmpty() {
+		log(host.Step{Text: "Butane's own sections are not applied: only Ignition does that", IsNote: true})
+	}
+	checks, err := host.Apply(host.Wanted{Plan: result.Plan, Generated: result.Generated}, host.ApplyOptions{DryRun: in.dryRun, Prune: in.prune, Log: log})
+	if err != nil {
+		return err
+	}
+	if !anyChange(steps) && in.report != "json" {
+		_ = output("nothing to change\n")
+	}
+	return in.concludeChecks(checks, steps, false)
+}
+
+func anyChange(steps []host.Step) bool {
+	return slices.ContainsFunc(steps, func(step host.Step) bool { return !step.IsNote })
+}
+
+func (in *invocation) printStep(step host.Step) {
+	switch line := report.Printable(step.Text) + "\n"; {
+	case in.report == "json":
+	case step.IsNote:
+		_ = output("note: " + line)
+	case in.dryRun:
+		_ = output("would " + line)
+	default:
+		_ = output(line)
+	}
+}
+
+// concludeChecks writes the checks as the result. Those that hold are listed only if asked.
+func (in *invocation) concludeChecks(checks []host.Check, steps []host.Step, listAll bool) error {
+	text := in.describeChecks(checks, listAll)
+	if in.report == "json" {
+		text = report.Indented(struct {
+			Matches bool         `json:"matches"`
+			Steps   []host.Step  `json:"steps,omitzero"`
+			Checks  []host.Check `json:"checks"`
+		}{!host.AnyDiffers(checks) && (!in.dryRun || !anyChange(steps)), steps, append([]host.Check{}, checks...)})
+	}
+	if err := output(text); err != nil || !host.AnyDiffers(checks) {
+		return err
+	}
+	return difference
+}
+
+func (in *invocation) describeChecks(checks []host.Check, listAll bool) string {
+	var text strings.Builder
+	counts, style := map[host.Status]int{}, in.style(os.Stdout)
+	colors := map[host.Status]report.Color{host.OK: report.Green, host.Differs: report.Red, host.Unchecked: report.Yellow}
+	for _, check := range checks {
+		line := fmt.Sprintf("%s: %s: expected %s; found %s", check.Subject, check.Aspect, check.Expected, check.Found)
+		if check.Status == host.OK {
+			line = fmt.Sprintf("%s: %s: %s", check.Subject, check.Aspect, check.Found)
+		}
+		switch counts[check.Status]++; {
+		case in.report == "github" && check.Status == host.Differs:
+			text.WriteString(report.Annotation(diag.Error, check.Position, string(check.Aspect), line))
+		case listAll || check.Status != host.OK:
+			at := diag.Position{File: check.File, Line: check.Line}
+			fmt.Fprintf(&text, "%s %s\n", style.Paint(colors[check.Status], fmt.Sprintf("%-9s", check.Status)), report.Printable(at.String()+": "+line))
+		}
+	}
+	if len(checks) > 0 {
+		fmt.Fprintf(&text, "%s: %d ok, %d differing, %d unchecked\n", report.Plural(len(checks), "check"), counts[host.OK], counts[host.Differs], counts[host.Unchecked])
+	}
+	return text.String()
+}

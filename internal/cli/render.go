@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/build"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/load"
+	"github.com/fcos-prep/fcos-prep/internal/pipeline"
+	"github.com/fcos-prep/fcos-prep/internal/report"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+func render(in *invocation) error {
+	if in.input != "" {
+		in.args = append([]string{in.input}, in.args...)
+	}
+	if len(in.args) == 0 {
+		in.args = []string{"-"}
+	}
+	result, err := in.load(in.args)
+	if err != nil || in.check {
+		return err
+	}
+	text := result.Output
+	if in.format == "butane" {
+		if text, err = result.Preview(); err != nil {
+			return err
+		}
+	}
+	if in.output == "" || in.output == "-" || in.output == "/dev/stdout" {
+		return output(text)
+	}
+	if slices.Contains(in.args, "-") {
+		result.Files = append(result.Files, "/dev/stdin")
+	}
+	return build.Save(in.output, text, result.Files)
+}
+
+func sources(names []string) ([]load.Source, error) {
+	var all []load.Source
+	for i, name := range names {
+		switch {
+		case name != "-":
+			all = append(all, load.Source{Name: name})
+		case slices.Index(names, "-") == i:
+			all = append(all, load.Source{Name: "<stdin>", Reader: standardInput()})
+		}
+	}
+	if len(all) == 0 {
+		return nil, usageError{errors.New("name a FILE, or - for standard input")}
+	}
+	return all, nil
+}
+
+// load runs the pipeline on the files and reports the findings. Its error is set if the input is refused.
+func (in *invocation) load(names []string) (*pipeline.Result, error) {
+	inputs, err := sources(names)
+	if err != nil {
+		return nil, err
+	}
+	result, err := pipeline.Run(inputs, in.Options)
+	if err != nil {
+		return nil, err
+	}
+	return result, in.conclude(result.Findings, result.Failed)
+}
+
+// conclude reports findings on standard error.
+func (in *invocation) conclude(findings []diag.Finding, failed bool) error {
+	switch in.report {
+	case "json":
+		say("%s", report.JSON(findings))
+	case "github":
+		say("%s", report.GitHub(findings))
+	default:
+		say("%s", report.Text(findings, in.style(os.Stderr)))
+	}
+	if !failed {
+		return nil
+	}
+	if in.Strict && len(findings) > 0 && finding.Count(findings, diag.Error) == 0 {
+		in.remark("--strict makes warnings fatal")
+	}
+	return failure
+}
+
+// remark writes a line for people on standard error, unless that is reserved for JSON.
+func (in *invocation) remark(text string) {
+	if in.report != "json" {
+		say("fcos-prep: %s\n", report.Printable(text))
+	}
+}

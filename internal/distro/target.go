@@ -1,0 +1,84 @@
+package distro
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Variant is a Butane variant and the system that it configures.
+type Variant struct {
+	Name string
+	// Versions are those that Butane translates, oldest first.
+	Versions []string
+	// DefaultVersion is empty where the user has to choose.
+	DefaultVersion string
+	// MixesVersions says that files of different versions can be joined, at the highest.
+	MixesVersions bool
+	System        func() *System
+}
+
+// Variants returns every variant, the default first. A default version gives
+// Ignition 3.4, the newest that the common Terraform provider parses.
+func Variants() []Variant {
+	openshift := make([]string, 0, 16)
+	for minor := 8; minor <= 22; minor++ {
+		openshift = append(openshift, fmt.Sprintf("4.%d.0", minor))
+	}
+	return []Variant{
+		{"fcos", []string{"1.0.0", "1.1.0", "1.2.0", "1.3.0", "1.4.0", "1.5.0", "1.6.0", "1.7.0", "1.8.0-experimental"}, "1.5.0", true, FCOS},
+		{"flatcar", []string{"1.0.0", "1.1.0", "1.2.0-experimental"}, "1.1.0", true, Flatcar},
+		{"openshift", append(openshift, "4.23.0-experimental"), "", false, RHCOS},
+		{"r4e", []string{"1.0.0", "1.1.0", "1.2.0-experimental"}, "", false, Generic},
+		{"fiot", []string{"1.0.0", "1.1.0-experimental"}, "", false, Generic},
+	}
+}
+
+// VariantNames returns the name of every variant.
+func VariantNames() []string {
+	var known []string
+	for _, variant := range Variants() {
+		known = append(known, variant.Name)
+	}
+	return known
+}
+
+// FindVariant returns the variant with that name.
+func FindVariant(name string) (Variant, bool) {
+	if i := slices.Index(VariantNames(), name); i >= 0 {
+		return Variants()[i], true
+	}
+	return Variant{}, false
+}
+
+// Target is a variant at a version. Version is empty until one is chosen.
+type Target struct {
+	Variant
+	Version string
+}
+
+// String returns the form that ParseTarget reads.
+func (t Target) String() string { return strings.TrimSuffix(t.Name+":"+t.Version, ":") }
+
+// ParseTarget reads VARIANT[:VERSION], where a final ".0" may be left out.
+// The empty string is the default variant.
+func ParseTarget(text string) (Target, error) {
+	if text == "" {
+		return Target{Variant: Variants()[0]}, nil
+	}
+	name, version, _ := strings.Cut(text, ":")
+	variant, ok := FindVariant(name)
+	if !ok {
+		return Target{}, fmt.Errorf("unknown variant %q: use one of %s", name, strings.Join(VariantNames(), ", "))
+	}
+	if slices.Contains(variant.Versions, version+".0") {
+		version += ".0"
+	}
+	if version != "" && !slices.Contains(variant.Versions, version) {
+		return Target{}, fmt.Errorf("%s has no version %q: use one of %s", name, version, strings.Join(variant.Versions, ", "))
+	}
+	return Target{variant, version}, nil
+}
+
+// NewestStable returns the last version before the experimental one.
+func (v Variant) NewestStable() string { return v.Versions[len(v.Versions)-2] }

@@ -1,0 +1,157 @@
+package emit
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/machine"
+	"github.com/fcos-prep/fcos-prep/internal/ordering"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/spec"
+	"github.com/fcos-prep/fcos-prep/internal/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/users"
+)
+
+const accountsScript = ScriptDirectory + "/accounts.sh"
+
+func (e *emitter) accounts() {
+	accounts := e.plan.Accounts
+	if !accounts.CreatedAtBoot {
+		e.ignitionAccounts(accounts)
+	}
+	e.appends(accounts.Promotions)
+	if script := newScript(accounts, false); len(script.Steps) > 0 {
+		from := origin(script.at, "does for accounts, early in each boot, what Ignition cannot")
+		e.file(accountsScript, from, accountsTemplate, script)
+		e.service(plan.AccountsUnit, from, earlyService("Set up the accounts of the fcos-prep spec", Command{"/usr/bin/bash", accountsScript}))
+	}
+	for _, user := range accounts.Users {
+		if user.HomeService != nil {
+			e.homeService(user)
+		}
+	}
+}
+
+// earlyService runs once /etc is writable and before udev, which looks up the names in its rules as it starts.
+func earlyService(description string, command Command) service {
+	s := service{Description: description, Commands: []Command{command}}
+	s.Unit.units("After", "systemd-remount-fs.service", "systemd-sysusers.service")
+	s.Unit.units("Before", "systemd-udevd.service", "systemd-tmpfiles-setup.service", systemd.Sysinit)
+	s.Install.units("WantedBy", systemd.Sysinit)
+	return s
+}
+
+func (e *emitter) ignitionAccounts(accounts plan.Accounts) {
+	for _, group := range accounts.Groups {
+		e.config.Groups = append(e.config.Groups, ignition.Group{
+			Origin: origin(group.At, "a system group"), Name: group.Name, GID: toInt(group.GID), System: true,
+		})
+	}
+	groupsOf := map[string][]string{}
+	for _, membership := range accounts.Memberships {
+		if !membership.AtBoot {
+			groupsOf[membership.User] = append(groupsOf[membership.User], membership.Group)
+		}
+	}
+	for _, user := range accounts.Users {
+		item := ignition.User{
+			Origin: origin(user.At, "a service account"), Name: user.Name, UID: toInt(user.UID), System: true,
+			Home: user.Home, NoCreateHome: user.Home != "" && (user.HomeStep == nil || user.HomeService != nil), Shell: user.Shell, Groups: groupsOf[user.Name],
+		}
+		if user.GroupExists {
+			item.PrimaryGroup = user.Name
+		}
+		e.config.Users = append(e.config.Users, item)
+	}
+}
+
+func toInt(id *users.ID) *int {
+	if id == nil {
+		return nil
+	}
+	return new(int(*id))
+}
+
+func (e *emitter) appends(promotions []*plan.Promotion) {
+	add := func(path, line string, at *yamldoc.Node) {
+		i := slices.IndexFunc(e.config.Entries, func(entry ignition.Entry) bool { return entry.Path == path })
+		if i < 0 {
+			from := origin(at, "makes vendor accounts visible to programs that read "+path)
+			i = len(e.config.Entries)
+			e.config.Entries = append(e.config.Entries, ignition.Entry{Origin: from, Kind: ignition.File, Path: path, Appends: []ignition.Text{{At: from.At}}})
+		}
+		e.config.Entries[i].Appends[0].Data += line + "\n"
+	}
+	for _, promotion := range promotions {
+		if promotion.Method == spec.Append {
+			add(promotion.Database.File(), promotion.Line, promotion.At)
+			if promotion.ShadowLine != "" {
+				add("/etc/"+promotion.Database.Shadow(), promotion.ShadowLine, promotion.At)
+			}
+		}
+	}
+}
+
+func (e *emitter) homeService(user *plan.User) {
+	home := user.HomeService
+	s := service{Description: "Create the home directory of " + user.Name, Commands: StepCommands(*user.HomeStep)}
+	s.Unit.units("After", plan.AccountsUnit, systemd.LocalFSPre)
+	s.Unit.set("RequiresMountsFor", e.quoted(systemd.Word, user.HomeStep.Path))
+	if home.Phase != ordering.Late {
+		s.Unit.units("Before", systemd.Basic)
+	}
+	s.Install.units("WantedBy", systemd.MultiUser)
+	e.service(home.Unit, origin(user.At, "creates the home directory of "+user.Name), s)
+}
+
+// script is the accounts script: calls of its functions, and which functions those need.
+type script struct {
+	Steps                         []Command
+	Creates, PromotesUsers, Joins bool
+	at                            *yamldoc.Node
+}
+
+// AccountsScript returns the boot unit's script with the steps that Ignition
+// takes too, so that it can bring a running node to the plan.
+func AccountsScript(accounts plan.Accounts) (string, error) {
+	return render(accountsTemplate, newScript(accounts, true))
+}
+
+func newScript(accounts plan.Accounts, everything bool) script {
+	var s script
+	add := func(at *yamldoc.Node, step ...string) {
+		s.Steps, s.at = append(s.Steps, step), cmp.Or(s.at, at)
+	}
+	if everything || accounts.CreatedAtBoot {
+		for _, group := range accounts.Groups {
+			add(group.At, "add_group", group.Name, idText(group.GID))
+		}
+		for _, user := range accounts.Users {
+			add(user.At, "add_user", user.Name, idText(user.UID), user.Home, user.Shell)
+		}
+		s.Creates = len(s.Steps) > 0
+		s.PromotesUsers = s.Creates
+	}
+	for _, promotion := range accounts.Promotions {
+		if everything || promotion.Method == spec.Boot {
+			add(promotion.At, "promote_"+promotion.Database.Noun(), promotion.Name)
+			s.PromotesUsers = s.PromotesUsers || promotion.Database == machine.Passwd
+		}
+	}
+	for _, membership := range accounts.Memberships {
+		if everything || membership.AtBoot {
+			add(membership.At, "add_member", membership.User, membership.Group)
+			s.Joins = true
+		}
+	}
+	return s
+}
+
+func idText(id *users.ID) string {
+	if id == nil {
+		return ""
+	}
+	return id.String()
+}

@@ -1,0 +1,118 @@
+package emit
+
+import (
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/spec"
+	"github.com/fcos-prep/fcos-prep/internal/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/users"
+)
+
+// The files and units for GPUs.
+const (
+	// RulesFile sorts after 70-uaccess.rules, which sets the uaccess tag, and before 73-seat-late.rules, which acts on it.
+	RulesFile = "/etc/udev/rules.d/72-fcos-prep-gpu.rules"
+	// NVIDIAFile holds the module options that are known in advance.
+	NVIDIAFile = "/etc/modprobe.d/fcos-prep-nvidia.conf"
+	// NVIDIAIDsFile is written at boot. It sorts before NVIDIAFile, so that a stale copy loses.
+	NVIDIAIDsFile                  = "/etc/modprobe.d/fcos-prep-nvidia-ids.conf"
+	NVIDIAUnit    systemd.UnitName = "fcos-prep-nvidia.service"
+	SELinuxUnit   systemd.UnitName = "fcos-prep-selinux.service"
+
+	nvidiaScript = ScriptDirectory + "/nvidia-ids.sh"
+)
+
+// rule is a line of the rules file.
+type rule struct {
+	Subsystem, Kernel, PCI, Vendor, Classes, User, Group, Mode string
+}
+
+var udevNames = map[plan.Node][2]string{
+	plan.Card:   {"drm", "card[0-9]*"},
+	plan.Render: {"drm", "renderD*"},
+	plan.Accel:  {"accel", "accel*"},
+	plan.KFD:    {"kfd", "kfd"},
+}
+
+func (e *emitter) gpus() {
+	var rules []rule
+	var from ignition.Origin
+	for _, planned := range e.plan.GPUs.Rules {
+		names, byUdev := udevNames[planned.Node]
+		if !byUdev {
+			continue
+		}
+		line := rule{Subsystem: names[0], Kernel: names[1], User: udevOwner(planned.User), Group: udevOwner(planned.Group), Mode: modeText(planned.Mode)}
+		if planned.Node != plan.KFD {
+			line.PCI, line.Vendor, line.Classes = planned.PCI, string(planned.Vendor), strings.Join(plan.GPUClasses(), "*|")+"*"
+		}
+		if rules = append(rules, line); from.At == nil {
+			from = origin(planned.At, "sets the permissions of the GPU nodes")
+		}
+	}
+	if len(rules) > 0 {
+		e.file(RulesFile, from, rulesTemplate, rules)
+	}
+	e.nvidia(e.plan.GPUs.Effective(plan.NVIDIANodes, spec.Selector{Vendor: spec.NVIDIA}))
+	e.selinux(e.plan.GPUs.Booleans)
+}
+
+// udevOwner avoids the name nobody, which systemd takes for 65534 whatever the system says.
+func udevOwner(owner plan.Owner) string {
+	if owner.Name == "nobody" && owner.ID != nil {
+		return owner.ID.String()
+	}
+	return owner.Name
+}
+
+func modeText(mode *spec.Mode) string {
+	if mode == nil {
+		return ""
+	}
+	return mode.String()
+}
+
+func (e *emitter) nvidia(nodes plan.DeviceRule) {
+	if nodes.At == nil {
+		return
+	}
+	// The mode is here even when the ids come later, so that a failure leaves the nodes closed.
+	e.file(NVIDIAFile, origin(nodes.At, "sets the permissions of NVIDIA's nodes"), nvidiaTemplate, struct {
+		UID, GID *users.ID
+		Mode     string
+	}{nodes.User.ID, nodes.Group.ID, modeText(nodes.Mode)})
+
+	late := struct{ User, Group, File, Marker string }{File: NVIDIAIDsFile, Marker: Marker}
+	if nodes.User.ID == nil {
+		late.User = nodes.User.Name
+	}
+	if nodes.Group.ID == nil {
+		late.Group = nodes.Group.Name
+	}
+	if late.User == "" && late.Group == "" {
+		return
+	}
+	from := origin(nodes.At, "looks up the ids for NVIDIA's nodes before the driver loads")
+	e.file(nvidiaScript, from, nvidiaIDsTemplate, late)
+	s := earlyService("Give the NVIDIA driver the ids of its device owners", Command{"/usr/bin/bash", nvidiaScript})
+	s.Unit.units("After", plan.AccountsUnit)
+	s.Unit.units("Before", "systemd-modules-load.service")
+	e.service(NVIDIAUnit, from, s)
+}
+
+func (e *emitter) selinux(booleans []spec.Located[string]) {
+	if len(booleans) == 0 {
+		return
+	}
+	s := service{Description: "Let containers use the GPU nodes"}
+	s.Unit.set("ConditionSecurity", "selinux")
+	s.Unit.units("Before", systemd.Sysinit)
+	s.Install.units("WantedBy", systemd.Sysinit)
+	for _, boolean := range booleans {
+		// Persisting it would fork the policy, which then misses the system's updates.
+		s.Commands = append(s.Commands, Command{"/usr/sbin/setsebool", boolean.Value, "on"})
+	}
+	e.service(SELinuxUnit, origin(booleans[0].At, "lets containers use the GPU nodes under SELinux"), s)
+}

@@ -1,0 +1,16 @@
+#!/bin/bash
+# Usage: ignition.sh VERSION OUT
+#
+# Builds the real Ignition as OUT/ignition. It gets a module of its own, so
+# that its cloud SDKs stay out of this project's go.sum.
+set -euo pipefail
+version=$1 out=$2
+module=github.com/coreos/ignition/v2
+
+cd "$out"
+go mod init ignition-build
+go get "$module/internal@$version"
+# The images have no SELinux policy to relabel with.
+CGO_ENABLED=1 go build -o ignition \
+	-ldflags "-s -w -X $module/internal/version.Raw=$version -X $module/internal/distro.selinuxRelabel=false" \
+	"$module/internal"

@@ -1,0 +1,98 @@
+#!/bin/bash
+# Usage: shape.sh LAYOUT BASE IGNITION IDENTITY OUT
+#
+# Lays the Debian tree from base.sh out like a target system, in OUT/disk.
+# LAYOUT is ostree (Fedora CoreOS, RHCOS) or flatcar. IDENTITY holds the
+# system's os-release and its {vendor,etc}.{passwd,group}.
+set -euo pipefail
+layout=$1 base=$2 ignition=$3 identity=$4 out=$5
+guest=$(dirname "$0")/../guest
+root=${out:?}/disk/root
+units=$root/usr/lib/systemd/system
+
+shape_ostree() {
+	local var=$out/disk/var name
+	rm -rf "${root:?}"/{home,opt,srv,mnt,media,root,usr/local} "$root"/var/{opt,local}
+	mv "$root/var" "$var"
+	# systemd-resolved starts before var.mount, and its sandbox needs a /var/tmp.
+	mkdir -p "$root"/{var/tmp,sysroot} "$var"/{home,opt,srv,mnt,usrlocal/bin}
+	mkdir -m 0700 "$var/roothome"
+	for name in home opt srv mnt; do
+		ln -s "var/$name" "$root/$name"
+	done
+	ln -s var/roothome "$root/root"
+	ln -s ../var/usrlocal "$root/usr/local"
+	ln -s run/media "$root/media"
+	rm -f "$root"/usr/lib/tmpfiles.d/{home,provision}.conf
+	install -m 0644 "$guest/var.mount" "$units"
+	mkdir -p "$units/local-fs.target.requires"
+	ln -s ../var.mount "$units/local-fs.target.requires/"
+	printf 'HOME=/var/home\nSHELL=/bin/bash\n' >"$root/etc/default/useradd"
+	# The shadow files are not split: they name the vendor's accounts too.
+	install_accounts altfiles /usr/lib etc vendor
+}
+
+shape_flatcar() {
+	install -d -o 500 -g 500 "$root/home/core"
+	mkdir -p "$root/var/empty" "$root/opt/bin"
+	printf 'HOME=/home\nSHELL=/bin/bash\n' >"$root/etc/default/useradd"
+	install_accounts usrfiles /usr/share/baselayout etc
+}
+
+# install_accounts NSS_MODULE VENDOR_DIR SHADOWED...
+install_accounts() {
+	local module=$1 directory=$2 database part
+	shift 2
+	for database in passwd group; do
+		install -D -m 0644 "$identity/vendor.$database" "$root$directory/$database"
+		install -m 0644 "$identity/etc.$database" "$root/etc/$database"
+	done
+	rm -f "$root"/etc/{passwd,group,shadow,gshadow}- "$root"/etc/{shadow,gshadow}
+	for part; do
+		sed 's/:.*/:*:19000:0:99999:7:::/' "$identity/$part.passwd" >>"$root/etc/shadow"
+		sed 's/:x:[0-9]*:/:*::/' "$identity/$part.group" >>"$root/etc/gshadow"
+	done
+	chmod 0600 "$root"/etc/{shadow,gshadow}
+	# Debian's sysusers entries would add accounts that the targets do not have.
+	rm "$root"/usr/lib/sysusers.d/*
+
+	gcc -shared -fPIC -O2 -DMODULE="$module" -DDIRECTORY="\"$directory\"" \
+		-o "$root/usr/lib/x86_64-linux-gnu/libnss_$module.so.2" "$guest/nss_vendor.c"
+	printf '%s\n' "passwd: files $module systemd" "group: files $module systemd" \
+		'shadow: files' 'gshadow: files' 'hosts: files' >"$root/etc/nsswitch.conf"
+	ldconfig -r "$root"
+}
+
+# With no machine id, systemd applies presets, which is how Ignition enables units.
+prepare_first_boot() {
+	local unit
+	rm -rf "$root"/etc/{machine-id,fstab} "$root"/etc/systemd/system/* \
+		"$root"/var/{cache/apt,lib/apt,lib/dbus/machine-id,log/journal} "$root"/usr/lib/systemd/system-preset/*
+	printf '%s\n' 'enable remote-fs.target' 'enable systemd-resolved.service' 'disable *' \
+		>"$root/usr/lib/systemd/system-preset/99-default.preset"
+	ln -sf ../run/systemd/resolve/stub-resolv.conf "$root/etc/resolv.conf"
+	echo stand-in >"$root/etc/hostname"
+	# These only slow an emulated boot down, or need hardware.
+	for unit in systemd-{firstboot,journal-catalog-update,hwdb-update,binfmt,random-seed,pstore}.service \
+		{serial-getty@,getty-static,ldconfig,modprobe@}.service sys-kernel-{debug,tracing}.mount; do
+		ln -s /dev/null "$root/etc/systemd/system/$unit"
+	done
+	[[ -e $root/usr/sbin/nologin ]] || cp "$root/usr/bin/false" "$root/usr/sbin/nologin"
+}
+
+install_harness() {
+	install -D "$ignition" "$root/usr/lib/harness/ignition"
+	install -m 0644 "$guest/harness-check.service" "$units"
+	ln -s ../harness-check.service "$units/multi-user.target.wants/"
+	# Nobody is at the console: emergency mode just waits, and the check reports it.
+	mkdir -p "$units/emergency.service.d"
+	printf '%s\n' '[Service]' ExecStartPre= ExecStart= 'ExecStart=/bin/sleep infinity' StandardInput=null \
+		>"$units/emergency.service.d/harness.conf"
+	cp "$identity/os-release" "$root/usr/lib/os-release"
+}
+
+mkdir -p "$out/disk"
+cp -a "$base/root" "$root"
+prepare_first_boot
+install_harness
+"shape_$layout"

@@ -1,0 +1,95 @@
+package host
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/emit"
+	"github.com/fcos-prep/fcos-prep/internal/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/yamldoc"
+)
+
+// file is a generated file or unit.
+type file struct {
+	path, contents string
+	// unit is empty for a file that is not one.
+	unit systemd.UnitName
+	at   *yamldoc.Node
+}
+
+// generatedFiles leaves out the appends to the account files, which are checked as accounts.
+func generatedFiles(generated *ignition.Config) []file {
+	var files []file
+	for _, entry := range generated.Entries {
+		if entry.Contents != nil {
+			files = append(files, file{path: entry.Path, contents: entry.Contents.Data, at: entry.At})
+		}
+	}
+	for _, unit := range generated.Units {
+		files = append(files, file{unit.Name.File(), unit.Contents.Data, unit.Name, unit.At})
+	}
+	return files
+}
+
+// links returns the symlinks that enabling the unit makes.
+func (f file) links() []string {
+	var links []string
+	for _, setting := range systemd.Parse(f.contents) {
+		suffix := map[string]string{"WantedBy": ".wants/", "RequiredBy": ".requires/"}[setting.Key]
+		if f.unit != "" && setting.Section == "Install" && suffix != "" {
+			links = append(links, systemd.UnitName(setting.Value).File()+suffix+string(f.unit))
+		}
+	}
+	return links
+}
+
+func (f file) missingLinks() []string {
+	return slices.DeleteFunc(f.links(), func(link string) bool {
+		_, err := os.Lstat(link)
+		return err == nil
+	})
+}
+
+var errForeign = errors.New("a file that fcos-prep did not generate")
+
+// installed returns the file as the node has it. It fails with errForeign for one that is not ours.
+func (f file) installed() (file, error) {
+	info, err := os.Lstat(f.path)
+	if err != nil {
+		return file{}, err
+	}
+	if !info.Mode().IsRegular() {
+		return file{}, errForeign
+	}
+	contents, err := os.ReadFile(f.path)
+	if f.contents = string(contents); err == nil && !strings.HasPrefix(f.contents, emit.Marker+"\n") {
+		return file{}, errForeign
+	}
+	return f, err
+}
+
+func (v *verifier) file(want file) {
+	const generated = "as generated"
+	s := v.about(want.path, want.at)
+	have, err := want.installed()
+	switch {
+	case err != nil:
+		s.failed(aspectInstalled, generated, err)
+	case have.contents != want.contents:
+		s.add(Differs, aspectInstalled, generated, "other contents")
+	default:
+		s.add(OK, aspectInstalled, generated, generated)
+	}
+	if len(want.links()) == 0 || errors.Is(err, fs.ErrNotExist) {
+		return
+	}
+	found := "enabled"
+	if missing := want.missingLinks(); len(missing) > 0 {
+		found = "disabled: there is no " + missing[0]
+	}
+	s.equal(aspectEnabled, "enabled", found)
+}

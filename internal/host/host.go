@@ -1,0 +1,84 @@
+// Package host compares a running node with a plan, and brings it to the plan.
+// It works from the same plan and generated files as rendering does.
+package host
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// ErrNeedsLinux is returned on any other system.
+var ErrNeedsLinux = errors.New("this command needs Linux: run it on the node")
+
+// Wanted is what a node should have.
+type Wanted struct {
+	Plan      *plan.Plan
+	Generated *ignition.Config
+}
+
+// Status is the outcome of a check.
+type Status string
+
+// The outcomes.
+const (
+	OK      Status = "ok"
+	Differs Status = "differs"
+	// Unchecked is for what could not be looked at: it needs root, or the node has no such device.
+	Unchecked Status = "unchecked"
+)
+
+// Check is one comparison. Its position is that of the item in the spec.
+type Check struct {
+	diag.Position
+	Status   Status `json:"status"`
+	Subject  string `json:"subject"`
+	Aspect   Aspect `json:"aspect"`
+	Expected string `json:"expected"`
+	Found    string `json:"found"`
+}
+
+// Aspect is what a check is about.
+type Aspect string
+
+// The aspects.
+const (
+	aspectSystem      Aspect = "system"
+	aspectInstalled   Aspect = "installed"
+	aspectEnabled     Aspect = "enabled"
+	aspectSource      Aspect = "source"
+	aspectFlags       Aspect = "flags"
+	aspectPropagation Aspect = "propagation"
+	aspectSubmount    Aspect = "submount"
+	aspectExists      Aspect = "exists"
+	aspectOwnership   Aspect = "ownership"
+	aspectACL         Aspect = "acl"
+	aspectDevices     Aspect = "devices"
+	aspectSELinux     Aspect = "selinux"
+	aspectEntry       Aspect = "entry"
+	aspectShadow      Aspect = "shadow"
+	aspectMembership  Aspect = "membership"
+)
+
+// AnyDiffers reports whether one of the checks, of one of the aspects if any are given, found a difference.
+func AnyDiffers(checks []Check, aspects ...Aspect) bool {
+	return slices.ContainsFunc(checks, func(c Check) bool {
+		return c.Status == Differs && (len(aspects) == 0 || slices.Contains(aspects, c.Aspect))
+	})
+}
+
+// ApplyOptions say how far Apply goes.
+type ApplyOptions struct {
+	DryRun, Prune bool
+	// Log is told each step before it is taken, and each note.
+	Log func(Step)
+}
+
+// Step is something that Apply does or, for a note, leaves to the user.
+type Step struct {
+	Text   string `json:"text"`
+	IsNote bool   `json:"note"`
+}

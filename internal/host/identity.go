@@ -1,0 +1,44 @@
+package host
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/distro"
+)
+
+// Identity is what a node's os-release says that it is.
+type Identity struct {
+	Name string
+	// Target is nil for a system that is none of the targets.
+	Target *distro.Target
+}
+
+// ParseOSRelease reads the text of os-release(5).
+func ParseOSRelease(text string) Identity {
+	values := map[string]string{}
+	for line := range strings.Lines(text) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+		values[key] = strings.Trim(value, `"'`)
+	}
+	identity := Identity{Name: cmp.Or(values["PRETTY_NAME"], values["NAME"], "an unknown system")}
+	for _, variant := range distro.Variants() {
+		if ids := variant.System().OSReleaseIDs; slices.Contains(ids, values["ID"]) || slices.Contains(ids, values["ID"]+"/"+values["VARIANT_ID"]) {
+			// The plan is the same for every version, and the newest takes every key.
+			identity.Target = &distro.Target{Variant: variant, Version: variant.NewestStable()}
+		}
+	}
+	return identity
+}
+
+// Compare returns the check that the spec's system is the node's.
+func (i Identity) Compare(system *distro.System) Check {
+	check := Check{Status: OK, Subject: "node", Aspect: aspectSystem, Expected: system.Name, Found: i.Name}
+	if i.Target == nil {
+		check.Status = Unchecked
+	} else if i.Target.System() != system {
+		check.Status = Differs
+	}
+	return check
+}

@@ -1,0 +1,193 @@
+package host
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/paths"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/spec"
+)
+
+// liveMount is a planned mount as the node has it.
+type liveMount struct {
+	*plan.Mount
+	table *mountTable
+	// source is the path with the node's own symlinks followed, and origin the mount that it is on.
+	source string
+	origin *mounted
+	// stack is what is on the mountpoint, and bound the one among them that shows the source, if any.
+	stack []*mounted
+	bound *mounted
+}
+
+func locate(mount *plan.Mount, table *mountTable) liveMount {
+	live := liveMount{Mount: mount, table: table, source: mount.Source, stack: table.stack(mount.Mountpoint)}
+	if resolved, err := filepath.EvalSymlinks(mount.Source); err == nil && !mount.HidesSource() {
+		live.source = resolved
+	}
+	live.origin = table.holder(live.source, nil)
+	for _, candidate := range live.stack {
+		if origin := table.holder(live.source, candidate); origin.contentAt(live.source) == candidate.content() {
+			live.origin, live.bound = origin, candidate
+			break
+		}
+	}
+	return live
+}
+
+func (l liveMount) isUp() bool { return l.bound != nil && l.bound == l.stack[0] }
+
+func (v *verifier) mount(mount *plan.Mount, planned *plan.Plan, table *mountTable) {
+	live, s := locate(mount, table), v.about("mount "+mount.Mountpoint, mount.At)
+	switch {
+	case len(live.stack) == 0:
+		s.add(Differs, aspectSource, mount.Source, "not mounted")
+	case live.bound == nil:
+		s.add(Differs, aspectSource, mount.Source, live.stack[0].describe())
+	case !live.isUp():
+		s.add(Differs, aspectSource, mount.Source, "covered by a mount on top: "+live.stack[0].describe())
+	default:
+		s.add(OK, aspectSource, mount.Source, mount.Source)
+		s.equal(aspectFlags, strings.Join(live.wantedFlags(), ","), strings.Join(flagsOf(live.bound), ","))
+		s.equal(aspectPropagation, live.wantedPropagation(), live.propagation())
+		for _, sub := range live.submounts(planned) {
+			s.submount(live, sub)
+		}
+	}
+	for _, step := range mount.Steps {
+		// Below its own mountpoint, only the source can still be reached, and only through the mount.
+		if step.Path == mount.Source && live.isUp() {
+			step.Path = mount.Mountpoint
+		} else if live.isUp() && paths.Within(step.Path, mount.Mountpoint) {
+			continue
+		}
+		v.about(step.Path, mount.At).step(step)
+	}
+}
+
+func (s subject) step(step plan.Step) {
+	if !step.Owner.IsZero() {
+		s.ownership(step.Path, step.Owner.User.Value, step.Owner.Group.Value, step.Owner.Mode)
+	} else if _, err := os.Stat(step.Path); err != nil {
+		s.failed(aspectExists, "a "+string(step.Kind), err)
+	}
+}
+
+// flagsOf returns one word for each restriction, whether it is set or lifted.
+func flagsOf(m *mounted) []string {
+	var flags []string
+	for _, restriction := range spec.Restrictions() {
+		if m.hasFlag(string(restriction)) {
+			flags = append(flags, string(restriction))
+		} else {
+			flags = append(flags, string(restriction.Lifted()))
+		}
+	}
+	return flags
+}
+
+// overlay returns flags with the named ones in their places.
+func overlay(flags []string, named []spec.Option) []string {
+	for _, flag := range named {
+		flags[slices.Index(spec.Restrictions(), flag.Restriction())] = string(flag)
+	}
+	return flags
+}
+
+func (l liveMount) wantedFlags() []string { return overlay(flagsOf(l.origin), l.Flags) }
+
+// The propagations, as a check names them.
+const (
+	twoWay       = "shared with the source"
+	receives     = "receives from the source"
+	passesOn     = ", and is shared onward"
+	isolated     = "private"
+	notToBeBound = "unbindable"
+)
+
+func (l liveMount) wantedPropagation() string {
+	// A source that is not shared has nothing to send.
+	fromSource := isolated
+	if l.origin.tag("shared") != "" || l.origin.tag("master") != "" {
+		fromSource = receives
+	}
+	switch l.Propagation.Propagation() {
+	case spec.Private:
+		return isolated
+	case spec.Unbindable:
+		return notToBeBound
+	case spec.Slave:
+		return fromSource
+	case spec.Shared:
+		if l.origin.tag("shared") != "" {
+			return twoWay
+		}
+	}
+	return fromSource + passesOn
+}
+
+func (l liveMount) propagation() string {
+	found := isolated
+	switch {
+	case l.bound.isUnbindable():
+		return notToBeBound
+	case l.bound.isPeerOf(l.origin):
+		return twoWay
+	case l.bound.tag("master") != "":
+		found = receives
+	}
+	if l.bound.tag("shared") != "" {
+		found += passesOn
+	}
+	return found
+}
+
+// submount is a mount inside a recursive source, and its copy, which is nil if it is missing.
+type submount struct {
+	place          string
+	original, copy *mounted
+}
+
+func (l liveMount) submounts(planned *plan.Plan) []submount {
+	if !l.Recursive {
+		return nil
+	}
+	var subs []submount
+	for _, original := range l.origin.descendants(l.source) {
+		place := paths.Rebase(original.Mountpoint, l.source, l.Mountpoint)
+		visible := l.table.holder(original.Mountpoint, l.bound) == original
+		ownCopy := !l.HidesSource() && paths.Within(original.Mountpoint, l.Mountpoint)
+		// Another planned mount there has its own checks, and hides what lies below it.
+		replaced := slices.ContainsFunc(planned.Mounts, func(other *plan.Mount) bool {
+			return paths.Below(other.Mountpoint, l.Mountpoint) && paths.Within(place, other.Mountpoint)
+		})
+		if !visible || ownCopy || replaced || original.isUnbindable() || place == l.Mountpoint {
+			continue
+		}
+		sub := submount{place: place, original: original}
+		if stack := l.table.stack(place); len(stack) > 0 && stack[0].content() == original.content() {
+			sub.copy = stack[0]
+		}
+		subs = append(subs, sub)
+	}
+	return subs
+}
+
+func (s subject) submount(live liveMount, sub submount) {
+	expected := sub.place + " shows " + sub.original.Mountpoint
+	isolated := live.Propagation.Propagation() == spec.Private || live.Propagation.Propagation() == spec.Unbindable
+	switch {
+	case sub.copy == nil && isolated:
+		s.add(Unchecked, aspectSubmount, expected, "not there, which is right if it was mounted later")
+	case sub.copy == nil:
+		s.add(Differs, aspectSubmount, expected, "missing")
+	default:
+		s.add(OK, aspectSubmount, expected, expected)
+		if named := live.SubmountFlags(); len(named) > 0 {
+			s.about("mount "+sub.place, s.at).equal(aspectFlags, strings.Join(overlay(flagsOf(sub.copy), named), ","), strings.Join(flagsOf(sub.copy), ","))
+		}
+	}
+}

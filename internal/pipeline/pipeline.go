@@ -1,0 +1,182 @@
+// Package pipeline runs the one flow of data, from files to a checked config:
+//
+//	load -> join -> spec -> plan -> emit -> butane -> lint
+package pipeline
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/butane"
+	"github.com/fcos-prep/fcos-prep/internal/distro"
+	"github.com/fcos-prep/fcos-prep/internal/emit"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/lint"
+	"github.com/fcos-prep/fcos-prep/internal/load"
+	"github.com/fcos-prep/fcos-prep/internal/machine"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/spec"
+	"github.com/fcos-prep/fcos-prep/internal/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// Options are the settings of one run.
+type Options struct {
+	butane.Options
+	// Target supplies the variant and version that no file names.
+	Target  distro.Target
+	Vars    map[string]string
+	Allow   []diag.Code
+	Pretty  bool
+	Strict  bool
+	MaxSize SizeLimit
+	// SkipBootChecks is for reading a config that may well be faulty, to compare it with another.
+	SkipBootChecks bool
+	// OnNode says that only the plan is wanted, so an OpenShift spec needs no metadata.
+	OnNode bool
+}
+
+// Result is the outcome of a run. If it Failed, only Findings and Files are set.
+type Result struct {
+	Findings []diag.Finding
+	Failed   bool
+	// Files are the names of the inputs and their includes.
+	Files []string
+
+	// Output is the Ignition config or the MachineConfig, with a final newline.
+	Output []byte
+	// Ignition is the bare config, as JSON.
+	Ignition []byte
+	Target   distro.Target
+	// VariantAt is where a file names the variant, if one does.
+	VariantAt diag.Position
+	// Config is the finished config. Own is its hand-written part, and Generated the rest.
+	Config, Own, Generated *ignition.Config
+	Plan                   *plan.Plan
+
+	// own is the joined Butane sections, and nil for an input that is Ignition already.
+	own *yamldoc.Node
+	// ours are our sections, for their comments.
+	ours []yamldoc.Pair
+}
+
+type run struct {
+	Options
+	findings finding.List
+	files    *load.Files
+	result   Result
+}
+
+// Run renders the sources as one config. Bad input makes a failed result; an error is a fault of fcos-prep.
+func Run(sources []load.Source, options Options) (result *Result, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			result, err = nil, fmt.Errorf("internal error, please report it with the input: %v", cause)
+		}
+	}()
+	r := &run{Options: options}
+	if r.Target.Name == "" {
+		r.Target, _ = distro.ParseTarget("")
+	}
+	r.files = load.Load(sources, r.Vars, &r.findings)
+	if r.files.Complete {
+		if err := r.translate(); err != nil {
+			return nil, err
+		}
+	}
+	findings := r.finish()
+	failed := finding.Count(findings, diag.Error) > 0 || r.Strict && len(findings) > 0
+	if failed {
+		return &Result{Findings: findings, Failed: true, Files: r.result.Files}, nil
+	}
+	r.result.Findings = findings
+	return &r.result, nil
+}
+
+func (r *run) translate() error {
+	for _, doc := range r.files.Documents {
+		if isFinished(doc.Root) {
+			return r.checkFinished(doc)
+		}
+	}
+	target, targetKnown := r.files.Target(r.Target, &r.findings)
+	declared := spec.Decode(r.files.Roots(), r.files.Vars, &r.findings)
+	r.Allow = slices.Concat(r.Allow, declared.Allow)
+	if !targetKnown {
+		return nil
+	}
+	system := target.System()
+	r.result.Target, r.result.VariantAt = target, r.files.VariantAt()
+	r.result.own, r.result.ours = r.split(target)
+
+	own, err := butane.Translate(r.result.own, r.Options.Options, &r.findings)
+	if err != nil {
+		return err
+	}
+	// Without the user's own part, our sections are still checked for what does not depend on it.
+	r.result.Own = &ignition.Config{Partial: true}
+	if own != nil {
+		r.result.Own = own.Config
+	}
+	image := plan.Image(declared.Image, &r.findings)
+	if !r.checkJobsSupported(target) {
+		declared = new(spec.Spec)
+	}
+	r.result.Plan = plan.New(declared, system, image, r.result.Own, &r.findings)
+	if r.result.Generated, err = emit.Config(r.result.Plan); err != nil {
+		return err
+	}
+	finished, err := r.addGenerated(own)
+	if err != nil {
+		return err
+	}
+	if finished == nil {
+		r.check(image, r.result.Own.Plus(r.result.Generated))
+		return nil
+	}
+	r.check(image, finished.Config)
+	return r.setOutput(finished)
+}
+
+func (r *run) check(image machine.Image, config *ignition.Config) {
+	if !r.SkipBootChecks {
+		lint.Check(machine.New(r.result.Target.System(), image, config), &r.findings)
+	}
+}
+
+// addGenerated returns the translation of the whole config, or nil if there is none.
+func (r *run) addGenerated(own *butane.Translation) (*butane.Translation, error) {
+	if own == nil || r.result.Generated.IsEmpty() {
+		return own, nil
+	}
+	if extended, err := own.Extend(r.result.own, r.result.Generated, r.Options.Options); extended != nil || err != nil {
+		return extended, err
+	}
+	before := r.findings.Len()
+	whole := r.result.whole(func(ignition.Origin) []string { return nil }, &r.findings)
+	if r.findings.Len() > before {
+		r.result.Generated = new(ignition.Config)
+		return nil, nil
+	}
+	return butane.Translate(whole, r.Options.Options, &r.findings)
+}
+
+func (r *run) setOutput(finished *butane.Translation) error {
+	r.result.Config, r.result.Ignition = finished.Config, finished.Ignition
+	var output bytes.Buffer
+	switch {
+	case finished.MachineConfig != nil:
+		output.Write(finished.MachineConfig)
+	case r.Pretty:
+		if err := json.Indent(&output, finished.Ignition, "", "  "); err != nil {
+			return err
+		}
+	default:
+		output.Write(finished.Ignition)
+	}
+	r.result.Output = append(output.Bytes(), '\n')
+	return r.checkSize()
+}

@@ -1,0 +1,100 @@
+package pipeline
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/butane"
+	"github.com/fcos-prep/fcos-prep/internal/distro"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/join"
+	"github.com/fcos-prep/fcos-prep/internal/spec"
+	"github.com/fcos-prep/fcos-prep/internal/yamldoc"
+)
+
+// split joins Butane's sections of every file into one config for the target, and returns the other keys beside it.
+func (r *run) split(target distro.Target) (own *yamldoc.Node, ours []yamldoc.Pair) {
+	roots := r.files.Roots()
+	own = &yamldoc.Node{Kind: yamldoc.Map, Position: roots[len(roots)-1].Position, Pairs: butane.Head(target.Name, target.Version)}
+	for _, root := range roots {
+		part := *root
+		part.Pairs = nil
+		for _, pair := range root.Pairs {
+			if key := pair.Key.Value; key == "variant" || key == "version" || slices.Contains(spec.Keys(), key) {
+				ours = append(ours, pair)
+			} else if !r.reportMisspelt(pair.Key) {
+				part.Pairs = append(part.Pairs, pair)
+			}
+		}
+		own = join.Trees(own, &part, &r.findings)
+	}
+	if r.OnNode && target.System().ManagedByOperator && own.Get("metadata") == nil {
+		const placeholder = "metadata: {name: on-node, labels: {machineconfiguration.openshift.io/role: worker}}"
+		own = join.Trees(own, yamldoc.Parse("", []byte(placeholder), &r.findings).Root, &r.findings)
+	}
+	return own, ours
+}
+
+// reportMisspelt refuses a near miss of one of our keys. Butane would only warn, and the node would lack the whole section.
+func (r *run) reportMisspelt(key *yamldoc.Node) bool {
+	meant, isSlip := spec.Misspelt(key.Value)
+	if !isSlip || slices.Contains(butane.Keys(), key.Value) {
+		return false
+	}
+	r.findings.Add(finding.UnknownKey, key.Pos(), "there is no top-level key %s", key.Describe()).Hint("did you mean %q?", meant)
+	return true
+}
+
+func (r *run) checkJobsSupported(target distro.Target) bool {
+	if target.System().HasFacts {
+		return true
+	}
+	for _, pair := range r.result.ours {
+		if slices.Contains(spec.JobKeys(), pair.Key.Value) {
+			r.findings.Add(finding.TargetUnsupported, pair.Key.Pos(), "%s cannot be rendered for variant %s, whose layout and accounts fcos-prep does not know", pair.Key.Value, target.Name).
+				Hint("use the variant fcos, flatcar or openshift, or write this part in Butane's own sections")
+		}
+	}
+	return false
+}
+
+// whole joins the generated items to the user's own.
+func (r *Result) whole(comments func(ignition.Origin) []string, findings *finding.List) *yamldoc.Node {
+	return join.Trees(r.own, butane.Tree(r.Generated, comments), findings)
+}
+
+// ErrNoPreview is returned for an input that is Ignition already.
+var ErrNoPreview = errors.New("the input is an Ignition config, which has no Butane form")
+
+// Preview returns one Butane config that stock Butane translates to the same Ignition.
+// Comments of our sections go above the first item generated from them, or else to the top.
+func (r *Result) Preview() ([]byte, error) {
+	if r.own == nil {
+		return nil, ErrNoPreview
+	}
+	placed := map[*yamldoc.Node]bool{}
+	whole := r.whole(func(origin ignition.Origin) []string {
+		return append(takeComments(origin.Source, placed), "# fcos-prep: "+origin.Why)
+	}, new(finding.List))
+	for _, pair := range r.ours {
+		whole = whole.WithComments(append(takeComments(pair.Key, placed), takeComments(pair.Value, placed)...)...)
+	}
+	return yamldoc.MarshalReadable(whole)
+}
+
+// takeComments returns the comments of a tree that are not placed yet, and marks them.
+func takeComments(node *yamldoc.Node, placed map[*yamldoc.Node]bool) []string {
+	if node == nil || placed[node] {
+		return nil
+	}
+	placed[node] = true
+	comments := []string{node.Comments.Head, node.Comments.Line}
+	for _, item := range node.Items {
+		comments = append(comments, takeComments(item, placed)...)
+	}
+	for _, pair := range node.Pairs {
+		comments = append(append(comments, takeComments(pair.Key, placed)...), takeComments(pair.Value, placed)...)
+	}
+	return append(comments, node.Comments.Foot)
+}

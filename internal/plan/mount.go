@@ -1,0 +1,110 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/ordering"
+	"github.com/fcos-prep/fcos-prep/internal/paths"
+	"github.com/fcos-prep/fcos-prep/internal/spec"
+	"github.com/fcos-prep/fcos-prep/internal/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/yamldoc"
+)
+
+// Mount is a bind mount. Its paths are resolved.
+type Mount struct {
+	At                 *yamldoc.Node
+	Unit               systemd.UnitName
+	Source, Mountpoint string
+	Kind               ignition.Kind
+	Recursive, Relabel bool
+	// Flags are in the order of spec.Restrictions.
+	Flags []spec.Option
+	// Propagation is as named, or empty for the default.
+	Propagation spec.Option
+	Owner       spec.Ownership
+	RequiredBy  []systemd.UnitName
+
+	// Waits are the plan's mounts that come up first.
+	Waits []*Mount
+	// After and Wants are the dependencies that systemd does not work out by itself.
+	After, Wants []systemd.UnitName
+	Phase        ordering.Phase
+	Remote       bool
+	// AfterServices says that it waits for more than the network, so no target can wait for it.
+	AfterServices bool
+	// RefusesStop says that stopping it would unmount submounts of a source, its own or a dependent mount's.
+	RefusesStop bool
+
+	// SourceMustExist says that a missing source fails the mount.
+	SourceMustExist bool
+	// SourceIsDevice says that udev has to settle before the source is there.
+	SourceIsDevice bool
+	// Steps are taken before the mount.
+	Steps []Step
+	// FlagsByService says that mount(8) cannot be trusted with the flags.
+	FlagsByService bool
+
+	declared spec.Mount
+	rank     int
+}
+
+// HasFlag reports whether the flag is named.
+func (m *Mount) HasFlag(flag spec.Option) bool { return slices.Contains(m.Flags, flag) }
+
+// SubmountFlags returns the flags that also cover submounts.
+func (m *Mount) SubmountFlags() []spec.Option {
+	if !m.Recursive {
+		return nil
+	}
+	return m.Restrictions()
+}
+
+// Restrictions returns the flags that take something away.
+func (m *Mount) Restrictions() []spec.Option {
+	return slices.DeleteFunc(slices.Clone(m.Flags), func(flag spec.Option) bool { return flag != flag.Restriction() })
+}
+
+// IsTwoWay reports whether mounts made below the mountpoint reach the source.
+func (m *Mount) IsTwoWay() bool { return m.Propagation.Propagation() == spec.Shared }
+
+// HidesSource reports whether the mount covers its own source.
+func (m *Mount) HidesSource() bool { return paths.Within(m.Source, m.Mountpoint) }
+
+// PrepareUnit returns the service that runs before the mount, or "" if it needs none.
+func (m *Mount) PrepareUnit() systemd.UnitName {
+	if !m.SourceMustExist && len(m.Steps) == 0 && !m.Relabel {
+		return ""
+	}
+	return m.helper("prepare")
+}
+
+// FlagsUnit returns the service that sets the flags, or "" if it needs none.
+func (m *Mount) FlagsUnit() systemd.UnitName {
+	if !m.FlagsByService {
+		return ""
+	}
+	return m.helper("flags")
+}
+
+// PossibleHelpers returns the names of the services that a mount on this place has, or had under another spec.
+func (m *Mount) PossibleHelpers() []systemd.UnitName {
+	return []systemd.UnitName{m.helper("prepare"), m.helper("flags")}
+}
+
+func (m *Mount) helper(job string) systemd.UnitName {
+	stem := "fcos-prep-" + job + "-" + m.Unit.Stem()
+	if room := systemd.MaxNameLength - len(systemd.Service); len(stem) > room {
+		stem = fmt.Sprintf("%s-%.8x", stem[:room-17], sha256.Sum256([]byte(stem)))
+	}
+	return systemd.UnitName(stem + string(systemd.Service))
+}
+
+// PathsThroughSymlinks returns the source and the mountpoint as they were written, if that is not their real path.
+func (m *Mount) PathsThroughSymlinks() []string {
+	return slices.DeleteFunc(slices.Compact([]string{m.declared.WrittenSource, m.declared.WrittenMountpoint}), func(written string) bool {
+		return written == m.Source || written == m.Mountpoint
+	})
+}

@@ -1,0 +1,260 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/distro"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/graph"
+	"github.com/fcos-prep/fcos-prep/internal/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/machine"
+	"github.com/fcos-prep/fcos-prep/internal/ordering"
+	"github.com/fcos-prep/fcos-prep/internal/paths"
+	"github.com/fcos-prep/fcos-prep/internal/systemd"
+)
+
+// MaxInnerMounts bounds the pairs of a source and a mount inside it, which can grow as the square of the input.
+const MaxInnerMounts = 200_000
+
+// reason is why one mount waits for another.
+type reason string
+
+const (
+	holdsMountpoint reason = "holds its mountpoint"
+	holdsSource     reason = "holds its source"
+	named           reason = "is named in after or required_by"
+	carriedAlong    reason = "lies in its recursive source"
+	// keptOut is for a mount inside a source that is not recursive. Made later,
+	// it would propagate in, so waiting for it makes every boot alike. It never makes a cycle.
+	keptOut reason = "lies in its source"
+)
+
+type wait struct {
+	on     *Mount
+	reason reason
+}
+
+type orderer struct {
+	*planner
+	// all are sorted by mountpoint; a mount's rank is its index until the order is known.
+	all         []*Mount
+	waits       [][]wait
+	foreignKeys []string
+	room        int
+}
+
+// order works out what each mount waits for, and returns them in an order that
+// does not depend on the file's. Mounts on a cycle are left out.
+func (p *planner) order(mounts []*Mount) []*Mount {
+	slices.SortFunc(mounts, func(a, b *Mount) int { return cmp.Compare(a.Mountpoint, b.Mountpoint) })
+	o := orderer{planner: p, all: mounts, waits: make([][]wait, len(mounts)), room: MaxInnerMounts}
+	o.foreignKeys = slices.Sorted(maps.Keys(p.mounts.foreign))
+	for i, mount := range mounts {
+		mount.rank = i
+	}
+	for _, mount := range mounts {
+		o.findWaits(mount)
+	}
+	_, tangleOf := o.graph().Components()
+	for i := range o.waits {
+		o.waits[i] = slices.DeleteFunc(o.waits[i], func(w wait) bool { return w.reason == keptOut && tangleOf[w.on.rank] == tangleOf[i] })
+	}
+
+	var ordered []*Mount
+	components, componentOf := o.graph().Components()
+	for _, members := range components {
+		if len(members) > 1 {
+			o.reportCycle(members, componentOf)
+			continue
+		}
+		o.schedule(mounts[members[0]])
+		ordered = append(ordered, mounts[members[0]])
+	}
+	for rank, mount := range slices.Backward(ordered) {
+		// systemd stops whatever lies on a mount together with it.
+		for _, w := range o.waits[mount.rank] {
+			w.on.RefusesStop = w.on.RefusesStop || mount.RefusesStop && (w.reason == holdsMountpoint || w.reason == holdsSource)
+		}
+		mount.rank = rank
+	}
+	return ordered
+}
+
+func (o *orderer) graph() graph.Graph {
+	edges := make(graph.Graph, len(o.waits))
+	for i, waits := range o.waits {
+		for _, w := range waits {
+			edges[i] = append(edges[i], w.on.rank)
+		}
+	}
+	return edges
+}
+
+func (o *orderer) findWaits(mount *Mount) {
+	add := func(waiter, on *Mount, why reason) {
+		if on != nil && waiter != nil && on != waiter {
+			o.waits[waiter.rank] = append(o.waits[waiter.rank], wait{on, why})
+		}
+	}
+	parent, _ := paths.Closest(o.mounts.own, paths.Parent(mount.Mountpoint))
+	add(mount, parent, holdsMountpoint)
+	holder, _ := paths.Closest(o.mounts.own, mount.Source)
+	add(mount, holder, holdsSource)
+	for _, unit := range mount.declared.After {
+		add(mount, o.ownUnit(unit.Value), named)
+	}
+	for _, unit := range mount.RequiredBy {
+		add(o.ownUnit(unit), mount, named)
+	}
+
+	why := carriedAlong
+	if !mount.Recursive {
+		why = keptOut
+	}
+	inner := below(o.all, mount.Source, func(m *Mount) string { return m.Mountpoint })
+	if !o.spend(mount, len(inner)) {
+		return
+	}
+	for _, other := range inner {
+		if !paths.Within(other.Mountpoint, mount.Mountpoint) {
+			add(mount, other, why)
+		}
+	}
+}
+
+func (o *orderer) spend(mount *Mount, pairs int) bool {
+	if o.room >= 0 && o.room < pairs {
+		o.findings.Add(finding.LimitExceeded, mount.At.Pos(), "the sources hold more than the limit of %d mounts in all", MaxInnerMounts).
+			Hint("bind narrower directories, or keep the mountpoints out of them")
+	}
+	o.room = max(o.room-pairs, -1)
+	return o.room >= 0
+}
+
+// below returns the items, sorted by path, that lie strictly below directory.
+func below[T any](sorted []T, directory string, pathOf func(T) string) []T {
+	prefix := strings.TrimSuffix(directory, "/")
+	search := func(bound string) int {
+		i, _ := slices.BinarySearchFunc(sorted, bound, func(item T, bound string) int { return cmp.Compare(pathOf(item), bound) })
+		return i
+	}
+	return sorted[search(prefix+"/"):search(prefix+"0")] // "0" follows "/" in ASCII
+}
+
+func (o *orderer) ownUnit(name systemd.UnitName) *Mount {
+	if mount := o.mounts.own[name.Path()]; mount != nil && mount.Unit == name {
+		return mount
+	}
+	return nil
+}
+
+func (o *orderer) reportCycle(members, componentOf []int) {
+	first := o.all[members[0]]
+	next := o.waits[first.rank][slices.IndexFunc(o.waits[first.rank], func(w wait) bool { return componentOf[w.on.rank] == componentOf[first.rank] })]
+	ring := append([]int{first.rank}, o.graph().Path(next.on.rank, first.rank, componentOf)...)
+	var mountpoints []string
+	for _, rank := range ring {
+		mountpoints = append(mountpoints, o.all[rank].Mountpoint)
+	}
+	draft := o.findings.Add(finding.MountCycle, first.At.Pos(), "these mounts wait for each other in a cycle: %s", strings.Join(mountpoints, " -> ")).
+		Hint("move one source or mountpoint out of the other mount")
+	for i, rank := range ring[1:] {
+		w := o.waits[ring[i]][slices.IndexFunc(o.waits[ring[i]], func(w wait) bool { return w.on.rank == rank })]
+		draft.Also(w.on.At.Pos(), "%s waits for this mount, which %s", mountpoints[i], w.reason)
+	}
+	for _, rank := range members {
+		delete(o.mounts.own, o.all[rank].Mountpoint)
+	}
+}
+
+// schedule places a mount in the boot, once all that it waits for are placed.
+func (o *orderer) schedule(mount *Mount) {
+	mount.Phase = ordering.Early
+	for _, unit := range mount.declared.After {
+		if o.ownUnit(unit.Value) == nil {
+			o.waitForUnit(mount, unit.Value)
+		}
+	}
+	o.waitForSource(mount)
+	o.waitForForeignMounts(mount)
+	for _, w := range o.waits[mount.rank] {
+		if w.reason != keptOut {
+			mount.Phase = max(mount.Phase, w.on.Phase)
+			mount.AfterServices = mount.AfterServices || w.on.AfterServices
+			mount.Remote = mount.Remote || w.on.Remote && (w.reason == holdsMountpoint || w.reason == holdsSource)
+		}
+	}
+	if mount.Remote {
+		o.waitForUnit(mount, systemd.NetworkOnline)
+	}
+	for _, w := range o.waits[mount.rank] {
+		if w.reason == keptOut && (w.on.Phase > mount.Phase || w.on.AfterServices) {
+			continue
+		}
+		mount.Waits = append(mount.Waits, w.on)
+		if flags := w.on.FlagsUnit(); flags != "" {
+			mount.After = append(mount.After, flags)
+		}
+		if w.reason != holdsMountpoint && w.reason != holdsSource {
+			mount.After = append(mount.After, w.on.Unit)
+		}
+	}
+	mount.After, mount.Wants = sortedSet(mount.After), sortedSet(mount.Wants)
+}
+
+func (o *orderer) waitForUnit(mount *Mount, unit systemd.UnitName) {
+	phase := o.boot.Phase(unit)
+	mount.After, mount.Phase = append(mount.After, unit), max(mount.Phase, phase)
+	mount.AfterServices = mount.AfterServices || phase == ordering.Late && unit != systemd.NetworkOnline && unit != systemd.Network
+	// After= waits only for what is being started, and nothing else may start these.
+	if unit == systemd.NetworkOnline || unit.Type() == systemd.Device {
+		mount.Wants = append(mount.Wants, unit)
+	}
+}
+
+// waitForSource covers the sources that the system itself provides late.
+func (o *orderer) waitForSource(mount *Mount) {
+	switch {
+	case mount.Source == distro.ResolvConf && o.machine.EntryAt(mount.Source) == nil, paths.Within(mount.Source, "/run/systemd/resolve"):
+		o.waitForUnit(mount, o.System.ResolvConfWriter)
+	case paths.Below(mount.Source, "/dev") && o.System.Access(mount.Source) == distro.Kernel && o.machine.KindAt(mount.Source) != ignition.Directory:
+		mount.SourceIsDevice = true
+		o.waitForUnit(mount, "systemd-udev-trigger.service")
+	}
+}
+
+func (o *orderer) waitForForeignMounts(mount *Mount) {
+	inherit := func(foreign *machine.Mount) {
+		phase := o.boot.Phase(foreign.Name)
+		mount.Phase = max(mount.Phase, phase)
+		mount.AfterServices = mount.AfterServices || phase == ordering.Late && !foreign.IsRemote()
+	}
+	for _, place := range []string{mount.Source, mount.Mountpoint} {
+		if foreign, held := paths.Closest(o.mounts.foreign, place); held {
+			inherit(foreign)
+			mount.Remote = mount.Remote || foreign.IsRemote()
+		}
+	}
+	inner := below(o.foreignKeys, mount.Source, func(key string) string { return key })
+	if !o.spend(mount, len(inner)) {
+		return
+	}
+	for _, mountpoint := range inner {
+		foreign := o.mounts.foreign[mountpoint]
+		_, waitsForOurs := paths.Closest(o.mounts.own, mountpoint)
+		// As with keptOut, a mount that is not recursive waits only where that can make no cycle or delay.
+		harmless := !waitsForOurs && !foreign.IsBind() && o.boot.Phase(foreign.Name) == ordering.Early
+		if (mount.Recursive || harmless) && !paths.Within(mountpoint, mount.Mountpoint) && o.boot.IsStarted(foreign.Name) {
+			inherit(foreign)
+			mount.After = append(mount.After, foreign.Name)
+		}
+	}
+	for _, mountpoint := range o.System.Mounts {
+		if paths.Below(mountpoint, mount.Source) && o.mounts.own[mountpoint] == nil {
+			mount.After = append(mount.After, systemd.PathUnit(mountpoint, systemd.Mount))
+		}
+	}
+}

@@ -1,0 +1,146 @@
+// Package report writes findings for people and for CI systems.
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// Style is how text for people is written.
+type Style struct {
+	Color bool
+	// Terse leaves out the excerpts.
+	Terse bool
+}
+
+// Color is an ANSI style.
+type Color string
+
+// The colours.
+const (
+	Bold   Color = "1"
+	Red    Color = "31"
+	Green  Color = "32"
+	Yellow Color = "33"
+	Cyan   Color = "36"
+)
+
+// Paint colours text if the style has colour.
+func (s Style) Paint(color Color, text string) string {
+	if !s.Color {
+		return text
+	}
+	return "\x1b[" + string(color) + "m" + text + "\x1b[0m"
+}
+
+// Printable escapes what a terminal or a CI log would act on, so that a user's text stays on its line.
+func Printable(text string) string {
+	var safe strings.Builder
+	for _, character := range text {
+		if character != '\t' && (unicode.IsControl(character) || unicode.In(character, unicode.Bidi_Control, unicode.Zl, unicode.Zp)) {
+			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(character), "'"))
+		} else {
+			safe.WriteRune(character)
+		}
+	}
+	return safe.String()
+}
+
+// Text writes findings as a compiler does, with excerpts and hints.
+func Text(findings []diag.Finding, style Style) string {
+	var text strings.Builder
+	for _, found := range findings {
+		color := Red
+		if found.Severity == diag.Warning {
+			color = Yellow
+		}
+		fmt.Fprintf(&text, "%s: %s: %s [%s]\n", style.Paint(Bold, Printable(found.Position.String())),
+			style.Paint(color, string(found.Severity)), Printable(found.Message), found.Code)
+		text.WriteString(excerpt(found.Position, found.Excerpt, color, style))
+		for _, note := range found.Related {
+			fmt.Fprintf(&text, "    %s: note: %s\n", Printable(note.Position.String()), Printable(note.Message))
+			text.WriteString(excerpt(note.Position, note.Excerpt, Cyan, style))
+		}
+		if found.Hint != "" {
+			fmt.Fprintf(&text, "    %s %s\n", style.Paint(Cyan, "hint:"), Printable(found.Hint))
+		}
+	}
+	return text.String()
+}
+
+func excerpt(at diag.Position, line string, color Color, style Style) string {
+	if line == "" || style.Terse {
+		return ""
+	}
+	number, before := strconv.Itoa(at.Line), []rune(line)
+	padding := strings.Map(func(r rune) rune {
+		if r == '\t' {
+			return r
+		}
+		return ' '
+	}, Printable(string(before[:min(max(at.Column-1, 0), len(before))])))
+	return fmt.Sprintf("    %s | %s\n    %*s | %s%s\n", number, Printable(line), len(number), "", padding, style.Paint(color, "^"))
+}
+
+// JSON writes one object with the key "findings".
+func JSON(findings []diag.Finding) string {
+	return Indented(struct {
+		Findings []diag.Finding `json:"findings"`
+	}{append([]diag.Finding{}, findings...)})
+}
+
+// Indented writes a value that is known to be encodable as indented JSON, with a final newline.
+func Indented[T any](value T) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		panic(err)
+	}
+	return text.String()
+}
+
+// GitHub writes findings as the workflow commands that annotate a pull request.
+func GitHub(findings []diag.Finding) string {
+	var text strings.Builder
+	for _, found := range findings {
+		lines := []string{found.Message}
+		for _, note := range found.Related {
+			lines = append(lines, note.Position.String()+": "+note.Message)
+		}
+		if found.Hint != "" {
+			lines = append(lines, "hint: "+found.Hint)
+		}
+		text.WriteString(Annotation(found.Severity, found.Position, string(found.Code), lines...))
+	}
+	return text.String()
+}
+
+// Annotation writes one workflow command.
+func Annotation(severity diag.Severity, at diag.Position, title string, lines ...string) string {
+	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
+	properties := "file=" + property.Replace(Printable(filepath.ToSlash(at.File)))
+	if at.Line > 0 {
+		properties += fmt.Sprintf(",line=%d,col=%d", at.Line, max(at.Column, 1))
+	}
+	escaped := make([]string, len(lines))
+	for i, line := range lines {
+		escaped[i] = strings.ReplaceAll(Printable(line), "%", "%25")
+	}
+	return fmt.Sprintf("::%s %s,title=%s::%s\n", severity, properties, property.Replace(title), strings.Join(escaped, "%0A"))
+}
+
+// Plural writes a count with its noun.
+func Plural(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(count) + " " + noun
+}
