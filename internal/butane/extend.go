@@ -22,7 +22,8 @@ import (
 func (t *Translation) Extend(tree *yamldoc.Node, generated *ignition.Config, options Options) (*Translation, error) {
 	// Butane puts the files of trees and quadlets after all others.
 	filesFollow := tree.Get("storage", "trees") != nil || tree.Get("systemd", "quadlets") != nil
-	if t.MachineConfig != nil || filesFollow || overlap(t.Config, generated) {
+	// For Ignition 3.0, Butane neither compresses nor says that it has not.
+	if t.MachineConfig != nil || filesFollow || t.Config.Version == "3.0.0" || overlap(t.Config, generated) {
 		return nil, nil
 	}
 	items, err := toIgnition(generated, options.Compress)
@@ -72,7 +73,7 @@ func overlap(own, generated *ignition.Config) bool {
 	return found
 }
 
-// sections are the parts of an Ignition config that hold generated items. Their JSON is the same in every version.
+// sections are the parts of an Ignition config that hold generated items. Their JSON is the same from version 3.1 on.
 type sections struct {
 	Passwd  types.Passwd  `json:"passwd,omitempty"`
 	Storage types.Storage `json:"storage,omitempty"`

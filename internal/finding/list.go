@@ -62,12 +62,15 @@ func (l *List) HasErrors() bool {
 // by position. files gives the order of the files.
 func (l *List) Finish(allow []diag.Code, files []string) []diag.Finding {
 	var findings []diag.Finding
-	seen := map[string]bool{}
+	seen, conflicts := map[string]bool{}, map[diag.Position]bool{}
 	for _, draft := range l.drafts {
 		found := draft.finding
 		entry, _ := Lookup(found.Code)
 		silenced := slices.Contains(allow, found.Code) && (found.Severity == diag.Warning || entry.Assumed)
-		if key := found.String(); !silenced && !seen[key] {
+		// Butane would report a conflict again, as a duplicate and without the other place.
+		conflicts[found.Position] = conflicts[found.Position] || found.Code == Conflict
+		repeats := found.Code == Butane && conflicts[found.Position]
+		if key := found.String(); !silenced && !repeats && !seen[key] {
 			seen[key] = true
 			findings = append(findings, found)
 		}

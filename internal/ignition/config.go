@@ -11,6 +11,7 @@ import (
 
 // Config is an Ignition config of any version.
 type Config struct {
+	Version string
 	// Partial says that the node gets more than we can see, from a merged config.
 	Partial     bool
 	Entries     []Entry
@@ -124,6 +125,7 @@ type Filesystem struct {
 // Plus returns a config with the items of both.
 func (c *Config) Plus(more *Config) *Config {
 	return &Config{
+		Version:     c.Version,
 		Partial:     c.Partial || more.Partial,
 		Entries:     slices.Concat(c.Entries, more.Entries),
 		Units:       slices.Concat(c.Units, more.Units),

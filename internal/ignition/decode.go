@@ -27,7 +27,7 @@ func Decode(text []byte, tree *yamldoc.Node, findings *finding.List) (*Config, e
 		return nil, fmt.Errorf("reading the Ignition config: %w", err)
 	}
 	d := decoder{origins: newOrigins(tree), findings: findings, room: yamldoc.MaxSize}
-	config := &Config{Partial: len(raw.Ignition.Config.Merge) > 0 || raw.Ignition.Config.Replace.Source != nil}
+	config := &Config{Version: raw.Ignition.Version, Partial: len(raw.Ignition.Config.Merge) > 0 || raw.Ignition.Config.Replace.Source != nil}
 	for _, file := range raw.Storage.Files {
 		config.Entries = append(config.Entries, d.file(file))
 	}

@@ -33,8 +33,9 @@ func (c *checker) checkMounts() {
 	}
 	for _, mount := range c.Mounts() {
 		c.checkSource(mount)
-		// Generated options are right by construction, together with the services around them.
-		if !mount.Last("Mount", "Options").Text.Generated && mount.IsBind() {
+		// Generated options are right by construction. In a config rendered earlier, a service completes them.
+		completed := slices.ContainsFunc(mount.Settings, func(s machine.Setting) bool { return plan.IsFlagsUnit(s.Value) })
+		if !mount.Last("Mount", "Options").Text.Generated && mount.IsBind() && !completed {
 			c.checkBindOptions(mount)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/ordering"
@@ -93,6 +94,9 @@ func (m *Mount) FlagsUnit() systemd.UnitName {
 func (m *Mount) PossibleHelpers() []systemd.UnitName {
 	return []systemd.UnitName{m.helper("prepare"), m.helper("flags")}
 }
+
+// IsFlagsUnit reports whether a name is that of some mount's FlagsUnit.
+func IsFlagsUnit(name string) bool { return strings.HasPrefix(name, "fcos-prep-flags-") }
 
 func (m *Mount) helper(job string) systemd.UnitName {
 	stem := "fcos-prep-" + job + "-" + m.Unit.Stem()

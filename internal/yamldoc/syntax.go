@@ -25,6 +25,7 @@ var syntaxCauses = []struct{ problem, cause, hint string }{
 	{"expected '-' indicator", "this line does not fit the indentation of the list above", "line it up with the item that it belongs to"},
 	{"mapping values are not allowed", "a key cannot start here", "check the indentation, put a space after each key's colon, and quote a value that holds \": \""},
 	{"unknown escape character", "a backslash in double quotes starts an escape", "use single quotes"},
+	{"incompatible YAML document", "only the YAML 1.1 directive is accepted, as in Butane", "remove the %YAML line"},
 	{"control characters", "the file holds a control character", "save it as plain UTF-8 text"},
 }
 

@@ -80,6 +80,14 @@ prepare_first_boot() {
 	[[ -e $root/usr/sbin/nologin ]] || cp "$root/usr/bin/false" "$root/usr/sbin/nologin"
 }
 
+# Where Debian departs from upstream systemd, the targets do not.
+undo_debianisms() {
+	[[ -e $units/tmp.mount ]] || cp "$root/usr/share/systemd/tmp.mount" "$units"
+	mkdir -p "$units/local-fs.target.wants"
+	ln -sf ../tmp.mount "$units/local-fs.target.wants/"
+	sed -i '/GROUP="render"/s/MODE="0660"/MODE="0666"/' "$root/lib/udev/rules.d/50-udev-default.rules"
+}
+
 install_harness() {
 	install -D "$ignition" "$root/usr/lib/harness/ignition"
 	install -m 0644 "$guest/harness-check.service" "$units"
@@ -94,5 +102,6 @@ install_harness() {
 mkdir -p "$out/disk"
 cp -a "$base/root" "$root"
 prepare_first_boot
+undo_debianisms
 install_harness
 "shape_$layout"

@@ -1,0 +1,163 @@
+//go:build linux
+
+// Bench measures fcos-prep beside stock Butane, as whole processes and in one
+// run, and exits with 1 if a ratio misses its bound. Run it from the repository's root.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/fcos-prep/fcos-prep/pkg/render"
+)
+
+const (
+	nodes          = 1000
+	fewMounts      = 1000
+	manyMounts     = 10_000
+	memoryBoundMiB = 400
+)
+
+func main() {
+	log.SetFlags(0)
+	work, err := os.MkdirTemp("", "fcos-prep-bench")
+	if err == nil {
+		err = errors.Join(measureAll(work), os.RemoveAll(work))
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func measureAll(work string) error {
+	for name, source := range map[string]string{"fcos-prep": "./cmd/fcos-prep", "butane": "github.com/coreos/butane/internal"} {
+		build := exec.Command("go", "build", "-o", filepath.Join(work, name), source)
+		build.Env = append(os.Environ(), "CGO_ENABLED=0")
+		if output, err := build.CombinedOutput(); err != nil {
+			return fmt.Errorf("building %s: %w\n%s", name, err, output)
+		}
+	}
+	if err := errors.Join(os.CopyFS(work, os.DirFS("examples")), os.Chdir(work)); err != nil {
+		return err
+	}
+	fmt.Printf("%d cores, %s; medians of interleaved runs\n", runtime.NumCPU(), runtime.Version())
+	return errors.Join(oneNode(), manyNodes(), growth())
+}
+
+func oneNode() error {
+	if err := writePreview("node.yaml", "node.bu"); err != nil {
+		return err
+	}
+	ours, theirs, err := race(300, []string{"./fcos-prep", "node.yaml"}, []string{"./butane", "node.bu"})
+	if err != nil {
+		return err
+	}
+	ratio := ours.ratioTo(theirs)
+	return verdict(ratio <= 1.3, "one node: %v against Butane's %v: %.2f times its time (at most 1.3)", ours, theirs, ratio)
+}
+
+func manyNodes() error {
+	node, err := os.ReadFile("node.yaml")
+	if err != nil {
+		return err
+	}
+	for i := range nodes {
+		name := fmt.Sprintf("n%04d", i)
+		own := fmt.Sprintf("vars: {home: /home/%s}\nstorage: {files: [{path: /etc/hostname, contents: {inline: %[1]s}}]}\n", name)
+		if err := errors.Join(os.WriteFile(name+".yaml", append(slices.Clone(node), own...), 0o644), writePreview(name+".yaml", name+".bu")); err != nil {
+			return err
+		}
+	}
+	// Each run writes into a new directory, so that no output is found unchanged.
+	ours, theirs, err := race(5,
+		[]string{"sh", "-c", `./fcos-prep build --out "$(mktemp -d -p .)" n[0-9]*.yaml`},
+		[]string{"sh", "-c", fmt.Sprintf(`ls n[0-9]*.bu | xargs -P %d -I{} ./butane -o "$(mktemp -d -p .)/{}.ign" {}`, runtime.NumCPU())})
+	if err != nil {
+		return err
+	}
+	ratio := theirs.ratioTo(ours)
+	return verdict(ratio >= 3, "%d nodes: %v against %v for Butane under xargs: %.1f times faster (at least 3)", nodes, ours, theirs, ratio)
+}
+
+func growth() error {
+	for _, count := range []int{fewMounts, manyMounts} {
+		var spec strings.Builder
+		spec.WriteString("bind_mounts:\n")
+		for i := range count {
+			// Some are nested, and some need a service to prepare them.
+			fmt.Fprintf(&spec, "  - {source: /srv/volume-%d, mountpoint: /mnt/%d%s, options: [ro, nosuid]}\n", i, i/10, strings.Repeat(fmt.Sprintf("/%d", i), min(i%10, 1)))
+		}
+		if err := os.WriteFile(fmt.Sprintf("mounts-%d.yaml", count), []byte(spec.String()), 0o644); err != nil {
+			return err
+		}
+	}
+	many, few, err := race(9, []string{"./fcos-prep", fmt.Sprintf("mounts-%d.yaml", manyMounts)}, []string{"./fcos-prep", fmt.Sprintf("mounts-%d.yaml", fewMounts)})
+	if err != nil {
+		return err
+	}
+	ratio := many.ratioTo(few)
+	return verdict(ratio <= 12 && many.peakMiB < memoryBoundMiB, "%d mounts: %v against %v for %d: %.1f times the time (at most 12), in %d MiB (under %d)",
+		manyMounts, many, few, fewMounts, ratio, many.peakMiB, memoryBoundMiB)
+}
+
+func writePreview(spec, name string) error {
+	result, err := render.Render([]render.Source{{Name: spec}}, render.Options{})
+	if err != nil {
+		return err
+	}
+	preview, err := result.Butane()
+	return errors.Join(err, os.WriteFile(name, preview, 0o644))
+}
+
+func verdict(holds bool, format string, args ...any) error {
+	line := fmt.Sprintf(format, args...)
+	if fmt.Println(line); !holds {
+		return errors.New("missed: " + line)
+	}
+	return nil
+}
+
+type measurement struct {
+	times   []time.Duration
+	peakMiB int64
+}
+
+func (m measurement) median() time.Duration {
+	return slices.Sorted(slices.Values(m.times))[len(m.times)/2]
+}
+
+func (m measurement) ratioTo(other measurement) float64 {
+	return float64(m.median()) / float64(other.median())
+}
+
+func (m measurement) String() string { return fmt.Sprintf("%.1f ms", m.median().Seconds()*1000) }
+
+// race runs two commands in turn, so that a busy machine slows both.
+func race(rounds int, first, second []string) (a, b measurement, err error) {
+	for range rounds {
+		if err := errors.Join(a.run(first), b.run(second)); err != nil {
+			return a, b, err
+		}
+	}
+	return a, b, nil
+}
+
+func (m *measurement) run(command []string) error {
+	cmd := exec.Command(command[0], command[1:]...)
+	start := time.Now()
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%s: %w", cmd, err)
+	}
+	m.times = append(m.times, time.Since(start))
+	m.peakMiB = max(m.peakMiB, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss>>10)
+	return nil
+}

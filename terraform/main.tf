@@ -1,0 +1,36 @@
+terraform {
+  # check blocks
+  required_version = ">= 1.5"
+
+  required_providers {
+    external = {
+      source  = "hashicorp/external"
+      version = ">= 2.3"
+    }
+  }
+}
+
+data "external" "config" {
+  program = [var.program, "terraform"]
+
+  query = {
+    content      = var.content
+    path         = var.path
+    snippets     = jsonencode(var.snippets)
+    vars         = jsonencode(var.vars)
+    files_dir    = var.files_dir
+    target       = var.target
+    strict       = var.strict
+    pretty_print = var.pretty_print
+    compress     = var.compress
+    max_size     = var.max_size
+  }
+}
+
+# Terraform hides what a program that succeeds writes to standard error.
+check "warnings" {
+  assert {
+    condition     = data.external.config.result.warnings == ""
+    error_message = data.external.config.result.warnings
+  }
+}

@@ -1,0 +1,24 @@
+output "rendered" {
+  description = "The Ignition config, or the MachineConfig for OpenShift."
+  value       = data.external.config.result.rendered
+}
+
+output "butane" {
+  description = "The same config as one Butane file."
+  value       = data.external.config.result.butane
+}
+
+output "sha256" {
+  description = "The SHA-256 of rendered, in hexadecimal."
+  value       = data.external.config.result.sha256
+}
+
+output "size" {
+  description = "The size of rendered, in bytes."
+  value       = tonumber(data.external.config.result.size)
+}
+
+output "warnings" {
+  description = "The warnings, as text. Empty if there are none."
+  value       = data.external.config.result.warnings
+}
