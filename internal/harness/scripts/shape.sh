@@ -73,10 +73,14 @@ prepare_first_boot() {
 	ln -sf ../run/systemd/resolve/stub-resolv.conf "$root/etc/resolv.conf"
 	echo stand-in >"$root/etc/hostname"
 	# These only slow an emulated boot down, or need hardware.
-	for unit in systemd-{firstboot,journal-catalog-update,hwdb-update,binfmt,random-seed,pstore}.service \
+	for unit in systemd-{firstboot,journal-catalog-update,hwdb-update,binfmt,random-seed,pstore,logind}.service \
 		{serial-getty@,getty-static,ldconfig,modprobe@}.service sys-kernel-{debug,tracing}.mount; do
 		ln -s /dev/null "$root/etc/systemd/system/$unit"
 	done
+	rm "$root"/lib/systemd/system-generators/*
+	mkdir -p "$units/systemd-udev-trigger.service.d"
+	printf '%s\n' '[Service]' ExecStart= 'ExecStart=udevadm trigger --action=add -s pci -s virtio -s drm' \
+		>"$units/systemd-udev-trigger.service.d/harness.conf"
 	[[ -e $root/usr/sbin/nologin ]] || cp "$root/usr/bin/false" "$root/usr/sbin/nologin"
 }
 

@@ -1,0 +1,2 @@
+// Package doctest holds the tests that keep the manual true.
+package doctest

@@ -1,0 +1,68 @@
+//go:build tools
+
+package tooltest
+
+import (
+	"debug/elf"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// mustRenderTheExamples runs an installed binary, from outside any checkout.
+func mustRenderTheExamples(t *testing.T, binary, examples string) {
+	t.Helper()
+	specs, _ := filepath.Glob(filepath.Join(examples, "*.yaml"))
+	if len(specs) == 0 {
+		t.Fatalf("%s holds no example", examples)
+	}
+	run(t, "/", append([]string{binary, "build", "--strict", "--check", "--out", filepath.Join(root, "testdata", "golden")}, specs...)...)
+}
+
+func TestRelease(t *testing.T) {
+	t.Parallel()
+	dist, scratch := t.TempDir(), t.TempDir()
+	run(t, root, "scripts/release", dist)
+	run(t, dist, "sha256sum", "--check", "SHA256SUMS")
+	one := func(pattern string) string {
+		found, _ := filepath.Glob(filepath.Join(dist, pattern))
+		if len(found) != 1 {
+			t.Fatalf("%s matches %v", pattern, found)
+		}
+		return found[0]
+	}
+	version := strings.Split(filepath.Base(one("*_linux_amd64.deb")), "_")[1]
+
+	// The deb goes into a scratch root, so that this machine stays as it is.
+	run(t, scratch, "mkdir", "-p", "var/lib/dpkg")
+	run(t, scratch, "dpkg", "--root", scratch, "--log", os.DevNull, "--install", one("*_linux_amd64.deb"))
+	binary := filepath.Join(scratch, "usr/bin/fcos-prep")
+	mustSay(t, run(t, "/", binary, "--version"), "fcos-prep "+version)
+	mustRenderTheExamples(t, binary, filepath.Join(scratch, "usr/share/doc/fcos-prep/examples"))
+	program, err := elf.Open(binary)
+	if err != nil || program.Section(".interp") != nil {
+		t.Errorf("the binary is not static: %v", err)
+	}
+	mustSay(t, run(t, dist, "rpm", "--dbpath", t.TempDir(), "--query", "--list", "--package", one("*_linux_arm64.rpm")), "/usr/share/man/man1/fcos-prep.1.gz")
+
+	// These cannot run here, but each must carry the version.
+	for _, platform := range []string{"linux_arm64", "darwin_amd64", "darwin_arm64", "windows_amd64", "windows_arm64"} {
+		extract := []string{"tar", "--extract", "--to-stdout", "--wildcards", "*/fcos-prep", "--file"}
+		if strings.HasPrefix(platform, "windows") {
+			extract = []string{"sh", "-c", `unzip -p "$0" '*/fcos-prep.exe'`}
+		}
+		if contents := run(t, dist, append(extract, one("*_"+platform+".[tz]*"))...); !strings.Contains(contents, version) {
+			t.Errorf("the binary for %s lacks the version", platform)
+		}
+	}
+}
+
+func TestInstallFromAClone(t *testing.T) {
+	t.Parallel()
+	work := t.TempDir()
+	run(t, work, "git", "clone", "--quiet", "file://"+root, "clone")
+	run(t, filepath.Join(work, "clone"), "env", "GOBIN="+work, "go", "install", "./cmd/fcos-prep")
+	mustSay(t, run(t, work, "./fcos-prep", "--version"), strings.TrimSpace(run(t, root, "sh", "-c", "git describe --tags --exact-match 2>/dev/null || git rev-parse --short=12 HEAD")))
+	mustRenderTheExamples(t, filepath.Join(work, "fcos-prep"), filepath.Join(work, "clone", "examples"))
+}
