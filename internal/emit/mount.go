@@ -191,13 +191,9 @@ func StepCommands(step plan.Step) []Command {
 }
 
 func flagsService(mount *plan.Mount) service {
-	source := mount.Source
-	if mount.HidesSource() {
-		source = ""
-	}
 	s := service{
 		Description: "Set the flags of the bind mount on " + mount.Mountpoint,
-		Commands:    []Command{{"/usr/bin/bash", flagsScript, mount.Mountpoint, source, joinOptions(mount.Flags), joinOptions(mount.SubmountFlags())}},
+		Commands:    []Command{{"/usr/bin/bash", flagsScript, mount.Mountpoint, mount.Source, joinOptions(mount.Flags), joinOptions(mount.SubmountFlags())}},
 	}
 	gate, _ := placeInBoot(mount)
 	s.Unit.units("BindsTo", mount.Unit)

@@ -15,21 +15,23 @@ import (
 )
 
 type page struct {
-	strings.Builder
+	text  strings.Builder
 	style report.Style
 	// left is what the user still has to do.
 	left []string
 }
 
-func (p *page) heading(title string) { fmt.Fprintf(p, "\n%s\n", p.style.Paint(report.Bold, title)) }
+func (p *page) heading(title string) {
+	fmt.Fprintf(&p.text, "\n%s\n", p.style.Paint(report.Bold, title))
+}
 
 func (p *page) item(at *yamldoc.Node, format string, args ...any) {
 	where := diag.Position{File: at.Pos().File, Line: at.Pos().Line}
-	fmt.Fprintf(p, "  %s  %s\n", report.Printable(fmt.Sprintf(format, args...)), p.style.Paint(report.Cyan, "("+report.Printable(where.String())+")"))
+	fmt.Fprintf(&p.text, "  %s  %s\n", report.Printable(fmt.Sprintf(format, args...)), p.style.Paint(report.Cyan, "("+report.Printable(where.String())+")"))
 }
 
 func (p *page) detail(format string, args ...any) {
-	fmt.Fprintf(p, "      %s\n", report.Printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintf(&p.text, "      %s\n", report.Printable(fmt.Sprintf(format, args...)))
 }
 
 func (p *page) leave(format string, args ...any) {
@@ -41,7 +43,7 @@ func (p *page) leave(format string, args ...any) {
 // Config explains a rendered config.
 func Config(result *pipeline.Result, style report.Style) string {
 	p := &page{style: style}
-	fmt.Fprintf(p, "For %s (%s), %d bytes.\n", result.Plan.System.Name, result.Target, len(result.Output))
+	fmt.Fprintf(&p.text, "For %s (%s), %d bytes.\n", result.Plan.System.Name, result.Target, len(result.Output))
 	p.mounts(result.Plan)
 	p.gpus(result.Plan)
 	p.accounts(result.Plan)
@@ -52,10 +54,10 @@ func Config(result *pipeline.Result, style report.Style) string {
 	if len(p.left) > 0 {
 		p.heading("Left for you")
 		for _, task := range p.left {
-			fmt.Fprintf(p, "  - %s\n", task)
+			fmt.Fprintf(&p.text, "  - %s\n", task)
 		}
 	}
-	return p.String()
+	return p.text.String()
 }
 
 func (p *page) handWritten(own *ignition.Config) {

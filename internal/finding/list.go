@@ -53,11 +53,6 @@ func (d *Draft) WarningIf(unsure bool) *Draft {
 // Len returns how many findings were added.
 func (l *List) Len() int { return len(l.drafts) }
 
-// HasErrors reports whether an error was added, allowed or not.
-func (l *List) HasErrors() bool {
-	return slices.ContainsFunc(l.drafts, func(d *Draft) bool { return d.finding.Severity == diag.Error })
-}
-
 // Finish returns the findings that allow does not silence, each once, ordered
 // by position. files gives the order of the files.
 func (l *List) Finish(allow []diag.Code, files []string) []diag.Finding {

@@ -25,7 +25,6 @@ func TestMain(m *testing.M) {
 	if programs, err = os.MkdirTemp("", "fcos-prep-programs"); err != nil {
 		log.Fatal(err)
 	}
-	defer func() { _ = os.RemoveAll(programs) }()
 	var builds sync.WaitGroup
 	for _, image := range harness.Images() {
 		builds.Go(func() {
@@ -39,6 +38,7 @@ func TestMain(m *testing.M) {
 	}
 	builds.Wait()
 	m.Run()
+	_ = os.RemoveAll(programs)
 }
 
 func boot(t *testing.T, machine harness.Machine) harness.Outcome {

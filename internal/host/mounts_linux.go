@@ -164,7 +164,7 @@ func (l liveMount) submounts(planned *plan.Plan) []submount {
 		replaced := slices.ContainsFunc(planned.Mounts, func(other *plan.Mount) bool {
 			return paths.Below(other.Mountpoint, l.Mountpoint) && paths.Within(place, other.Mountpoint)
 		})
-		if !visible || ownCopy || replaced || original.isUnbindable() || place == l.Mountpoint {
+		if !visible || ownCopy || replaced || !original.isBindableFrom(l.origin) || place == l.Mountpoint {
 			continue
 		}
 		sub := submount{place: place, original: original}

@@ -121,3 +121,8 @@ func (m *mounted) isPeerOf(other *mounted) bool {
 }
 
 func (m *mounted) isUnbindable() bool { return strings.Contains(m.Optional, "unbindable") }
+
+// isBindableFrom reports whether a recursive bind of an ancestor takes m along.
+func (m *mounted) isBindableFrom(ancestor *mounted) bool {
+	return m == ancestor || !m.isUnbindable() && m.parent.isBindableFrom(ancestor)
+}

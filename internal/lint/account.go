@@ -3,7 +3,6 @@ package lint
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/distro"
@@ -15,11 +14,12 @@ import (
 )
 
 func (c *checker) checkAccounts() {
+	// created holds the groups that Ignition has made so far, and the users, each perhaps with a group of its name.
+	created := map[string]bool{c.System.Accounts().Admin: true}
 	for _, group := range c.Config.Groups {
 		c.checkGroup(group)
+		created[group.Name] = true
 	}
-	// created holds the users that Ignition has made so far, each perhaps with a group of its name.
-	created := map[string]bool{c.System.Accounts().Admin: true}
 	for _, user := range c.Config.Users {
 		if account := c.Users.Find(user.Name); account != nil && account.Provider == machine.Vendor {
 			c.reportVendorUser(user)
@@ -117,8 +117,7 @@ func (c *checker) checkGroupsOf(user ignition.User, created map[string]bool) {
 		if id, err := users.ParseID(name); err == nil {
 			return c.Groups.Holder(id), true
 		}
-		declared := slices.ContainsFunc(c.Config.Groups, func(g ignition.Group) bool { return g.Name == name })
-		late := group != nil && (group.Provider == machine.Written || group.Provider == machine.Ignition && !declared && !created[name])
+		late := group != nil && (group.Provider == machine.Written || group.Provider == machine.Ignition && !created[name])
 		if (group == nil || late) && !c.Groups.MayHave(name) {
 			draft := c.findings.Add(finding.AccountUnknown, at.Pos(), "group %q does not exist when Ignition sets up user %s", name, user.Name).Hint("%s", c.Groups.Hint(name))
 			if late {

@@ -27,7 +27,8 @@ func (c *checker) checkSource(mount *machine.Mount) {
 	source := c.Resolve(mount.Source)
 	if !mount.IsBind() {
 		isDirectory := c.KindAt(source) == ignition.Directory
-		if !paths.Within(source, "/dev") && !mount.IsRemote() && (mount.Type == "none" || mount.Type == "" && isDirectory) {
+		mayHaveAnotherUse := mount.HasOption("move", "remount", "loop") || strings.ContainsAny(mount.Last("Mount", "Options").Value, "$%")
+		if !paths.Within(source, "/dev") && !mount.IsRemote() && !mayHaveAnotherUse && (mount.Type == "none" || mount.Type == "" && isDirectory) {
 			c.findings.Add(finding.MountMissingBind, what.Pos(), "without the bind option, mount takes %s for a block device and fails", mount.Source).
 				Hint("add bind to Options=, or use bind_mounts")
 		}

@@ -95,11 +95,8 @@ func (c *checker) checkCreatable(at diag.Position, place string) {
 
 func (c *checker) reportUncreatable(at diag.Position, place string) {
 	// Before composefs, a unit could lift the immutable attribute of / and make the directory.
-	lifted := slices.ContainsFunc(c.Units, func(unit *machine.Unit) bool {
-		return slices.ContainsFunc(unit.Settings, func(s machine.Setting) bool { return strings.Contains(s.Value, "chattr -i /") })
-	})
 	c.findings.Add(finding.PathReadOnly, at, "mountpoint %q cannot be created: %s", place, c.ReadOnlyReason(place)).
-		Hint("use %s, or list %s under image.directories if your image has it", machine.WritableAlternative(place), place).WarningIf(lifted)
+		Hint("use %s, or list %s under image.directories if your image has it", machine.WritableAlternative(place), place).WarningIf(c.Mentions("chattr") || c.Mentions("/usr/bin/chattr"))
 }
 
 func (c *checker) checkSysext(at diag.Position, place string) {
@@ -121,14 +118,8 @@ func (c *checker) checkStarted(unit *machine.Unit) {
 	if unit.Enabled != nil || c.boot.IsPulledIn(unit.Name) || c.Config.Partial || c.Mentions(string(unit.Name)) || c.Mentions(unit.Mountpoint()) {
 		return
 	}
-	if !slices.ContainsFunc(c.Units, func(other *machine.Unit) bool {
-		return slices.ContainsFunc(other.Settings, func(s machine.Setting) bool {
-			return s.Section != "Unit" && strings.Contains(s.Value, string(unit.Name))
-		})
-	}) {
-		c.findings.Add(finding.MountNotStarted, unit.At.Near("name", "path").Pos(), "nothing starts %s: it is not enabled, and no unit pulls it in", unit.Name).
-			Hint("list it under systemd.units with enabled: true, and give it WantedBy=local-fs.target in [Install]")
-	}
+	c.findings.Add(finding.MountNotStarted, unit.At.Near("name", "path").Pos(), "nothing starts %s: it is not enabled, and no unit pulls it in", unit.Name).
+		Hint("list it under systemd.units with enabled: true, and give it WantedBy=local-fs.target in [Install]")
 }
 
 func (c *checker) checkAutomount(unit *machine.Unit) {

@@ -136,14 +136,6 @@ func (m *Machine) accountMakers() string {
 	return *m.makers
 }
 
-// Accounts returns a database.
-func (m *Machine) Accounts(database Database) *Accounts {
-	if database == Passwd {
-		return m.Users
-	}
-	return m.Groups
-}
-
 func (m *Machine) addAccounts(image Image) {
 	newAccounts := func(database Database) *Accounts {
 		return &Accounts{Database: database, byName: map[string]*Account{}, byID: map[users.ID]*Account{}, appended: map[string]bool{}, machine: m}

@@ -3,11 +3,11 @@
 package machine
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/distro"
 	"github.com/fcos-prep/fcos-prep/internal/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/paths"
 	"github.com/fcos-prep/fcos-prep/internal/systemd"
 )
 
@@ -33,8 +33,10 @@ type Machine struct {
 	directories      map[string]bool
 	imageDirectories map[string]bool
 	units            map[systemd.UnitName]*Unit
-	makers           *string
-	mounts           []*Mount
+	// These three are worked out on first use.
+	makers    *string
+	mounts    []*Mount
+	mentioned map[string]bool
 }
 
 // New applies a config to a system.
@@ -46,11 +48,36 @@ func New(system *distro.System, image Image, config *ignition.Config) *Machine {
 	return m
 }
 
-// Mentions reports whether a hand-written file holds the text, which may then
-// be put to a use that we cannot follow.
-func (m *Machine) Mentions(text string) bool {
-	return slices.ContainsFunc(m.Entries, func(entry Entry) bool {
-		return !entry.Generated && !strings.HasPrefix(entry.Place, systemd.UnitDirectory) &&
-			slices.ContainsFunc(entry.Texts(), func(t ignition.Text) bool { return strings.Contains(t.Data, text) })
-	})
+// Mentions reports whether a hand-written file or command names a unit or a
+// path, or something below that path. It may then be put to a use that we cannot follow.
+func (m *Machine) Mentions(word string) bool {
+	if m.mentioned == nil {
+		m.mentioned = map[string]bool{}
+		for _, entry := range m.Entries {
+			for _, text := range entry.Texts() {
+				if !entry.Generated && !paths.Below(entry.Place, systemd.UnitDirectory) && len(text.Data) <= maxScriptSize {
+					m.noteMentions(text.Data)
+				}
+			}
+		}
+		for _, unit := range m.Units {
+			for _, setting := range unit.Settings {
+				if strings.HasPrefix(setting.Key, "Exec") && !setting.Text.Generated {
+					m.noteMentions(setting.Value)
+				}
+			}
+		}
+	}
+	return m.mentioned[word]
+}
+
+// A larger file is data, not a script or a configuration.
+const maxScriptSize = 1 << 20
+
+func (m *Machine) noteMentions(text string) {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`=:;,"'()`, r) }) {
+		for ancestor := range paths.Upward(strings.TrimSuffix(word, "/")) {
+			m.mentioned[ancestor] = true
+		}
+	}
 }

@@ -145,6 +145,10 @@ func (p *planner) addUser(declared spec.User) {
 		user.GroupExists = group != nil && group.Provider != machine.Written
 		user.Home, user.Shell = cmp.Or(user.Home, "/"), cmp.Or(user.Shell, p.System.NoLoginShell)
 	}
+	if user.GroupExists && group.Provider == machine.Vendor {
+		// Static programs would find the user but not its group.
+		p.promote(p.machine.Groups, declared.Name, spec.Located[spec.Method]{})
+	}
 	p.machine.Groups.Add(machine.Account{Name: name, Provider: machine.Spec, System: true, At: declared.At})
 	p.Accounts.Users = append(p.Accounts.Users, user)
 }

@@ -37,11 +37,19 @@ type wait struct {
 	reason reason
 }
 
+// appearance is a place where a mount shows: its mountpoint and, below a two-way mount, that one's source too.
+type appearance struct {
+	path  string
+	mount *Mount
+}
+
 type orderer struct {
 	*planner
 	// all are sorted by mountpoint; a mount's rank is its index until the order is known.
-	all         []*Mount
-	waits       [][]wait
+	all   []*Mount
+	waits [][]wait
+	// appearances are sorted by path.
+	appearances []appearance
 	foreignKeys []string
 	room        int
 }
@@ -54,7 +62,9 @@ func (p *planner) order(mounts []*Mount) []*Mount {
 	o.foreignKeys = slices.Sorted(maps.Keys(p.mounts.foreign))
 	for i, mount := range mounts {
 		mount.rank = i
+		o.addAppearances(mount)
 	}
+	slices.SortStableFunc(o.appearances, func(a, b appearance) int { return cmp.Compare(a.path, b.path) })
 	for _, mount := range mounts {
 		o.findWaits(mount)
 	}
@@ -64,10 +74,11 @@ func (p *planner) order(mounts []*Mount) []*Mount {
 	}
 
 	var ordered []*Mount
-	components, componentOf := o.graph().Components()
+	waits := o.graph()
+	components, componentOf := waits.Components()
 	for _, members := range components {
 		if len(members) > 1 {
-			o.reportCycle(members, componentOf)
+			o.reportCycle(waits, members, componentOf)
 			continue
 		}
 		o.schedule(mounts[members[0]])
@@ -81,6 +92,18 @@ func (p *planner) order(mounts []*Mount) []*Mount {
 		mount.rank = rank
 	}
 	return ordered
+}
+
+func (o *orderer) addAppearances(mount *Mount) {
+	place := mount.Mountpoint
+	for range maxChain {
+		o.appearances = append(o.appearances, appearance{place, mount})
+		parent, _ := paths.Closest(o.mounts.own, paths.Parent(place))
+		if parent == nil || !parent.IsTwoWay() || parent.HidesSource() {
+			return
+		}
+		place = paths.Rebase(place, parent.Mountpoint, parent.Source)
+	}
 }
 
 func (o *orderer) graph() graph.Graph {
@@ -114,13 +137,13 @@ func (o *orderer) findWaits(mount *Mount) {
 	if !mount.Recursive {
 		why = keptOut
 	}
-	inner := below(o.all, mount.Source, func(m *Mount) string { return m.Mountpoint })
+	inner := below(o.appearances, mount.Source, func(a appearance) string { return a.path })
 	if !o.spend(mount, len(inner)) {
 		return
 	}
 	for _, other := range inner {
-		if !paths.Within(other.Mountpoint, mount.Mountpoint) {
-			add(mount, other, why)
+		if !paths.Within(other.mount.Mountpoint, mount.Mountpoint) {
+			add(mount, other.mount, why)
 		}
 	}
 }
@@ -151,10 +174,10 @@ func (o *orderer) ownUnit(name systemd.UnitName) *Mount {
 	return nil
 }
 
-func (o *orderer) reportCycle(members, componentOf []int) {
+func (o *orderer) reportCycle(waits graph.Graph, members, componentOf []int) {
 	first := o.all[members[0]]
 	next := o.waits[first.rank][slices.IndexFunc(o.waits[first.rank], func(w wait) bool { return componentOf[w.on.rank] == componentOf[first.rank] })]
-	ring := append([]int{first.rank}, o.graph().Path(next.on.rank, first.rank, componentOf)...)
+	ring := append([]int{first.rank}, waits.Path(next.on.rank, first.rank, componentOf)...)
 	var mountpoints []string
 	for _, rank := range ring {
 		mountpoints = append(mountpoints, o.all[rank].Mountpoint)

@@ -58,15 +58,22 @@ func (p *planner) look(place string, before *Mount) view {
 		// A mount that is not recursive shows what the mounts inside its source cover.
 		if scope = place; !holder.Recursive {
 			scope = holder.Source
-			for inner := p.holderBefore(place, holder); inner != nil && paths.Below(inner.Mountpoint, scope); inner = p.holderBefore(place, inner) {
-				if seen.writableBefore == holder {
-					seen.writableBefore = inner
-				}
+			if seen.writableBefore == holder {
+				seen.writableBefore = p.firstToCover(place, holder)
 			}
 		}
 	}
 	seen.backing = place
 	return seen
+}
+
+// firstToCover returns the outermost mount inside a mount's source that holds place, or else the mount itself.
+func (p *planner) firstToCover(place string, mount *Mount) *Mount {
+	first := mount
+	for inner := p.holderBefore(place, mount); inner != nil && paths.Below(inner.Mountpoint, mount.Source); inner = p.holderBefore(place, inner) {
+		first = inner
+	}
+	return first
 }
 
 // holderBefore returns the closest of the plan's mounts that holds place and is made before another.

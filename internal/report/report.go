@@ -64,7 +64,7 @@ func Text(findings []diag.Finding, style Style) string {
 			style.Paint(color, string(found.Severity)), Printable(found.Message), found.Code)
 		text.WriteString(excerpt(found.Position, found.Excerpt, color, style))
 		for _, note := range found.Related {
-			fmt.Fprintf(&text, "    %s: note: %s\n", Printable(note.Position.String()), Printable(note.Message))
+			fmt.Fprintf(&text, "    %s\n", Printable(note.String()))
 			text.WriteString(excerpt(note.Position, note.Excerpt, Cyan, style))
 		}
 		if found.Hint != "" {
@@ -113,7 +113,7 @@ func GitHub(findings []diag.Finding) string {
 	for _, found := range findings {
 		lines := []string{found.Message}
 		for _, note := range found.Related {
-			lines = append(lines, note.Position.String()+": "+note.Message)
+			lines = append(lines, note.String())
 		}
 		if found.Hint != "" {
 			lines = append(lines, "hint: "+found.Hint)

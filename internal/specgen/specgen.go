@@ -147,7 +147,7 @@ func (g *generator) earlier(suits func(mount) bool) (mount, bool) {
 }
 
 func (g *generator) addMount() {
-	m := mount{Source: pick(g, "/var/lib/", "/srv/", "/opt/") + g.name(), Mountpoint: pick(g, "/mnt/", "/var/mnt/", "/home/m/", "/etc/m/") + g.name()}
+	m := mount{Source: pick(g, "/var/lib/", "/srv/", "/var/opt/") + g.name(), Mountpoint: pick(g, "/mnt/", "/var/mnt/", "/home/m/", "/etc/m/") + g.name()}
 	m.independent = true
 	freshSource := true
 	if holder, ok := g.earlier(func(m mount) bool { return !m.isUnbindable }); ok && g.oneIn(3) {

@@ -22,7 +22,6 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer func() { _ = os.RemoveAll(bin) }()
 	if output, err := try(root, "go", "build", "-o", bin+"/", "./cmd/fcos-prep"); err != nil {
 		log.Fatalf("%v\n%s", err, output)
 	}
@@ -30,6 +29,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	m.Run()
+	_ = os.RemoveAll(bin)
 }
 
 func try(directory string, command ...string) (string, error) {

@@ -65,3 +65,6 @@ type Note struct {
 	Message string `json:"message"`
 	Excerpt string `json:"excerpt,omitempty"`
 }
+
+// String returns the note on one line, without its excerpt.
+func (n Note) String() string { return n.Position.String() + ": note: " + n.Message }

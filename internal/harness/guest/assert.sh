@@ -55,7 +55,8 @@ is_bound() {
 	verdict $? "$2 is a mount of $1" "$(findmnt --noheadings --mountpoint "$2")"
 }
 
-top_mount() { findmnt --noheadings --raw --output "$1" --mountpoint "$2" | tail -n 1; }
+# top_mount COLUMN MOUNTPOINT: findmnt alone would also list the mounts that are covered.
+top_mount() { findmnt --noheadings --raw --output "ID,$1" --mountpoint "$2" | sed -n "s/^$(probe mount "$2") //p"; }
 
 # has_flags MOUNTPOINT FLAG...: a flag written as -FLAG must be absent.
 has_flags() {

@@ -6,6 +6,7 @@
 //	probe user NAME         print the uid and gid
 //	probe group NAME        print the gid
 //	probe open PATH ro|rw   open a device node
+//	probe mount PATH        print the id of the mount that a path is on
 //	probe lock COMMAND...   run a command while holding the account lock
 //	probe deliver CONFIG    write files and enable units as OpenShift's operator does
 package main
@@ -17,10 +18,12 @@ import (
 	"os/exec"
 	"os/user"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 func main() {
-	err := errors.New("usage: probe user|group|open|lock|deliver ARGUMENT")
+	err := errors.New("usage: probe user|group|open|mount|lock|deliver ARGUMENT")
 	if len(os.Args) > 2 {
 		err = run(os.Args[1], os.Args[2:])
 	}
@@ -50,6 +53,11 @@ func run(verb string, args []string) error {
 			flags = syscall.O_RDWR
 		}
 		_, err := syscall.Open(args[0], flags, 0)
+		return err
+	case "mount":
+		var status unix.Statx_t
+		err := unix.Statx(unix.AT_FDCWD, args[0], 0, unix.STATX_MNT_ID, &status)
+		fmt.Println(status.Mnt_id)
 		return err
 	case "lock":
 		return withAccountLock(args)

@@ -89,6 +89,8 @@ undo_debianisms() {
 	[[ -e $units/tmp.mount ]] || cp "$root/usr/share/systemd/tmp.mount" "$units"
 	mkdir -p "$units/local-fs.target.wants"
 	ln -sf ../tmp.mount "$units/local-fs.target.wants/"
+	# The network manager of a real system pulls this in.
+	ln -s ../network.target "$units/multi-user.target.wants/"
 	sed -i '/GROUP="render"/s/MODE="0660"/MODE="0666"/' "$root/lib/udev/rules.d/50-udev-default.rules"
 }
 
