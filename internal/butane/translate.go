@@ -59,12 +59,22 @@ func Translate(tree *yamldoc.Node, options Options, findings *finding.List) (*Tr
 	translation := &Translation{Ignition: output}
 	if output[0] != '{' {
 		translation.MachineConfig = output
+		checkName(tree.Get("metadata", "name"), findings)
 		if translation.Ignition, err = Unwrap(output); err != nil {
 			return nil, err
 		}
 	}
 	translation.Config, err = ignition.Decode(translation.Ignition, tree, findings)
 	return translation, err
+}
+
+// checkName only warns, as the name may be a placeholder that a later step fills in.
+func checkName(name *yamldoc.Node, findings *finding.List) {
+	const letters = "abcdefghijklmnopqrstuvwxyz0123456789"
+	if text := name.Text(); len(text) > 253 || strings.Trim(text, letters+"-.") != "" || strings.Trim(text, "-.") != text {
+		findings.Add(finding.InvalidValue, name.Pos(), "Kubernetes refuses the name %s", name.Describe()).
+			Hint("use lower-case letters, digits, dashes and dots").WarningIf(true)
+	}
 }
 
 func run(text []byte, options Options) (output []byte, problems report.Report, err error) {

@@ -79,7 +79,11 @@ func schemaCommand(in *invocation) error {
 	if len(in.args) > 0 {
 		return usagef("schema takes no arguments")
 	}
-	return output(report.Indented(pipeline.Schema()))
+	schema, err := pipeline.Schema()
+	if err != nil {
+		return err
+	}
+	return output(report.Indented(schema))
 }
 
 func terraformCommand(in *invocation) error {

@@ -47,7 +47,7 @@ var inputEntries = []Entry{
 	},
 	{
 		Code: InvalidValue, Severity: diag.Error, Evidence: AtDesk,
-		Effect: "The value has the wrong type or form, or contradicts another key of the same item.",
+		Effect: "The value has the wrong type or form, or contradicts another key of the same item. It is a warning for the name of a MachineConfig.",
 		Fix:    "Write it as the hint shows.",
 	},
 	{

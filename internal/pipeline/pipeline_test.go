@@ -19,6 +19,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/butane"
 	"github.com/fcos-prep/fcos-prep/internal/distro"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	ours "github.com/fcos-prep/fcos-prep/internal/jsonschema"
 	"github.com/fcos-prep/fcos-prep/internal/load"
 	"github.com/fcos-prep/fcos-prep/internal/report"
 	"github.com/fcos-prep/fcos-prep/internal/specgen"
@@ -180,11 +181,14 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		}
 	}
 	for want, source := range map[string]load.Source{
-		"2:1: error: this line is not UTF-8":        text("vars:\na: caf\xe9\n"),
-		"1:1: error: only the YAML 1.1 directive":   text("%YAML 1.2\n---\n{}"),
-		"error: the input holds no config":          text("# nothing\n"),
-		"3:3: error: a key has no colon":            text("vars:\n  a: b\n  cut_o"),
-		"nested deeper than the limit of 32 levels": {Name: filepath.Join(directory, "0")},
+		"2:1: error: this line is not UTF-8":            text("vars:\na: caf\xe9\n"),
+		"1:1: error: only the YAML 1.1 directive":       text("%YAML 1.2\n---\n{}"),
+		"2:5: error: this line holds a no-break space":  text("vars:\n  a:\u00a0b\n  c: d\n"),
+		"2:5: error: this line holds a no-break space,": text("vars:\n  a:\u00a0b\n"),
+		"1:1: error: this line is a Markdown fence":     text("```yaml\nvars: {}\n```\n"),
+		"error: the input holds no config":              text("# nothing\n"),
+		"3:3: error: a key has no colon":                text("vars:\n  a: b\n  cut_o"),
+		"nested deeper than the limit of 32 levels":     {Name: filepath.Join(directory, "0")},
 		"compressed contents expand past the limit of 32 MiB": text(`{"ignition": {"version": "3.4.0"}, "storage": {"files": [{"path": "/etc/a",
 			"contents": {"compression": "gzip", "source": "data:;base64,` + base64.StdEncoding.EncodeToString(bomb.Bytes()) + `"}}]}}`),
 	} {
@@ -194,8 +198,33 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	}
 }
 
+func mustSchema(t *testing.T) ours.Schema {
+	t.Helper()
+	schema, err := Schema()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return schema
+}
+
+func TestSchemaDocumentsEveryKey(t *testing.T) {
+	var check func(location string, schema ours.Schema)
+	check = func(location string, schema ours.Schema) {
+		if schema.Items != nil {
+			check(location, *schema.Items)
+		}
+		for key, property := range schema.Properties {
+			if property.Description == "" {
+				t.Errorf("%s%s has no description", location, key)
+			}
+			check(location+key+".", property)
+		}
+	}
+	check("", mustSchema(t))
+}
+
 func TestSchemaWithARealValidator(t *testing.T) {
-	document, err := jsonschema.UnmarshalJSON(strings.NewReader(report.Indented(Schema())))
+	document, err := jsonschema.UnmarshalJSON(strings.NewReader(report.Indented(mustSchema(t))))
 	if err != nil {
 		t.Fatal(err)
 	}

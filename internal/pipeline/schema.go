@@ -10,8 +10,11 @@ import (
 )
 
 // Schema describes a whole spec: Butane's keys and ours.
-func Schema() jsonschema.Schema {
-	schema := butane.Schema()
+func Schema() (jsonschema.Schema, error) {
+	schema, err := butane.Schema()
+	if err != nil {
+		return schema, err
+	}
 	schema.Dialect, schema.Title = "http://json-schema.org/draft-07/schema#", "fcos-prep spec"
 	maps.Copy(schema.Properties, spec.Schema())
 	schema.Properties["variant"] = jsonschema.Schema{Description: "the target system; by default fcos", Enum: distro.VariantNames()}
@@ -19,5 +22,5 @@ func Schema() jsonschema.Schema {
 		Description: "the version of Butane's variant; by default 1.5.0 for fcos and 1.1.0 for flatcar",
 		Type:        []jsonschema.Type{jsonschema.String},
 	}
-	return schema
+	return schema, nil
 }

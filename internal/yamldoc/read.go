@@ -149,6 +149,7 @@ func (b *builder) fromYAML(source *yaml.Node, depth int) *Node {
 	switch {
 	case source.Kind == yaml.ScalarNode:
 		node.Tag, node.Value = Tag(source.ShortTag()), source.Value
+		b.checkSpaces(node)
 	case !b.reach(depth, node.Position):
 	case source.Kind == yaml.SequenceNode:
 		node.Kind = List
@@ -167,6 +168,16 @@ func (b *builder) fromYAML(source *yaml.Node, depth int) *Node {
 	}
 	b.deepest = max(b.deepest, deepestBefore)
 	return node
+}
+
+// checkSpaces catches the no-break space that turns "key: value", or an indented key, into one word without an error.
+func (b *builder) checkSpaces(scalar *Node) {
+	before, _, found := strings.Cut(scalar.Value, "\u00a0")
+	if found && scalar.Style == Plain && (before == "" || before == "-" || strings.HasSuffix(before, ":") && !strings.Contains(before, " ")) {
+		at := scalar.Position
+		at.Column += utf8.RuneCountInString(before)
+		reportNoBreakSpace(at, b.findings)
+	}
 }
 
 func (b *builder) fromAlias(source *yaml.Node, alias *Node, depth int) *Node {

@@ -39,11 +39,18 @@ func reportSyntax(doc *Document, err error, findings *finding.List) {
 	if len(doc.Text) <= maxLocatedSize {
 		at.Line = firstFailingLine(doc.Text, err)
 	}
+	if space, found := findNoBreakSpace(doc, at.Line); found {
+		reportNoBreakSpace(space, findings)
+		return
+	}
 	text := doc.Line(at.Line)
 	indentation := text[:len(text)-len(strings.TrimLeft(text, " \t-"))]
 	switch {
 	case !utf8.ValidString(text):
 		findings.Add(finding.Syntax, at, "this line is not UTF-8").Hint("save the file with the UTF-8 encoding")
+		return
+	case strings.HasPrefix(doc.Text, "```"):
+		findings.Add(finding.Syntax, diag.Position{File: doc.Name, Line: 1}, "this line is a Markdown fence, not YAML").Hint("remove it, and the one at the end")
 		return
 	case strings.Contains(indentation, "\t"):
 		at.Column = strings.Index(indentation, "\t") + 1
@@ -57,6 +64,21 @@ func reportSyntax(doc *Document, err error, findings *finding.List) {
 		}
 	}
 	findings.Add(finding.Syntax, at, "this is not valid YAML: %s", problem)
+}
+
+// findNoBreakSpace returns where a no-break space, as text copied from a web page has, stands for YAML's own space.
+func findNoBreakSpace(doc *Document, near int) (diag.Position, bool) {
+	for number := max(near-1, 1); number <= near; number++ {
+		before, _, found := strings.Cut(doc.Line(number), "\u00a0")
+		if key := strings.TrimLeft(before, " -"); found && (key == "" || strings.Index(key, ":") == len(key)-1) {
+			return diag.Position{File: doc.Name, Line: number, Column: utf8.RuneCountInString(before) + 1}, true
+		}
+	}
+	return diag.Position{}, false
+}
+
+func reportNoBreakSpace(at diag.Position, findings *finding.List) {
+	findings.Add(finding.Syntax, at, "this line holds a no-break space, which YAML takes for a letter").Hint("type a plain space in its place")
 }
 
 // SplitLibraryError takes apart the YAML library's "yaml: line 3: problem".
