@@ -3,7 +3,6 @@
 package harness_test
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"testing"
@@ -12,15 +11,29 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/specgen"
 )
 
-// TestRandomSpec boots generated specs, on each image in turn. FCOS_PREP_SEEDS=FIRST-LAST picks others.
+// seeds returns the range in FCOS_PREP_SEEDS, or else a few that have each found a fault.
+func seeds(t *testing.T) []uint64 {
+	t.Helper()
+	asked := os.Getenv("FCOS_PREP_SEEDS")
+	if asked == "" {
+		return []uint64{1, 7, 32, 81, 89, 159, 205, 208, 256}
+	}
+	var all []uint64
+	var first, last uint64
+	if _, err := fmt.Sscanf(asked, "%d-%d", &first, &last); err != nil {
+		t.Fatalf("FCOS_PREP_SEEDS is not FIRST-LAST: %v", err)
+	}
+	for seed := first; seed <= last; seed++ {
+		all = append(all, seed)
+	}
+	return all
+}
+
+// TestRandomSpec boots generated specs, on each image in turn.
 func TestRandomSpec(t *testing.T) {
 	t.Parallel()
-	var first, last uint64
-	if _, err := fmt.Sscanf(cmp.Or(os.Getenv("FCOS_PREP_SEEDS"), "1-9"), "%d-%d", &first, &last); err != nil {
-		t.Fatalf("FCOS_PREP_SEEDS: %v", err)
-	}
 	images := harness.Images()
-	for seed := first; seed <= last; seed++ {
+	for _, seed := range seeds(t) {
 		image := images[seed%uint64(len(images))]
 		t.Run(fmt.Sprintf("%d/%s", seed, image.Name), func(t *testing.T) {
 			t.Parallel()

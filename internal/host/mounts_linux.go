@@ -108,10 +108,14 @@ const (
 	notToBeBound = "unbindable"
 )
 
+// sourceSends is false for a private source. The mount can still have a master then: its own copy, below a two-way mount.
+func (l liveMount) sourceSends() bool {
+	return l.origin.tag("shared") != "" || l.origin.tag("master") != ""
+}
+
 func (l liveMount) wantedPropagation() string {
-	// A source that is not shared has nothing to send.
 	fromSource := isolated
-	if l.origin.tag("shared") != "" || l.origin.tag("master") != "" {
+	if l.sourceSends() {
 		fromSource = receives
 	}
 	switch l.Propagation.Propagation() {
@@ -136,7 +140,7 @@ func (l liveMount) propagation() string {
 		return notToBeBound
 	case l.bound.isPeerOf(l.origin):
 		return twoWay
-	case l.bound.tag("master") != "":
+	case l.bound.tag("master") != "" && l.sourceSends():
 		found = receives
 	}
 	if l.bound.tag("shared") != "" {
@@ -159,12 +163,14 @@ func (l liveMount) submounts(planned *plan.Plan) []submount {
 	for _, original := range l.origin.descendants(l.source) {
 		place := paths.Rebase(original.Mountpoint, l.source, l.Mountpoint)
 		visible := l.table.holder(original.Mountpoint, l.bound) == original
-		ownCopy := !l.HidesSource() && paths.Within(original.Mountpoint, l.Mountpoint)
+		// The mount does not hold itself, whether it is in its source or has propagated there.
+		ownCopy := !l.HidesSource() && paths.Within(original.Mountpoint, l.Mountpoint) ||
+			original.anyUpTo(l.origin, func(m *mounted) bool { return m.content() == l.bound.content() })
 		// Another planned mount there has its own checks, and hides what lies below it.
 		replaced := slices.ContainsFunc(planned.Mounts, func(other *plan.Mount) bool {
 			return paths.Below(other.Mountpoint, l.Mountpoint) && paths.Within(place, other.Mountpoint)
 		})
-		if !visible || ownCopy || replaced || !original.isBindableFrom(l.origin) || place == l.Mountpoint {
+		if !visible || ownCopy || replaced || original.anyUpTo(l.origin, (*mounted).isUnbindable) || place == l.Mountpoint {
 			continue
 		}
 		sub := submount{place: place, original: original}

@@ -122,7 +122,7 @@ func (m *mounted) isPeerOf(other *mounted) bool {
 
 func (m *mounted) isUnbindable() bool { return strings.Contains(m.Optional, "unbindable") }
 
-// isBindableFrom reports whether a recursive bind of an ancestor takes m along.
-func (m *mounted) isBindableFrom(ancestor *mounted) bool {
-	return m == ancestor || !m.isUnbindable() && m.parent.isBindableFrom(ancestor)
+// anyUpTo reports whether m, or a mount between it and an ancestor, passes a test.
+func (m *mounted) anyUpTo(ancestor *mounted, test func(*mounted) bool) bool {
+	return m != ancestor && (test(m) || m.parent.anyUpTo(ancestor, test))
 }

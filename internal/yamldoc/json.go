@@ -39,6 +39,7 @@ func (r *jsonReader) next() (json.Token, diag.Position) {
 
 func (r *jsonReader) value(depth int) *Node {
 	token, at := r.next()
+	r.total.nodes++
 	node := &Node{Kind: Scalar, Tag: Null, Value: "null", Position: at}
 	switch token := token.(type) {
 	case string:

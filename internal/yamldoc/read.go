@@ -19,6 +19,8 @@ import (
 const (
 	MaxSize  = 32 << 20
 	MaxDepth = 100
+	// MaxValues bounds memory: Butane needs over a kilobyte for a value that takes two bytes to write.
+	MaxValues = 1_000_000
 	// MaxAliasNodes is how many values aliases may add. They may add MaxSize bytes.
 	MaxAliasNodes = 100_000
 )
@@ -127,11 +129,14 @@ func (b *builder) stop(at diag.Position, format string, args ...any) {
 	b.stopped = true
 }
 
-// reach notes that the tree is at least depth deep, and reports whether to go on.
+// reach notes that the tree is at least depth deep, and reports whether it is still within the limits.
 func (b *builder) reach(depth int, at diag.Position) bool {
 	b.deepest = max(b.deepest, depth)
 	if depth > MaxDepth {
 		b.stop(at, "the nesting is deeper than the limit of %d levels", MaxDepth)
+	}
+	if b.total.nodes > MaxValues {
+		b.stop(at, "the input holds more than the limit of %d values", MaxValues)
 	}
 	return !b.stopped
 }
@@ -153,12 +158,12 @@ func (b *builder) fromYAML(source *yaml.Node, depth int) *Node {
 	case !b.reach(depth, node.Position):
 	case source.Kind == yaml.SequenceNode:
 		node.Kind = List
-		for _, item := range source.Content {
-			node.Items = append(node.Items, b.fromYAML(item, depth+1))
+		for i := 0; i < len(source.Content) && b.reach(depth, node.Position); i++ {
+			node.Items = append(node.Items, b.fromYAML(source.Content[i], depth+1))
 		}
 	default:
 		var pairs []Pair
-		for i := 0; i+1 < len(source.Content); i += 2 {
+		for i := 0; i+1 < len(source.Content) && b.reach(depth, node.Position); i += 2 {
 			pairs = append(pairs, Pair{b.fromYAML(source.Content[i], depth+1), b.fromYAML(source.Content[i+1], depth+1)})
 		}
 		node.Kind, node.Pairs = Map, b.expandMerges(b.checkKeys(pairs))

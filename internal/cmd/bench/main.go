@@ -93,7 +93,7 @@ func growth() error {
 		var spec strings.Builder
 		spec.WriteString("bind_mounts:\n")
 		for i := range count {
-			// Some are nested, and some need a service to prepare them.
+			// Nine in ten are nested in the tenth, which needs a service to prepare it.
 			fmt.Fprintf(&spec, "  - {source: /srv/volume-%d, mountpoint: /mnt/%d%s, options: [ro, nosuid]}\n", i, i/10, strings.Repeat(fmt.Sprintf("/%d", i), min(i%10, 1)))
 		}
 		if err := os.WriteFile(fmt.Sprintf("mounts-%d.yaml", count), []byte(spec.String()), 0o644); err != nil {
