@@ -1,0 +1,15 @@
+package pipeline
+
+import (
+	"testing"
+
+	"github.com/fcos-prep/fcos-prep/internal/load"
+)
+
+// BenchmarkOneNode is for profiling. internal/cmd/bench measures the ratios.
+func BenchmarkOneNode(b *testing.B) {
+	b.ReportAllocs()
+	for b.Loop() {
+		mustRender(b, Options{}, load.Source{Name: "../../examples/node.yaml"})
+	}
+}
