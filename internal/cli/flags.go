@@ -34,8 +34,8 @@ func (c command) flagSet(f *flags) *pflag.FlagSet {
 	set := pflag.NewFlagSet(c.fullName(), pflag.ContinueOnError)
 	set.SetOutput(io.Discard)
 	set.SortFlags = false
-	for _, define := range c.flags {
-		define(f, set)
+	for _, addGroup := range c.flags {
+		addGroup(f, set)
 	}
 	set.BoolVarP(&f.help, "help", "h", false, "show this help")
 	return set

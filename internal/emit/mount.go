@@ -113,7 +113,7 @@ func Propagation(mount *plan.Mount) []spec.Option {
 		return []spec.Option{spec.Slave, spec.Shared}
 	case mount.Recursive && !mount.IsTwoWay() && named == named.Propagation():
 		// Left as peers of the source's, the submounts would take those along when the mount stops.
-		return slices.Compact([]spec.Option{"r" + spec.Slave, named})
+		return []spec.Option{"r" + spec.Slave, named}
 	}
 	return []spec.Option{named}
 }

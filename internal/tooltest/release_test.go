@@ -62,7 +62,7 @@ func TestInstallFromAClone(t *testing.T) {
 	t.Parallel()
 	work := t.TempDir()
 	run(t, work, "git", "clone", "--quiet", "file://"+root, "clone")
-	run(t, filepath.Join(work, "clone"), "env", "GOBIN="+work, "go", "install", "./cmd/fcos-prep")
+	run(t, filepath.Join(work, "clone"), "env", "GOBIN="+work, "go", "install", "-buildvcs=true", "./cmd/fcos-prep")
 	mustSay(t, run(t, work, "./fcos-prep", "--version"), strings.TrimSpace(run(t, root, "sh", "-c", "git describe --tags --exact-match 2>/dev/null || git rev-parse --short=12 HEAD")))
 	mustRenderTheExamples(t, filepath.Join(work, "fcos-prep"), filepath.Join(work, "clone", "examples"))
 }
