@@ -35,7 +35,7 @@ var pathEntries = []Entry{
 	},
 	{
 		Code: PathHidden, Severity: diag.Warning, Evidence: Booted,
-		Effect: "Ignition writes the file before any mount unit starts, and a mount then covers it.",
+		Effect: "Ignition writes the file or home directory before any mount unit starts, and a mount then covers it.",
 		Fix:    "Write the file below the mount's source.",
 	},
 	{

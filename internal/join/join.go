@@ -69,11 +69,11 @@ func (j joiner) conflict(subject, key string, first, second *yamldoc.Node) {
 		key += " of " + subject
 	}
 	if second.Generated {
-		j.findings.Add(finding.Conflict, first.Pos(), "this differs from the %s that fcos-prep generates", key).
+		j.findings.Add(finding.Conflict, first.Pos(), "%s differs from what fcos-prep generates", key).
 			Also(second.Pos(), "it is generated for this").Hint("remove one of the two; a drop-in can add to a generated unit")
 		return
 	}
-	j.findings.Add(finding.Conflict, second.Pos(), "two files disagree on the %s", key).
+	j.findings.Add(finding.Conflict, second.Pos(), "two files disagree on %s", key).
 		Also(first.Pos(), "the other value").Hint("remove one of the two, or make them agree")
 }
 

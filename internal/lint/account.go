@@ -26,6 +26,7 @@ func (c *checker) checkAccounts() {
 		} else if !user.Deleted {
 			c.checkUser(user, account)
 			c.checkGroupsOf(user, created)
+			c.checkHomeHidden(user)
 		}
 		created[user.Name] = true
 	}

@@ -59,7 +59,7 @@ func (c *checker) checkMountpoint(unit *machine.Unit) {
 			Hint("use %s, in a unit named %s; bind_mounts does this for you", place, systemd.PathUnit(place, unit.Name.Type()))
 	case unit.Name != systemd.PathUnit(where, unit.Name.Type()):
 		c.reportUnitName(unit, where)
-	case c.IsSymlink(place):
+	case c.IsSymlinkedFile(place):
 		c.findings.Add(finding.MountNotCanonical, at, "systemd will not mount on %s, which is a symlink on %s", where, c.System.Name).
 			Hint("replace it with a file under storage.files, with overwrite: true")
 	case distro.IsReservedMountpoint(place):

@@ -1,6 +1,8 @@
 package lint
 
 import (
+	"cmp"
+	"path"
 	"slices"
 
 	"github.com/fcos-prep/fcos-prep/internal/distro"
@@ -74,27 +76,39 @@ func (c *checker) checkWritable(entry machine.Entry) bool {
 }
 
 func (c *checker) checkHidden(entry machine.Entry) {
-	// A directory exactly there is the usual way to make a mountpoint.
-	if entry.Kind == ignition.Directory || entry.Generated {
+	// A directory, or an empty file exactly there, is the usual way to make a mountpoint.
+	if entry.Kind == ignition.Directory || entry.Generated || entry.Contents == nil && c.mounts[entry.Place] != nil {
 		return
 	}
-	for place := range paths.Upward(entry.Place) {
-		mount := c.mounts[place]
-		switch {
-		case c.filesystems[place]:
-			return
-		case mount == nil || !c.boot.IsStarted(mount.Name) || mount.Source == place || slices.Contains(c.System.Mounts, place):
-		case place == entry.Place && entry.Contents == nil, mount.Type == "overlay":
-			return
-		default:
-			draft := c.findings.Add(finding.PathHidden, pathPos(entry.Entry), "%s will be hidden by the mount on %s, which starts after Ignition has written it", entry.Path, place).
-				Also(mount.WhereSetting().Pos(), "that mount").Hint("give the filesystem a path under storage.filesystems, so that Ignition writes into it")
-			if mount.IsBind() && mount.Source != "" {
-				draft.Hint("write it as %s", paths.Rebase(entry.Place, place, mount.Source))
-			}
-			return
+	if mount, place := c.cover(entry.Place); mount != nil {
+		draft := c.findings.Add(finding.PathHidden, pathPos(entry.Entry), "%s will be hidden by the mount on %s, which starts after Ignition has written it", entry.Path, place).
+			Also(wherePos(mount.Unit), "that mount").Hint("give the filesystem a path under storage.filesystems, so that Ignition writes into it")
+		if mount.IsBind() && mount.Source != "" {
+			draft.Hint("write it as %s", paths.Rebase(entry.Place, place, mount.Source))
 		}
 	}
+}
+
+// checkHomeHidden matters most for the SSH keys, without which nobody can get in to repair the node.
+func (c *checker) checkHomeHidden(user ignition.User) {
+	home := c.Resolve(path.Join("/", cmp.Or(user.Home, "/home/"+user.Name)))
+	if mount, place := c.cover(home); mount != nil && !user.NoCreateHome && !user.Generated && user.Name != "root" {
+		c.findings.Add(finding.PathHidden, user.At.Near("home_dir", "homeDir", "name").Pos(), "the home of %s, with any SSH keys, will be hidden by the mount on %s", user.Name, place).
+			Also(wherePos(mount.Unit), "that mount").Hint("give the user a home_dir outside the mount, or mount the disk through storage.filesystems")
+	}
+}
+
+// cover returns the mount that will hide what Ignition writes at a place, and its mountpoint.
+func (c *checker) cover(written string) (*machine.Mount, string) {
+	for place := range paths.Upward(written) {
+		switch mount := c.mounts[place]; {
+		case c.filesystems[place], mount != nil && mount.Type == "overlay":
+			return nil, ""
+		case mount != nil && c.boot.IsStarted(mount.Name) && mount.Source != place && !slices.Contains(c.System.Mounts, place):
+			return mount, place
+		}
+	}
+	return nil, ""
 }
 
 func (c *checker) checkOwner(entry machine.Entry, accounts *machine.Accounts, name string) {

@@ -18,6 +18,10 @@ func (c *checker) checkUnits() {
 			c.findings.Add(finding.UnitNameTooLong, unit.At.Near("name", "path").Pos(), "the unit's name has %d bytes, and %d is the most", len(unit.Name), systemd.MaxNameLength).
 				Hint("use a shorter name or mountpoint")
 		}
+		if unit.Generated && unit.Masked {
+			c.findings.Add(finding.Conflict, unit.At.Near("mask").Pos(), "%s is masked, but fcos-prep generates it", unit.Name).
+				Also(unit.Last("Unit", "Before").Pos(), "it is generated for this").Hint("remove the mask, or the item that it is generated for")
+		}
 		isMount := unit.Name.Type() == systemd.Mount || unit.Name.Type() == systemd.Automount
 		for _, setting := range unit.Settings {
 			if isMount && !setting.Text.Generated {

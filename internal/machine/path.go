@@ -119,14 +119,14 @@ func resolve(p string, readlink func(string) (string, bool)) string {
 	return p
 }
 
-// IsSymlink reports whether a resolved path still is a symlink: a loop, or a
-// stock file whose target depends on how the node is set up.
-func (m *Machine) IsSymlink(place string) bool {
-	for ancestor := range paths.Upward(place) {
-		if _, loops := m.links[ancestor]; loops {
-			return true
-		}
-	}
+// Loops reports whether a resolved path still holds a symlink, which then leads to itself.
+func (m *Machine) Loops(place string) bool {
+	_, loops := paths.Closest(m.links, place)
+	return loops
+}
+
+// IsSymlinkedFile reports whether a resolved path is a stock symlink whose target depends on how the node is set up.
+func (m *Machine) IsSymlinkedFile(place string) bool {
 	return slices.Contains(m.System.SymlinkedFiles, place) && m.entries[place] == nil
 }
 

@@ -109,6 +109,8 @@ func (p *planner) checkMountpoint(mount spec.Mount) bool {
 		p.findings.Add(finding.InvalidValue, mount.At.Near("source").Pos(), "%q cannot be mounted by systemd: %v", mount.Source, sourceErr).Hint("choose another name")
 	case mountpointErr != nil:
 		p.findings.Add(finding.InvalidValue, at, "%q cannot be mounted on by systemd: %v", place, mountpointErr).Hint("choose another name")
+	case p.machine.Loops(mount.Source) || p.machine.Loops(place):
+		p.findings.Add(finding.InvalidValue, mount.At.Pos(), "a path of this mount leads into a loop of symlinks").Hint("correct the target of the link")
 	case slices.Contains([]string{"/", "/etc", "/usr", "/var", "/sysroot"}, place):
 		p.findings.Add(finding.MountReserved, at, "a bind mount on %s would hide the running system", place).Hint("mount on a directory below it")
 	case distro.IsReservedMountpoint(place):
