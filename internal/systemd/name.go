@@ -2,6 +2,7 @@
 package systemd
 
 import (
+	"encoding/hex"
 	"fmt"
 	"path"
 	"slices"
@@ -63,7 +64,16 @@ func (n UnitName) File() string { return UnitDirectory + "/" + string(n) }
 func (n UnitName) IsTemplate() bool { return strings.HasSuffix(n.Stem(), "@") }
 
 // Path returns the path that the name of a mount or automount unit stands for.
-func (n UnitName) Path() string { return path.Clean(unit.UnitNamePathUnescape(n.Stem())) }
+// go-systemd's unescaping takes each byte for a character, and so garbles text beyond ASCII.
+func (n UnitName) Path() string {
+	parts := strings.Split(strings.ReplaceAll(n.Stem(), "-", "/"), `\x`)
+	for i, part := range parts[1:] {
+		if escaped, err := hex.DecodeString(part[:min(2, len(part))]); err == nil && len(escaped) == 1 {
+			parts[i+1] = string(escaped) + part[2:]
+		}
+	}
+	return path.Clean("/" + strings.Join(parts, ""))
+}
 
 // ParseUnitName checks a name as systemd.unit(5) defines it.
 func ParseUnitName(text string) (UnitName, error) {
