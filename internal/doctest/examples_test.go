@@ -37,7 +37,7 @@ func TestExamples(t *testing.T) {
 				case "yaml":
 					checkYAML(t, work, code)
 				case "console":
-					checkSession(t, work, code)
+					checkTranscript(t, work, code)
 				case "sh":
 					if output, err := exec.Command("sh", "-n", "-c", code).CombinedOutput(); err != nil {
 						t.Errorf("%s%s", code, output)
@@ -69,10 +69,10 @@ func checkYAML(t *testing.T, work, code string) {
 	}
 }
 
-// checkSession runs each command and compares its output. A line "..." stands for any lines.
-func checkSession(t *testing.T, work, session string) {
+// checkTranscript runs each command and compares its output. A line "..." stands for any lines.
+func checkTranscript(t *testing.T, work, transcript string) {
 	t.Helper()
-	for _, step := range prompt.Split(session, -1)[1:] {
+	for _, step := range prompt.Split(transcript, -1)[1:] {
 		command, shown, _ := strings.Cut(step, "\n")
 		cmd := exec.Command("sh", "-c", command)
 		cmd.Dir = work
