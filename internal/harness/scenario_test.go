@@ -3,7 +3,6 @@
 package harness_test
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,7 +39,7 @@ func runPipeline(t *testing.T, files map[string]string, name string, image harne
 		t.Fatal(err)
 	}
 	options.OnNode, options.Options = true, butane.Options{FilesDir: directory}
-	result, err := pipeline.Run([]load.Source{{Name: name, Reader: bytes.NewBufferString(files[name]), Directory: directory}}, options)
+	result, err := pipeline.Run([]load.Source{{Name: filepath.Join(directory, name)}}, options)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -22,10 +22,11 @@ func (a *applier) mounts() error {
 				return err
 			}
 			var v verifier
-			if v.mount(mount, a.Plan, table); !AnyDiffers(v.checks) {
+			live := locate(mount, table)
+			if v.mount(live, a.Plan); !AnyDiffers(v.checks) {
 				break
 			}
-			repair(locate(mount, table), v.checks)
+			repair(live, v.checks)
 		}
 	}
 	return nil

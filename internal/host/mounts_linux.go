@@ -40,8 +40,8 @@ func locate(mount *plan.Mount, table *mountTable) liveMount {
 
 func (l liveMount) isUp() bool { return l.bound != nil && l.bound == l.stack[0] }
 
-func (v *verifier) mount(mount *plan.Mount, planned *plan.Plan, table *mountTable) {
-	live, s := locate(mount, table), v.about("mount "+mount.Mountpoint, mount.At)
+func (v *verifier) mount(live liveMount, planned *plan.Plan) {
+	mount, s := live.Mount, v.about("mount "+live.Mountpoint, live.At)
 	switch {
 	case len(live.stack) == 0:
 		s.add(Differs, aspectSource, mount.Source, "not mounted")

@@ -37,7 +37,7 @@ func Verify(wanted Wanted) ([]Check, error) {
 		v.file(file)
 	}
 	for _, mount := range wanted.Plan.Mounts {
-		v.mount(mount, wanted.Plan, table)
+		v.mount(locate(mount, table), wanted.Plan)
 	}
 	v.gpus(wanted.Plan.GPUs)
 	return v.checks, nil

@@ -24,11 +24,9 @@ const MaxIncludeDepth = 32
 
 // Source is an input.
 type Source struct {
-	// Name is what findings call it. Without a Reader it is also the file to read.
+	// Name is what findings call it. Includes are relative to it, and without a Reader it is the file to read.
 	Name   string
 	Reader io.Reader
-	// Directory is what includes are relative to; by default the directory of Name.
-	Directory string
 }
 
 // Files are the inputs of one config.
@@ -116,9 +114,6 @@ func (l *loader) load(source Source, at *yamldoc.Node, inherited map[string]*yam
 func (s Source) resolve(include string) string {
 	if include = filepath.FromSlash(include); filepath.IsAbs(include) {
 		return include
-	}
-	if s.Directory != "" {
-		return filepath.Join(s.Directory, include)
 	}
 	return filepath.Join(filepath.Dir(s.Name), include)
 }

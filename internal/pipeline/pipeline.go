@@ -156,7 +156,7 @@ func (r *run) addGenerated(own *butane.Translation) (*butane.Translation, error)
 		return extended, err
 	}
 	before := r.findings.Len()
-	whole := r.result.whole(func(ignition.Origin) []string { return nil }, &r.findings)
+	whole := r.result.whole(noComments, &r.findings)
 	if r.findings.Len() > before {
 		r.result.Generated = new(ignition.Config)
 		return nil, nil

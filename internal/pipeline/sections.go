@@ -64,13 +64,15 @@ func (r *Result) whole(comments func(ignition.Origin) []string, findings *findin
 	return join.Trees(r.own, butane.Tree(r.Generated, comments), findings)
 }
 
+func noComments(ignition.Origin) []string { return nil }
+
 // ErrNoPreview is returned for an input that is Ignition already.
 var ErrNoPreview = errors.New("the input is an Ignition config, which has no Butane form")
 
 // Preview returns one Butane config that stock Butane translates to the same Ignition.
 // Comments of our sections go above the first item generated from them, or else to the top.
 func (r *Result) Preview() ([]byte, error) {
-	if r.own == nil {
+	if !r.IsSpec() {
 		return nil, ErrNoPreview
 	}
 	placed := map[*yamldoc.Node]bool{}

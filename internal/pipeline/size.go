@@ -73,7 +73,7 @@ func (r *run) sizeHint(size int) (string, error) {
 	}
 	options, ignored := r.Options.Options, new(finding.List)
 	options.Compress = true
-	compressed, err := butane.Translate(r.result.whole(func(ignition.Origin) []string { return nil }, ignored), options, ignored)
+	compressed, err := butane.Translate(r.result.whole(noComments, ignored), options, ignored)
 	if compressed == nil {
 		return fetch, err
 	}

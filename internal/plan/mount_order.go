@@ -37,6 +37,9 @@ type wait struct {
 	reason reason
 }
 
+// liesOn reports whether the waiting mount needs the other for one of its paths, which systemd works out by itself.
+func (w wait) liesOn() bool { return w.reason == holdsMountpoint || w.reason == holdsSource }
+
 // appearance is a place where a mount shows: its mountpoint and, below a two-way mount, that one's source too.
 type appearance struct {
 	path  string
@@ -87,7 +90,7 @@ func (p *planner) order(mounts []*Mount) []*Mount {
 	for rank, mount := range slices.Backward(ordered) {
 		// systemd stops whatever lies on a mount together with it.
 		for _, w := range o.waits[mount.rank] {
-			w.on.RefusesStop = w.on.RefusesStop || mount.RefusesStop && (w.reason == holdsMountpoint || w.reason == holdsSource)
+			w.on.RefusesStop = w.on.RefusesStop || mount.RefusesStop && w.liesOn()
 		}
 		mount.rank = rank
 	}
@@ -207,7 +210,7 @@ func (o *orderer) schedule(mount *Mount) {
 		if w.reason != keptOut {
 			mount.Phase = max(mount.Phase, w.on.Phase)
 			mount.AfterServices = mount.AfterServices || w.on.AfterServices
-			mount.Remote = mount.Remote || w.on.Remote && (w.reason == holdsMountpoint || w.reason == holdsSource)
+			mount.Remote = mount.Remote || w.on.Remote && w.liesOn()
 		}
 	}
 	if mount.Remote {
@@ -221,7 +224,7 @@ func (o *orderer) schedule(mount *Mount) {
 		if flags := w.on.FlagsUnit(); flags != "" {
 			mount.After = append(mount.After, flags)
 		}
-		if w.reason != holdsMountpoint && w.reason != holdsSource {
+		if !w.liesOn() {
 			mount.After = append(mount.After, w.on.Unit)
 		}
 	}
