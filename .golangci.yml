@@ -33,8 +33,8 @@ linters:
     depguard:
       rules:
         butane:
-          files: ["$all", "!**/internal/butane/**"]
-          deny: [{pkg: github.com/coreos/butane, desc: only internal/butane imports Butane}]
+          files: ["$all", "!**/internal/config/coreos/**"]
+          deny: [{pkg: github.com/coreos/butane, desc: only internal/config/coreos imports Butane}]
         flags:
           files: ["$all", "!**/internal/cli/**"]
           deny: [{pkg: github.com/spf13/pflag, desc: only internal/cli has flags}]
@@ -69,7 +69,7 @@ linters:
             - *host
             - &disk {pkg: os, desc: the result depends on the input alone}
             - &clock {pkg: time, desc: the result depends on the input alone}
-            - &translation {pkg: github.com/fcos-prep/fcos-prep/internal/butane, desc: only the pipeline translates}
+            - &translation {pkg: github.com/fcos-prep/fcos-prep/internal/config/coreos, desc: only the pipeline translates}
         emit-and-lint:
           list-mode: lax
           files: ["**/internal/{emit,lint}/*.go"]

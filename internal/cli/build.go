@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fcos-prep/fcos-prep/internal/build"
-	"github.com/fcos-prep/fcos-prep/internal/report"
+	"github.com/fcos-prep/fcos-prep/internal/cli/build"
+	"github.com/fcos-prep/fcos-prep/internal/cli/report"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"github.com/fcos-prep/fcos-prep/internal/report"
-	"github.com/fcos-prep/fcos-prep/internal/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/cli/report"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 )
 
 // status is an exit status. As an error, it says that the cause has been reported.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/fcos-prep/fcos-prep/internal/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 )
 
 // command is a subcommand. The one without a name renders.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/fcos-prep/fcos-prep/internal/shell"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/shell"
 )
 
 func completionCommand(in *invocation) error {

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fcos-prep/fcos-prep/internal/diff"
-	"github.com/fcos-prep/fcos-prep/internal/explain"
+	"github.com/fcos-prep/fcos-prep/internal/cli/diff"
+	"github.com/fcos-prep/fcos-prep/internal/cli/explain"
+	"github.com/fcos-prep/fcos-prep/internal/cli/report"
+	"github.com/fcos-prep/fcos-prep/internal/cli/terraform"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
-	"github.com/fcos-prep/fcos-prep/internal/report"
-	"github.com/fcos-prep/fcos-prep/internal/suggest"
-	"github.com/fcos-prep/fcos-prep/internal/terraform"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 

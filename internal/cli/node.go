@@ -10,9 +10,9 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/fcos-prep/fcos-prep/internal/cli/report"
 	"github.com/fcos-prep/fcos-prep/internal/host"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
-	"github.com/fcos-prep/fcos-prep/internal/report"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 

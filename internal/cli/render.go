@@ -5,11 +5,11 @@ import (
 	"os"
 	"slices"
 
-	"github.com/fcos-prep/fcos-prep/internal/build"
+	"github.com/fcos-prep/fcos-prep/internal/cli/build"
+	"github.com/fcos-prep/fcos-prep/internal/cli/report"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/load"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
-	"github.com/fcos-prep/fcos-prep/internal/report"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/fcos-prep/fcos-prep/internal/ignition"
-	"github.com/fcos-prep/fcos-prep/internal/machine"
-	"github.com/fcos-prep/fcos-prep/internal/ordering"
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
-	"github.com/fcos-prep/fcos-prep/internal/spec"
-	"github.com/fcos-prep/fcos-prep/internal/systemd"
-	"github.com/fcos-prep/fcos-prep/internal/yamldoc"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 

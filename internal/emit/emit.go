@@ -8,12 +8,12 @@ import (
 	"sync"
 	"text/template"
 
-	"github.com/fcos-prep/fcos-prep/internal/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
-	"github.com/fcos-prep/fcos-prep/internal/shell"
-	"github.com/fcos-prep/fcos-prep/internal/systemd"
-	"github.com/fcos-prep/fcos-prep/internal/udev"
-	"github.com/fcos-prep/fcos-prep/internal/yamldoc"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/shell"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/udev"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 	"github.com/fcos-prep/fcos-prep/templates"
 )
 

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fcos-prep/fcos-prep/internal/machine"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
-	"github.com/fcos-prep/fcos-prep/internal/spec"
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 

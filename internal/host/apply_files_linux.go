@@ -11,8 +11,8 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/fcos-prep/fcos-prep/internal/emit"
-	"github.com/fcos-prep/fcos-prep/internal/paths"
-	"github.com/fcos-prep/fcos-prep/internal/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
 
 // reloadPending exists from the first change of a file until systemd and udev have read the changes.

@@ -6,9 +6,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/emit"
-	"github.com/fcos-prep/fcos-prep/internal/ignition"
-	"github.com/fcos-prep/fcos-prep/internal/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
 
 func udevIsRunning() bool {

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/fcos-prep/fcos-prep/internal/emit"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
-	"github.com/fcos-prep/fcos-prep/internal/spec"
-	"github.com/fcos-prep/fcos-prep/internal/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
 
 // mounts goes in boot order, so that a mount which is replaced takes along only some that are still to come.

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/fcos-prep/fcos-prep/internal/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )

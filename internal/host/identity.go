@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fcos-prep/fcos-prep/internal/distro"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 )
 
 // Identity is what a node's os-release says that it is.

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/ignition"
-	"github.com/fcos-prep/fcos-prep/internal/machine"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )

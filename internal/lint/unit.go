@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/machine"
-	"github.com/fcos-prep/fcos-prep/internal/ordering"
-	"github.com/fcos-prep/fcos-prep/internal/suggest"
-	"github.com/fcos-prep/fcos-prep/internal/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 

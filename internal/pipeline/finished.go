@@ -4,13 +4,13 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/fcos-prep/fcos-prep/internal/butane"
-	"github.com/fcos-prep/fcos-prep/internal/distro"
+	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/ignition"
-	"github.com/fcos-prep/fcos-prep/internal/machine"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
-	"github.com/fcos-prep/fcos-prep/internal/yamldoc"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
 func isMachineConfig(root *yamldoc.Node) bool { return root.Get("kind").Text() == "MachineConfig" }
@@ -28,10 +28,10 @@ func (r *run) checkFinished(doc *yamldoc.Document) error {
 		return nil
 	}
 	text := []byte(strings.TrimSpace(doc.Text))
-	finished, tree, target := &butane.Translation{Ignition: text}, doc.Root, r.Target
+	finished, tree, target := &coreos.Translation{Ignition: text}, doc.Root, r.Target
 	if isMachineConfig(doc.Root) {
 		var err error
-		if finished.Ignition, err = butane.Unwrap(text); err != nil {
+		if finished.Ignition, err = coreos.Unwrap(text); err != nil {
 			r.findings.Add(finding.InvalidValue, tree.Pos(), "%v", err)
 			return nil
 		}
@@ -46,11 +46,11 @@ func (r *run) checkFinished(doc *yamldoc.Document) error {
 			Hint("look for a stray comma or comment; in a spec, leave ignition.version out")
 		return nil
 	}
-	if !ignition.Validate(finished.Ignition, tree, &r.findings) {
+	if !coreos.Validate(finished.Ignition, tree, &r.findings) {
 		return nil
 	}
 	var err error
-	if finished.Config, err = ignition.Decode(finished.Ignition, tree, &r.findings); err != nil {
+	if finished.Config, err = coreos.Decode(finished.Ignition, tree, &r.findings); err != nil {
 		return err
 	}
 	r.result.Target, r.result.Own, r.result.Generated = target, finished.Config, new(ignition.Config)

@@ -9,23 +9,23 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/fcos-prep/fcos-prep/internal/butane"
-	"github.com/fcos-prep/fcos-prep/internal/distro"
+	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/lint"
-	"github.com/fcos-prep/fcos-prep/internal/load"
-	"github.com/fcos-prep/fcos-prep/internal/machine"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
-	"github.com/fcos-prep/fcos-prep/internal/spec"
-	"github.com/fcos-prep/fcos-prep/internal/yamldoc"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
 // Options are the settings of one run.
 type Options struct {
-	butane.Options
+	coreos.Options
 	// Target supplies the variant and version that no file names.
 	Target  distro.Target
 	Vars    map[string]string
@@ -112,7 +112,7 @@ func (r *run) translate() error {
 	r.result.Target, r.result.VariantAt = target, r.files.VariantAt()
 	r.result.own, r.result.ours = r.split(target)
 
-	own, err := butane.Translate(r.result.own, r.Options.Options, &r.findings)
+	own, err := coreos.Translate(r.result.own, r.Options.Options, &r.findings)
 	if err != nil {
 		return err
 	}
@@ -148,7 +148,7 @@ func (r *run) check(image machine.Image, config *ignition.Config) {
 }
 
 // addGenerated returns the translation of the whole config, or nil if there is none.
-func (r *run) addGenerated(own *butane.Translation) (*butane.Translation, error) {
+func (r *run) addGenerated(own *coreos.Translation) (*coreos.Translation, error) {
 	if own == nil || r.result.Generated.IsEmpty() {
 		return own, nil
 	}
@@ -161,10 +161,10 @@ func (r *run) addGenerated(own *butane.Translation) (*butane.Translation, error)
 		r.result.Generated = new(ignition.Config)
 		return nil, nil
 	}
-	return butane.Translate(whole, r.Options.Options, &r.findings)
+	return coreos.Translate(whole, r.Options.Options, &r.findings)
 }
 
-func (r *run) setOutput(finished *butane.Translation) error {
+func (r *run) setOutput(finished *coreos.Translation) error {
 	r.result.Config, r.result.Ignition = finished.Config, finished.Ignition
 	var output bytes.Buffer
 	switch {

@@ -3,10 +3,10 @@ package pipeline
 import (
 	"testing"
 
-	"github.com/fcos-prep/fcos-prep/internal/load"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
 )
 
-// BenchmarkOneNode is for profiling. internal/cmd/bench measures the ratios.
+// BenchmarkOneNode is for profiling. internal/dev/bench measures the ratios.
 func BenchmarkOneNode(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {

@@ -16,13 +16,14 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/fcos-prep/fcos-prep/internal/butane"
-	"github.com/fcos-prep/fcos-prep/internal/distro"
+	"github.com/fcos-prep/fcos-prep/internal/cli/report"
+	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
+	"github.com/fcos-prep/fcos-prep/internal/dev/golden"
+	"github.com/fcos-prep/fcos-prep/internal/dev/specgen"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	ours "github.com/fcos-prep/fcos-prep/internal/jsonschema"
-	"github.com/fcos-prep/fcos-prep/internal/load"
-	"github.com/fcos-prep/fcos-prep/internal/report"
-	"github.com/fcos-prep/fcos-prep/internal/specgen"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	ours "github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
 )
 
 func text(contents string) load.Source {
@@ -66,15 +67,7 @@ func examples(t testing.TB) []string {
 func TestExamplesKeepTheirBytes(t *testing.T) {
 	for _, name := range examples(t) {
 		got := mustRender(t, Options{Strict: true}, load.Source{Name: name}).Output
-		golden := filepath.Join("../../testdata/golden", strings.TrimSuffix(filepath.Base(name), ".yaml")+".ign")
-		if os.Getenv("UPDATE") != "" {
-			if err := os.WriteFile(golden, got, 0o644); err != nil {
-				t.Fatal(err)
-			}
-		}
-		if want, err := os.ReadFile(golden); err != nil || !bytes.Equal(got, want) {
-			t.Errorf("%s does not render to %s (%v); `fcos-prep diff` on the two shows how", name, golden, err)
-		}
+		golden.Check(t, "../../testdata/golden/"+strings.TrimSuffix(filepath.Base(name), ".yaml")+".ign", string(got))
 	}
 }
 
@@ -85,7 +78,7 @@ func TestStockButaneTurnsThePreviewIntoTheSameBytes(t *testing.T) {
 	}
 	compare := func(t *testing.T, target string, source func() load.Source) {
 		t.Helper()
-		options := Options{Options: butane.Options{Compress: true}, OnNode: true}
+		options := Options{Options: coreos.Options{Compress: true}, OnNode: true}
 		options.Target, _ = distro.ParseTarget(target)
 		result := mustRender(t, options, source())
 		preview, err := result.Preview()

@@ -13,9 +13,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/fcos-prep/fcos-prep/internal/ignition"
-	"github.com/fcos-prep/fcos-prep/internal/load"
-	"github.com/fcos-prep/fcos-prep/internal/specgen"
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/dev/specgen"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
 )
 
 func TestMain(m *testing.M) {

@@ -3,15 +3,15 @@ package pipeline
 import (
 	"maps"
 
-	"github.com/fcos-prep/fcos-prep/internal/butane"
-	"github.com/fcos-prep/fcos-prep/internal/distro"
-	"github.com/fcos-prep/fcos-prep/internal/jsonschema"
-	"github.com/fcos-prep/fcos-prep/internal/spec"
+	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
 )
 
 // Schema describes a whole spec: Butane's keys and ours.
 func Schema() (jsonschema.Schema, error) {
-	schema, err := butane.Schema()
+	schema, err := coreos.Schema()
 	if err != nil {
 		return schema, err
 	}

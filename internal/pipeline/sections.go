@@ -4,19 +4,19 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/fcos-prep/fcos-prep/internal/butane"
-	"github.com/fcos-prep/fcos-prep/internal/distro"
+	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/ignition"
-	"github.com/fcos-prep/fcos-prep/internal/join"
-	"github.com/fcos-prep/fcos-prep/internal/spec"
-	"github.com/fcos-prep/fcos-prep/internal/yamldoc"
+	"github.com/fcos-prep/fcos-prep/internal/input/join"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
 // split joins Butane's sections of every file into one config for the target, and returns the other keys beside it.
 func (r *run) split(target distro.Target) (own *yamldoc.Node, ours []yamldoc.Pair) {
 	roots := r.files.Roots()
-	own = &yamldoc.Node{Kind: yamldoc.Map, Position: roots[len(roots)-1].Position, Pairs: butane.Head(target.Name, target.Version)}
+	own = &yamldoc.Node{Kind: yamldoc.Map, Position: roots[len(roots)-1].Position, Pairs: coreos.Head(target.Name, target.Version)}
 	for _, root := range roots {
 		part := *root
 		part.Pairs = nil
@@ -39,7 +39,7 @@ func (r *run) split(target distro.Target) (own *yamldoc.Node, ours []yamldoc.Pai
 // reportMisspelt refuses a near miss of one of our keys. Butane would only warn, and the node would lack the whole section.
 func (r *run) reportMisspelt(key *yamldoc.Node) bool {
 	meant, isSlip := spec.Misspelt(key.Value)
-	if !isSlip || slices.Contains(butane.Keys(), key.Value) {
+	if !isSlip || slices.Contains(coreos.Keys(), key.Value) {
 		return false
 	}
 	r.findings.Add(finding.UnknownKey, key.Pos(), "there is no top-level key %s", key.Describe()).Hint("did you mean %q?", meant)
@@ -61,7 +61,7 @@ func (r *run) checkJobsSupported(target distro.Target) bool {
 
 // whole joins the generated items to the user's own.
 func (r *Result) whole(comments func(ignition.Origin) []string, findings *finding.List) *yamldoc.Node {
-	return join.Trees(r.own, butane.Tree(r.Generated, comments), findings)
+	return join.Trees(r.own, coreos.Tree(r.Generated, comments), findings)
 }
 
 func noComments(ignition.Origin) []string { return nil }

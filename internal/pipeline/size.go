@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fcos-prep/fcos-prep/internal/butane"
+	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/ignition"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
@@ -73,7 +73,7 @@ func (r *run) sizeHint(size int) (string, error) {
 	}
 	options, ignored := r.Options.Options, new(finding.List)
 	options.Compress = true
-	compressed, err := butane.Translate(r.result.whole(noComments, ignored), options, ignored)
+	compressed, err := coreos.Translate(r.result.whole(noComments, ignored), options, ignored)
 	if compressed == nil {
 		return fetch, err
 	}

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/machine"
-	"github.com/fcos-prep/fcos-prep/internal/spec"
-	"github.com/fcos-prep/fcos-prep/internal/systemd"
-	"github.com/fcos-prep/fcos-prep/internal/yamldoc"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/machine"
-	"github.com/fcos-prep/fcos-prep/internal/spec"
-	"github.com/fcos-prep/fcos-prep/internal/yamldoc"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )

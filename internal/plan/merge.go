@@ -4,8 +4,8 @@ import (
 	"cmp"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/spec"
-	"github.com/fcos-prep/fcos-prep/internal/yamldoc"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
 // joinBy merges the items that have the same key, in the order of their first mention.

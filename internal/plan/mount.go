@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fcos-prep/fcos-prep/internal/ignition"
-	"github.com/fcos-prep/fcos-prep/internal/ordering"
-	"github.com/fcos-prep/fcos-prep/internal/paths"
-	"github.com/fcos-prep/fcos-prep/internal/spec"
-	"github.com/fcos-prep/fcos-prep/internal/systemd"
-	"github.com/fcos-prep/fcos-prep/internal/yamldoc"
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
 // Mount is a bind mount. Its paths are resolved.

@@ -11,9 +11,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/fcos-prep/fcos-prep/internal/butane"
-	"github.com/fcos-prep/fcos-prep/internal/distro"
-	"github.com/fcos-prep/fcos-prep/internal/load"
+	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
@@ -100,7 +100,7 @@ func Render(sources []Source, options Options) (*Result, error) {
 		}
 	}
 	rendered, err := pipeline.Run(inputs, pipeline.Options{
-		Options: butane.Options{FilesDir: options.FilesDir, Raw: options.Raw, Compress: options.Compress},
+		Options: coreos.Options{FilesDir: options.FilesDir, Raw: options.Raw, Compress: options.Compress},
 		Target:  target, Vars: options.Vars, Allow: options.Allow,
 		Pretty: options.Pretty, Strict: options.Strict, MaxSize: pipeline.SizeLimit{Bytes: options.MaxSize},
 	})

@@ -1,0 +1,42 @@
+// Package diff compares two Ignition configs by what they put on the node.
+package diff
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/fcos-prep/fcos-prep/internal/cli/report"
+	"github.com/fcos-prep/fcos-prep/internal/pipeline"
+)
+
+// Unified returns a unified diff with one part for each file, unit and account
+// that differs, and "" if none does. Encoding and compression are no difference.
+func Unified(older, newer *pipeline.Result) (string, error) {
+	hidden := secrets{}
+	bothWrapped := older.IsMachineConfig() && newer.IsMachineConfig()
+	before, err := describe(older, bothWrapped, hidden)
+	if err != nil {
+		return "", err
+	}
+	after, err := describe(newer, bothWrapped, hidden)
+	if err != nil {
+		return "", err
+	}
+	both := maps.Clone(before)
+	maps.Copy(both, after)
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(both)) {
+		text.WriteString(udiff.Unified(label("old", name, before), label("new", name, after), before[name], after[name]))
+	}
+	return text.String(), nil
+}
+
+func label(side, name string, items map[string]string) string {
+	if _, present := items[name]; !present {
+		return "/dev/null"
+	}
+	return side + " " + report.Printable(name)
+}

@@ -1,0 +1,50 @@
+package explain
+
+import (
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/pkg/users"
+)
+
+func (p *page) accounts(planned *plan.Plan) {
+	accounts := planned.Accounts
+	if len(accounts.Groups)+len(accounts.Users)+len(accounts.Promotions)+len(accounts.Memberships) == 0 {
+		return
+	}
+	p.heading("Accounts")
+	creator := "Ignition"
+	if accounts.CreatedAtBoot {
+		creator = string(plan.AccountsUnit)
+		p.leave("Removing the MachineConfig later does not remove the accounts.")
+	}
+	for _, group := range accounts.Groups {
+		p.item(group.At, "Group %s is created by %s, with %s", group.Name, creator, id("gid", group.GID))
+	}
+	for _, user := range accounts.Users {
+		p.item(user.At, "User %s is created by %s, with %s", user.Name, creator, id("uid", user.UID))
+		if !user.Declared {
+			p.detail("Its home is %s, and its shell %s.", user.Home, user.Shell)
+		}
+	}
+	for _, promotion := range accounts.Promotions {
+		p.item(promotion.At, "The %s %s is in %s, where static programs look", promotion.Database.Noun(), promotion.Name, promotion.Database.File())
+		switch promotion.Method {
+		case spec.Append:
+			p.detail("Ignition appends the vendor's line: %s", promotion.Line)
+		case spec.Boot:
+			p.detail("%s copies the running system's own line, early in the boot.", plan.AccountsUnit)
+		default:
+			p.detail("It is there already.")
+		}
+	}
+	for _, membership := range accounts.Memberships {
+		p.item(membership.At, "%s joins %s, before any service or login", membership.User, membership.Group)
+	}
+}
+
+func id(name string, fixed *users.ID) string {
+	if fixed == nil {
+		return "a free system " + name
+	}
+	return name + " " + fixed.String()
+}

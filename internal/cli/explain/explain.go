@@ -1,0 +1,104 @@
+// Package explain says in plain words what a node will get, and why.
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/cli/report"
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/pipeline"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+type page struct {
+	text  strings.Builder
+	style report.Style
+	// left is what the user still has to do.
+	left []string
+}
+
+func (p *page) heading(title string) {
+	fmt.Fprintf(&p.text, "\n%s\n", p.style.Paint(report.Bold, title))
+}
+
+func (p *page) item(at *yamldoc.Node, format string, args ...any) {
+	where := diag.Position{File: at.Pos().File, Line: at.Pos().Line}
+	fmt.Fprintf(&p.text, "  %s  %s\n", report.Printable(fmt.Sprintf(format, args...)), p.style.Paint(report.Cyan, "("+report.Printable(where.String())+")"))
+}
+
+func (p *page) detail(format string, args ...any) {
+	fmt.Fprintf(&p.text, "      %s\n", report.Printable(fmt.Sprintf(format, args...)))
+}
+
+func (p *page) leave(format string, args ...any) {
+	if task := report.Printable(fmt.Sprintf(format, args...)); !slices.Contains(p.left, task) {
+		p.left = append(p.left, task)
+	}
+}
+
+// Config explains a rendered config.
+func Config(result *pipeline.Result, style report.Style) string {
+	p := &page{style: style}
+	fmt.Fprintf(&p.text, "For %s (%s), %d bytes.\n", result.Plan.System.Name, result.Target, len(result.Output))
+	p.mounts(result.Plan)
+	p.gpus(result.Plan)
+	p.accounts(result.Plan)
+	p.handWritten(result.Own)
+	if result.IsMachineConfig() {
+		p.leave("Apply the MachineConfig with oc apply; the operator drains and reboots each node.")
+	}
+	if len(p.left) > 0 {
+		p.heading("Left for you")
+		for _, task := range p.left {
+			fmt.Fprintf(&p.text, "  - %s\n", task)
+		}
+	}
+	return p.text.String()
+}
+
+func (p *page) handWritten(own *ignition.Config) {
+	if own.Partial {
+		p.leave("The config merges or is replaced by another, which was not checked.")
+	}
+	if own.IsEmpty() {
+		return
+	}
+	p.heading("As written in Butane's sections")
+	for _, filesystem := range own.Filesystems {
+		p.item(filesystem.At, "filesystem on %s", filesystem.Path)
+	}
+	for _, group := range own.Groups {
+		p.item(group.At, "group %s", group.Name)
+	}
+	for _, user := range own.Users {
+		p.item(user.At, "user %s", user.Name)
+	}
+	for _, entry := range own.Entries {
+		p.item(entry.At, "%s %s", entry.Kind, entry.Path)
+	}
+	for _, unit := range own.Units {
+		p.item(unit.At, "unit %s", unit.Name)
+	}
+}
+
+// Code explains an entry of the catalogue.
+func Code(entry finding.Entry, style report.Style) string {
+	silence := "It cannot be silenced."
+	if entry.Severity == diag.Warning || entry.Assumed {
+		silence = fmt.Sprintf("Accept it with `allow: [%s]` or `--allow %[1]s`.", entry.Code)
+	}
+	return fmt.Sprintf("%s (%s)\n\n%s\n\nFix: %s\n\n%s Evidence: %s.\n",
+		style.Paint(report.Bold, string(entry.Code)), entry.Severity, entry.Effect, entry.Fix, silence, entry.Evidence)
+}
+
+func list[T ~string](words []T) string {
+	texts := make([]string, len(words))
+	for i, word := range words {
+		texts[i] = string(word)
+	}
+	return strings.Join(texts, ", ")
+}

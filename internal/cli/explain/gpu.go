@@ -1,0 +1,48 @@
+package explain
+
+import (
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+)
+
+func (p *page) gpus(planned *plan.Plan) {
+	gpus := planned.GPUs
+	if len(gpus.Entries) == 0 {
+		return
+	}
+	p.heading("GPU nodes, the most specific first")
+	for _, entry := range gpus.Entries {
+		p.item(entry.At, "For %s", entry.Selector)
+		named := false
+		for _, rule := range gpus.Rules {
+			if rule.Selector == entry.Selector {
+				named = true
+				p.detail("%s gets %s, through %s.", rule.Node, ownership(rule.User.Name, rule.Group.Name, rule.Mode), mechanism(rule.Node))
+			}
+		}
+		if !named {
+			p.detail("The nodes keep their permissions.")
+		}
+		if entry.Containers != nil && *entry.Containers && !planned.System.HasContainerBooleans {
+			p.detail("%s has no SELinux boolean for containers, and does not enforce SELinux by default.", planned.System.Name)
+		}
+	}
+	for _, boolean := range gpus.Booleans {
+		p.item(boolean.At, "The SELinux boolean %s is turned on at every boot, before the container runtimes", boolean.Value)
+	}
+	p.leave("Install the GPU driver, if the system does not have it.")
+	p.leave("Give containers the device with --device, CDI or a device plugin: a host path alone does not pass the device cgroup, whatever its mode.")
+	if slices.ContainsFunc(gpus.Rules, func(rule plan.DeviceRule) bool { return rule.Node == plan.NVIDIANodes && rule.Vendor == spec.NVIDIA }) {
+		p.leave("/dev/nvidia-uvm and /dev/nvidia-uvm-tools stay root 0666: no option restricts them.")
+		p.leave("An NVIDIA driver that a container loads does not read the host's /etc/modprobe.d: give it the same options.")
+	}
+}
+
+func mechanism(node plan.Node) string {
+	if node == plan.NVIDIANodes {
+		return "module options, as udev does not create these nodes"
+	}
+	return "a udev rule"
+}

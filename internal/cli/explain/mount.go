@@ -1,0 +1,94 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+)
+
+func (p *page) mounts(planned *plan.Plan) {
+	if len(planned.Mounts) == 0 {
+		return
+	}
+	p.heading("Bind mounts, in boot order")
+	ordered := slices.SortedStableFunc(slices.Values(planned.Mounts), func(a, b *plan.Mount) int { return cmp.Compare(a.Phase, b.Phase) })
+	for i, mount := range ordered {
+		p.item(mount.At, "%d. %s shows the %s %s", i+1, mount.Mountpoint, mount.Kind, mount.Source)
+		for _, written := range mount.PathsThroughSymlinks() {
+			p.detail("%s leads through a symlink, so its real path is used.", written)
+		}
+		p.mountEffect(mount)
+		p.mountTiming(mount)
+		if mount.SourceMustExist && mount.Phase != ordering.BeforeServices {
+			p.leave("Make sure that %s exists at boot: the mount fails without it.", mount.Source)
+		}
+	}
+}
+
+func (p *page) mountEffect(mount *plan.Mount) {
+	if len(mount.Flags) > 0 {
+		p.detail("Flags: %s. The others stay as the source has them.", list(mount.Flags))
+	}
+	if flags := mount.SubmountFlags(); len(flags) > 0 {
+		p.detail("The source's submounts come along, also %s. One made later arrives with its own flags.", list(flags))
+	} else if mount.Recursive {
+		p.detail("The source's submounts come along.")
+	}
+	switch mount.Propagation.Propagation() {
+	case spec.Shared:
+		p.detail("Mounts pass both ways between it and the source.")
+	case spec.Private, spec.Unbindable:
+		p.detail("No later mount passes between it and the source.")
+	default:
+		p.detail("It receives the source's later mounts, and passes none back.")
+	}
+	if mount.RefusesStop {
+		p.detail("It refuses a manual stop, which would unmount submounts of a source.")
+	}
+	if !mount.Owner.IsZero() {
+		p.detail("The source first gets %s.", ownership(mount.Owner.User.Value, mount.Owner.Group.Value, mount.Owner.Mode))
+	}
+	if mount.Relabel {
+		p.detail("Under SELinux, the contents first get the labels of the mountpoint's path.")
+	}
+}
+
+func (p *page) mountTiming(mount *plan.Mount) {
+	var waits []string
+	for _, other := range mount.Waits {
+		waits = append(waits, other.Mountpoint)
+	}
+	for _, unit := range mount.After {
+		if !slices.ContainsFunc(mount.Waits, func(other *plan.Mount) bool { return unit == other.Unit || unit == other.FlagsUnit() }) {
+			waits = append(waits, string(unit))
+		}
+	}
+	when := "before ordinary services"
+	if mount.Phase == ordering.Late {
+		when = "among the ordinary services"
+	}
+	if len(waits) > 0 {
+		when += ", after " + list(slices.Compact(waits))
+	}
+	p.detail("%s starts %s.", mount.Unit, when)
+	if len(mount.RequiredBy) > 0 {
+		p.detail("Not started without it: %s.", list(mount.RequiredBy))
+	}
+}
+
+func ownership(user, group string, mode *spec.Mode) string {
+	var parts []string
+	if user != "" {
+		parts = append(parts, "owner "+user)
+	}
+	if group != "" {
+		parts = append(parts, "group "+group)
+	}
+	if mode != nil {
+		parts = append(parts, "mode "+mode.String())
+	}
+	return list(parts)
+}

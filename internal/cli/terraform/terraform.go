@@ -1,0 +1,179 @@
+// Package terraform speaks the protocol of Terraform's external data source:
+// one JSON object of strings in, and one out.
+package terraform
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/cli/report"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/pipeline"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+)
+
+// Result is what Terraform gets. The protocol allows only strings.
+type Result struct {
+	Rendered string `json:"rendered"`
+	Butane   string `json:"butane"`
+	SHA256   string `json:"sha256"`
+	Size     string `json:"size"`
+	Warnings string `json:"warnings"`
+}
+
+type query struct {
+	sources []load.Source
+	options pipeline.Options
+}
+
+// queryKeys are read in this order, which puts the snippets after the spec.
+var queryKeys = []struct {
+	name string
+	read func(q *query, value string) error
+}{
+	{"content", func(q *query, value string) error {
+		q.sources = append(q.sources, load.Source{Name: "content", Reader: strings.NewReader(value)})
+		return nil
+	}},
+	{"path", func(q *query, value string) error {
+		q.sources = append(q.sources, load.Source{Name: value})
+		return nil
+	}},
+	{"snippets", readSnippets},
+	{"vars", readVars},
+	{"files_dir", func(q *query, value string) error { q.options.FilesDir = value; return nil }},
+	{"target", func(q *query, value string) (err error) {
+		q.options.Target, err = distro.ParseTarget(value)
+		return err
+	}},
+	{"strict", func(q *query, value string) error { return readBool(value, &q.options.Strict) }},
+	{"pretty_print", func(q *query, value string) error { return readBool(value, &q.options.Pretty) }},
+	{"compress", func(q *query, value string) error { return readBool(value, &q.options.Compress) }},
+	{"max_size", func(q *query, value string) (err error) {
+		q.options.MaxSize, err = pipeline.ParseSizeLimit(value)
+		return err
+	}},
+}
+
+// QueryKeys returns the keys that a query can have.
+func QueryKeys() []string {
+	names := make([]string, len(queryKeys))
+	for i, key := range queryKeys {
+		names[i] = key.name
+	}
+	return names
+}
+
+// Answer renders a query. Terraform shows an error as it is, so it is short and has no colour.
+func Answer(input io.Reader) (Result, error) {
+	q, err := readQuery(input)
+	if err != nil {
+		return Result{}, err
+	}
+	rendered, err := pipeline.Run(q.sources, q.options)
+	if err != nil {
+		return Result{}, err
+	}
+	findings := strings.TrimSuffix(report.Text(rendered.Findings, report.Style{Terse: true}), "\n")
+	if rendered.Failed {
+		return Result{}, RefusedError(findings)
+	}
+	preview, err := rendered.Preview()
+	if err != nil && !errors.Is(err, pipeline.ErrNoPreview) {
+		return Result{}, err
+	}
+	return Result{
+		Rendered: string(rendered.Output), Butane: string(preview), Warnings: findings,
+		SHA256: fmt.Sprintf("%x", sha256.Sum256(rendered.Output)), Size: strconv.Itoa(len(rendered.Output)),
+	}, nil
+}
+
+// RefusedError holds the findings on a spec that was refused.
+type RefusedError string
+
+func (e RefusedError) Error() string { return string(e) }
+
+func readQuery(input io.Reader) (*query, error) {
+	text, err := io.ReadAll(io.LimitReader(input, yamldoc.MaxSize+1))
+	if err != nil {
+		return nil, fmt.Errorf("reading the query: %w", err)
+	}
+	if len(text) > yamldoc.MaxSize {
+		return nil, fmt.Errorf("the query is larger than the limit of %d MiB", yamldoc.MaxSize>>20)
+	}
+	var values map[string]string
+	if err := json.Unmarshal(text, &values); err != nil {
+		return nil, errors.New(`standard input must be one JSON object of strings, such as {"path": "node.yaml"}`)
+	}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if !slices.Contains(QueryKeys(), key) {
+			return nil, fmt.Errorf("the query has an unknown key %q: %s", key, suggest.OneOf(key, QueryKeys()))
+		}
+	}
+	if (values["content"] == "") == (values["path"] == "") {
+		return nil, errors.New("the query needs exactly one of content and path")
+	}
+	q := new(query)
+	for _, key := range queryKeys {
+		if value := values[key.name]; value != "" {
+			if err := key.read(q, value); err != nil {
+				return nil, fmt.Errorf("query key %s: %w", key.name, err)
+			}
+		}
+	}
+	return q, nil
+}
+
+func readSnippets(q *query, value string) error {
+	var snippets []string
+	if err := json.Unmarshal([]byte(value), &snippets); err != nil {
+		return errors.New("it must be a list of strings, passed through jsonencode()")
+	}
+	for i, snippet := range snippets {
+		// A template that is switched off leaves an empty snippet.
+		if strings.TrimSpace(snippet) != "" {
+			q.sources = append(q.sources, load.Source{Name: fmt.Sprintf("snippets[%d]", i), Reader: strings.NewReader(snippet)})
+		}
+	}
+	return nil
+}
+
+func readVars(q *query, value string) error {
+	var vars map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(value), &vars); err != nil {
+		return errors.New("it must be a map, passed through jsonencode()")
+	}
+	q.options.Vars = map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(vars)) {
+		var text string
+		switch raw := vars[name]; raw[0] {
+		case '[', '{':
+			return fmt.Errorf("%q must be a string, a number or a boolean", name)
+		case 'n':
+		case '"':
+			if err := json.Unmarshal(raw, &text); err != nil {
+				return err
+			}
+			q.options.Vars[name] = text
+		default:
+			q.options.Vars[name] = string(raw)
+		}
+	}
+	return nil
+}
+
+func readBool(value string, into *bool) (err error) {
+	if *into, err = strconv.ParseBool(value); err != nil {
+		return fmt.Errorf("%q is neither true nor false", value)
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+package coreos
+
+import (
+	"path"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+)
+
+type index map[string]*yamldoc.Node
+
+// origins finds items by path or name, because Butane adds items of its own
+// and so changes their places in the lists.
+type origins struct {
+	root                                              *yamldoc.Node
+	entries, trees, filesystems, units, users, groups index
+}
+
+func newOrigins(root *yamldoc.Node) origins {
+	storage, passwd := root.Get("storage"), root.Get("passwd")
+	return origins{
+		root:        root,
+		entries:     indexBy("path", storage.Get("files"), storage.Get("directories"), storage.Get("links")),
+		trees:       indexBy("path", storage.Get("trees")),
+		filesystems: indexBy("path", storage.Get("filesystems")),
+		units:       indexBy("name", root.Get("systemd", "units")),
+		users:       indexBy("name", passwd.Get("users")),
+		groups:      indexBy("name", passwd.Get("groups")),
+	}
+}
+
+func indexBy(key string, lists ...*yamldoc.Node) index {
+	items := index{}
+	for _, list := range lists {
+		for _, item := range list.Elements() {
+			value := item.Get(key).Text()
+			if key == "path" {
+				value = path.Join("/", value)
+			}
+			items[value] = item
+		}
+	}
+	return items
+}
+
+func (o origins) find(items index, key string) ignition.Origin {
+	if item, ok := items[key]; ok {
+		return ignition.Origin{At: item, Generated: item.Generated}
+	}
+	return ignition.Origin{At: o.root.Near("grub", "boot_device")}
+}
+
+func (o origins) entry(entryPath string) ignition.Origin {
+	entryPath = path.Join("/", entryPath)
+	if tree, ok := paths.Closest(o.trees, entryPath); ok && o.entries[entryPath] == nil {
+		return ignition.Origin{At: tree}
+	}
+	return o.find(o.entries, entryPath)
+}
+
+func (o origins) filesystem(mountpoint string) ignition.Origin {
+	return o.find(o.filesystems, path.Join("/", mountpoint))
+}
+
+func (o origins) unit(name systemd.UnitName) ignition.Origin {
+	item := o.units[string(name)]
+	if name.Type() == systemd.Mount && item.Get("contents") == nil && item.Get("contents_local") == nil {
+		if filesystem, ok := o.filesystems[name.Path()]; ok {
+			return ignition.Origin{At: filesystem}
+		}
+	}
+	return o.find(o.units, string(name))
+}

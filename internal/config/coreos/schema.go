@@ -1,0 +1,81 @@
+package coreos
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	newest "github.com/coreos/butane/config/openshift/v4_23_exp"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
+)
+
+// Schema describes Butane's keys, from the variant that has them all. Which of
+// them a given variant and version takes is left to the translation.
+func Schema() (jsonschema.Schema, error) {
+	describe, err := descriptions()
+	if err != nil {
+		return jsonschema.Schema{}, fmt.Errorf("reading Ignition's documentation: %w", err)
+	}
+	return schemaOf(reflect.TypeFor[newest.Config](), "", describe), nil
+}
+
+func undocumentedSchema() jsonschema.Schema {
+	return schemaOf(reflect.TypeFor[newest.Config](), "", func(string) string { return "" })
+}
+
+// Keys returns Butane's top-level keys.
+func Keys() []string { return slices.Sorted(maps.Keys(undocumentedSchema().Properties)) }
+
+func schemaOf(goType reflect.Type, location string, describe func(string) string) jsonschema.Schema {
+	switch goType.Kind() {
+	case reflect.Pointer:
+		return schemaOf(goType.Elem(), location, describe)
+	case reflect.Bool:
+		return jsonschema.Of(jsonschema.Boolean, jsonschema.Null)
+	case reflect.Int:
+		return jsonschema.Of(jsonschema.Integer, jsonschema.Null)
+	case reflect.Slice:
+		schema := jsonschema.Of(jsonschema.Array, jsonschema.Null)
+		schema.Items = new(schemaOf(goType.Elem(), location, describe))
+		return schema
+	case reflect.Map:
+		schema := jsonschema.Of(jsonschema.Object, jsonschema.Null)
+		schema.Values = new(schemaOf(goType.Elem(), location, describe))
+		return schema
+	case reflect.Struct:
+		schema := jsonschema.Of(jsonschema.Object, jsonschema.Null)
+		schema.Properties = map[string]jsonschema.Schema{}
+		for _, field := range reflect.VisibleFields(goType) {
+			if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" {
+				property := schemaOf(field.Type, location+name+".", describe)
+				property.Description = describe(location + name)
+				schema.Properties[name] = property
+			}
+		}
+		return schema
+	default:
+		// Butane reads any scalar as text.
+		return jsonschema.Of(jsonschema.String, jsonschema.Number, jsonschema.Boolean, jsonschema.Null)
+	}
+}
+
+// unusedKeyHint explains the last key of a report's path.
+func unusedKeyHint(steps []any) string {
+	schema := undocumentedSchema()
+	for _, step := range steps[:len(steps)-1] {
+		if key, ok := step.(string); ok {
+			schema = schema.Properties[key]
+		} else if schema.Items != nil {
+			schema = *schema.Items
+		}
+	}
+	key := fmt.Sprint(steps[len(steps)-1])
+	if _, known := schema.Properties[key]; known {
+		return "this variant or version of Butane does not have the key"
+	}
+	return suggest.Hint(key, slices.Sorted(maps.Keys(schema.Properties)), "remove it: the node gets nothing from it")
+}

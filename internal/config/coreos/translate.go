@@ -1,0 +1,150 @@
+// Package coreos translates Butane, and validates and decodes Ignition. It is the
+// only importer of their two libraries, as the first is moving into the second's module.
+package coreos
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/coreos/butane/config"
+	"github.com/coreos/butane/config/common"
+	"github.com/coreos/vcontext/report"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+)
+
+// Options are those of Butane that change the result.
+type Options struct {
+	FilesDir string
+	// Raw asks for bare Ignition where the variant has a wrapper.
+	Raw      bool
+	Compress bool
+	// Debug has Butane log its translations to the process's standard error.
+	Debug bool
+}
+
+// Translation is a translated config.
+type Translation struct {
+	// Ignition is compact JSON.
+	Ignition []byte
+	// MachineConfig wraps Ignition for OpenShift, and is nil otherwise.
+	MachineConfig []byte
+	Config        *ignition.Config
+}
+
+// Translate runs Butane on a tree. It returns nil if Butane refuses it.
+func Translate(tree *yamldoc.Node, options Options, findings *finding.List) (*Translation, error) {
+	if !checkLocalFiles(tree, options.FilesDir, findings) {
+		return nil, nil
+	}
+	text, err := yamldoc.Marshal(tree)
+	if err != nil {
+		return nil, err
+	}
+	output, problems, err := run(text, options)
+	for _, problem := range problems.Entries {
+		addHint(addProblem(finding.Butane, problem, tree, findings), problem)
+	}
+	if err != nil {
+		if !problems.IsFatal() {
+			reportFailure(err, tree, text, findings)
+		}
+		return nil, nil
+	}
+	translation := &Translation{Ignition: output}
+	if output[0] != '{' {
+		translation.MachineConfig = output
+		checkName(tree.Get("metadata", "name"), findings)
+		if translation.Ignition, err = Unwrap(output); err != nil {
+			return nil, err
+		}
+	}
+	translation.Config, err = Decode(translation.Ignition, tree, findings)
+	return translation, err
+}
+
+// checkName only warns, as the name may be a placeholder that a later step fills in.
+func checkName(name *yamldoc.Node, findings *finding.List) {
+	const letters = "abcdefghijklmnopqrstuvwxyz0123456789"
+	if text := name.Text(); len(text) > 253 || strings.Trim(text, letters+"-.") != "" || strings.Trim(text, "-.") != text {
+		findings.Add(finding.InvalidValue, name.Pos(), "Kubernetes refuses the name %s", name.Describe()).
+			Hint("use lower-case letters, digits, dashes and dots").WarningIf(true)
+	}
+}
+
+func run(text []byte, options Options) (output []byte, problems report.Report, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the Butane library cannot process this config: %v", cause)
+		}
+	}()
+	return config.TranslateBytes(text, common.TranslateBytesOptions{
+		TranslateOptions: common.TranslateOptions{
+			FilesDir: options.FilesDir, NoResourceAutoCompression: !options.Compress, DebugPrintTranslations: options.Debug,
+		},
+		Raw: options.Raw,
+	})
+}
+
+// Unwrap returns the Ignition config of a MachineConfig, as JSON.
+func Unwrap(machineConfig []byte) ([]byte, error) {
+	var wrapper struct {
+		Spec struct{ Config map[string]any }
+	}
+	if err := yaml.Unmarshal(machineConfig, &wrapper); err != nil {
+		return nil, fmt.Errorf("reading the MachineConfig: %w", err)
+	}
+	return json.Marshal(wrapper.Spec.Config)
+}
+
+func addHint(draft *finding.Draft, problem report.Entry) {
+	switch problem.Message {
+	case common.ErrNoFilesDir.Error():
+		draft.Hint("name the directory with -d DIR, or files_dir in Terraform")
+	case common.ErrNameRequired.Error(), common.ErrRoleRequired.Error():
+		draft.Hint("add metadata: {name: 99-worker-NAME, labels: {machineconfiguration.openshift.io/role: worker}}")
+	case common.ErrFileAppendSupport.Error(), common.ErrGroupSupport.Error(), common.ErrUserNameSupport.Error():
+		draft.Hint("for users and groups, the accounts section works on OpenShift")
+	}
+	if strings.HasPrefix(strings.ToLower(problem.Message), "unused key") {
+		draft.Hint("%s", unusedKeyHint(problem.Context.Path))
+	}
+}
+
+// reportFailure places an error that comes without a report: a value of the wrong type.
+func reportFailure(failure error, tree *yamldoc.Node, text []byte, findings *finding.List) {
+	message := failure.Error()
+	if unmarshal := new(common.ErrUnmarshal); errors.As(failure, unmarshal) {
+		message = unmarshal.Detail
+	}
+	written := yamldoc.ByLine(tree, text)
+	for entry := range strings.Lines(strings.TrimPrefix(message, "yaml: unmarshal errors:\n")) {
+		line, problem := yamldoc.SplitLibraryError(entry)
+		at := written[line]
+		if _, goType, mistyped := strings.Cut(problem, " into "); mistyped && at.Value != nil {
+			findings.Add(finding.Butane, at.Value.Pos(), "%s has the wrong type: %s is expected here", at.Key.Text(), describeType(goType))
+		} else {
+			findings.Add(finding.Butane, tree.Pos(), "%s", problem)
+		}
+	}
+}
+
+func describeType(goType string) string {
+	switch {
+	case strings.HasPrefix(goType, "[]"), strings.HasSuffix(goType, "Headers"):
+		return "a list"
+	case goType == "int":
+		return "a number without quotes"
+	case goType == "bool":
+		return "true or false"
+	case goType == "string", strings.HasSuffix(goType, ".Group"), strings.HasSuffix(goType, "Key"),
+		strings.HasSuffix(goType, "Argument"), strings.HasSuffix(goType, ".Device"):
+		return "text"
+	}
+	return "a map of keys"
+}

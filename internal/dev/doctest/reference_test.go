@@ -1,0 +1,102 @@
+package doctest
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/fcos-prep/fcos-prep/internal/cli"
+	"github.com/fcos-prep/fcos-prep/internal/cli/terraform"
+	"github.com/fcos-prep/fcos-prep/internal/dev/golden"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
+)
+
+func read(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join("../../..", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+// pages returns the text of each page by its path in the repository.
+func pages(t *testing.T) map[string]string {
+	t.Helper()
+	all := map[string]string{"README.md": read(t, "README.md")}
+	names, _ := filepath.Glob("../../../docs/*.md")
+	for _, name := range names {
+		name = "docs/" + filepath.Base(name)
+		all[name] = read(t, name)
+	}
+	return all
+}
+
+func findingTables() string {
+	var tables strings.Builder
+	for _, family := range finding.Catalogue() {
+		fmt.Fprintf(&tables, "\n## %s\n\n| Code | What happens | Fix | Evidence |\n|---|---|---|---|\n", family.Title)
+		for _, entry := range family.Entries {
+			severity := string(entry.Severity)
+			if entry.Assumed {
+				severity += ", allowable"
+			}
+			fmt.Fprintf(&tables, "| `%s` (%s) | %s | %s | %s |\n", entry.Code, severity, entry.Effect, entry.Fix, entry.Evidence)
+		}
+	}
+	return tables.String()[1:]
+}
+
+// TestGeneratedPartsAreCurrent also makes sure that every flag and code is documented. UPDATE=1 rewrites the parts.
+func TestGeneratedPartsAreCurrent(t *testing.T) {
+	for part, want := range map[string]string{"commands": cli.ReferenceTables(), "findings": findingTables()} {
+		name, start, end := "docs/"+part+".md", "<!-- generated: "+part+" -->\n", "<!-- end -->\n"
+		page := read(t, name)
+		before, rest, _ := strings.Cut(page, start)
+		_, after, _ := strings.Cut(rest, end)
+		golden.Check(t, filepath.Join("../../..", name), before+start+"\n"+want+"\n"+end+after)
+	}
+}
+
+func TestEveryKeyIsDocumented(t *testing.T) {
+	page := read(t, "docs/spec.md")
+	var check func(section string, schema jsonschema.Schema)
+	check = func(section string, schema jsonschema.Schema) {
+		if schema.Items != nil {
+			check(section, *schema.Items)
+		}
+		for key, property := range schema.Properties {
+			if !strings.Contains(section, "`"+key+"`") {
+				t.Errorf("docs/spec.md lacks the key %s", key)
+			}
+			check(section, property)
+		}
+	}
+	for key, schema := range spec.Schema() {
+		_, section, _ := strings.Cut(page, "\n## "+key+"\n")
+		section, _, _ = strings.Cut(section, "\n## ")
+		check(section, schema)
+		check(page, jsonschema.Schema{Properties: map[string]jsonschema.Schema{key: {}}})
+	}
+	for _, key := range terraform.QueryKeys() {
+		if !strings.Contains(read(t, "docs/terraform.md"), "`"+key+"`") || !strings.Contains(read(t, "terraform/variables.tf"), `variable "`+key+`"`) {
+			t.Errorf("the Terraform guide or module lacks the key %s", key)
+		}
+	}
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([^)#]+)`)
+	for name, text := range pages(t) {
+		for _, match := range link.FindAllStringSubmatch(text, -1) {
+			if _, err := os.Stat(filepath.Join("../../..", filepath.Dir(name), match[1])); err != nil {
+				t.Errorf("%s: %v", name, err)
+			}
+		}
+	}
+}

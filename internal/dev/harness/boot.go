@@ -1,0 +1,112 @@
+//go:build linux
+
+package harness
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// Tier is how a machine is booted.
+type Tier string
+
+// The tiers.
+const (
+	Namespaces Tier = "namespaces"
+	VM         Tier = "vm"
+)
+
+// Seconds for all the boots of one machine, with room for a busy host.
+var timeouts = map[Tier]int{Namespaces: 240, VM: 900}
+
+// Machine is one provisioning and its boots.
+type Machine struct {
+	Image    Image
+	Tier     Tier
+	Boots    int
+	Ignition []byte
+	// Check is the script that runs at the end of each boot, in the words of guest/assert.sh.
+	Check string
+	// Files appear in the check's working directory.
+	Files map[string]string
+	// Programs is a directory from BuildPrograms.
+	Programs string
+}
+
+// Outcome is what the checks of a machine reported.
+type Outcome struct {
+	Passed   int
+	Failures []string
+	// Log is the whole report, and the console if the machine did not get to its end.
+	Log string
+}
+
+// BuildPrograms builds fcos-prep and the probe, for use in a guest.
+func BuildPrograms(directory string) error {
+	cmd := exec.Command("go", "build", "-ldflags=-s", "-o", directory+"/", "../../../cmd/fcos-prep", "./probe")
+	cmd.Dir, cmd.Env = sourceDirectory(), append(os.Environ(), "CGO_ENABLED=0")
+	return run(cmd)
+}
+
+// Boot boots the machine in the empty directory work. An error is a fault of the harness, not of the config.
+func (m Machine) Boot(work string) (Outcome, error) {
+	image, err := m.Image.Build()
+	if err != nil {
+		return Outcome{}, err
+	}
+	payload := filepath.Join(work, "payload")
+	if err := m.writePayload(payload); err != nil {
+		return Outcome{}, err
+	}
+	cmd := script("boot-"+string(m.Tier)+".sh", image, work)
+	cmd.Env = append(os.Environ(), "BOOT_TIMEOUT="+strconv.Itoa(timeouts[m.Tier]))
+	console, bootErr := cmd.CombinedOutput()
+	report, err := os.ReadFile(filepath.Join(payload, "report"))
+	if err != nil {
+		return Outcome{}, err
+	}
+	outcome := m.readReport(strings.ReplaceAll(string(report), "\r", ""))
+	if !strings.Contains(outcome.Log, "@@ done") {
+		return outcome, fmt.Errorf("the machine did not finish (%w):\n%s\n%s", cmp.Or(bootErr, errors.New("it stopped early")), outcome.Log, console)
+	}
+	return outcome, nil
+}
+
+func (m Machine) writePayload(directory string) error {
+	files := map[string]string{
+		"config.ign": string(m.Ignition), "system/base.d/00-system.ign": m.Image.systemConfig(),
+		"check.sh": m.Check, "boots": strconv.Itoa(m.Boots), "image": m.Image.Name, "report": "",
+	}
+	maps.Copy(files, m.Files)
+	if err := writeFiles(directory, files); err != nil {
+		return err
+	}
+	guest := filepath.Join(sourceDirectory(), "guest")
+	return run(exec.Command("cp", guest+"/run-check", guest+"/assert.sh", m.Programs+"/fcos-prep", m.Programs+"/probe", directory))
+}
+
+func (m Machine) readReport(report string) Outcome {
+	outcome := Outcome{Log: report}
+	completed := 0
+	for line := range strings.Lines(report) {
+		switch line = strings.TrimSuffix(line, "\n"); {
+		case strings.HasPrefix(line, "ok "):
+			outcome.Passed++
+		case strings.HasPrefix(line, "FAIL "):
+			outcome.Failures = append(outcome.Failures, line)
+		case line == "@@ checked":
+			completed++
+		}
+	}
+	if completed < m.Boots && len(outcome.Failures) == 0 {
+		outcome.Failures = append(outcome.Failures, fmt.Sprintf("FAIL check.sh ran to its end in %d of %d boots", completed, m.Boots))
+	}
+	return outcome
+}

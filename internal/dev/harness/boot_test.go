@@ -1,0 +1,100 @@
+//go:build boot && linux
+
+package harness_test
+
+import (
+	"log"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/fcos-prep/fcos-prep/internal/dev/harness"
+)
+
+var programs string
+
+func TestMain(m *testing.M) {
+	if os.Geteuid() != 0 {
+		log.Fatal("the boot tests need root: run scripts/boot-test")
+	}
+	var err error
+	if programs, err = os.MkdirTemp("", "fcos-prep-programs"); err != nil {
+		log.Fatal(err)
+	}
+	var builds sync.WaitGroup
+	for _, image := range harness.Images() {
+		builds.Go(func() {
+			if _, err := image.Build(); err != nil {
+				log.Fatal(err)
+			}
+		})
+	}
+	if err := harness.BuildPrograms(programs); err != nil {
+		log.Fatal(err)
+	}
+	builds.Wait()
+	m.Run()
+	_ = os.RemoveAll(programs)
+}
+
+func boot(t *testing.T, machine harness.Machine) harness.Outcome {
+	t.Helper()
+	machine.Programs = programs
+	work := filepath.Join(t.TempDir(), "machine")
+	outcome, err := machine.Boot(work)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if os.Getenv("FCOS_PREP_LOG") != "" {
+		t.Log(outcome.Log)
+	}
+	return outcome
+}
+
+func mustPass(t *testing.T, machine harness.Machine) {
+	t.Helper()
+	if outcome := boot(t, machine); len(outcome.Failures) > 0 {
+		t.Errorf("%d of %d assertions failed:\n%s", len(outcome.Failures), len(outcome.Failures)+outcome.Passed, withoutPasses(outcome.Log))
+	}
+}
+
+func withoutPasses(report string) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(report, "\n"), func(line string) bool { return strings.HasPrefix(line, "ok ") }), "\n")
+}
+
+func TestScenario(t *testing.T) {
+	t.Parallel()
+	for _, scenario := range scenarios(t) {
+		machine := func(image harness.Image, boots int, config []byte) harness.Machine {
+			return harness.Machine{
+				Image: image, Tier: scenario.Tier, Boots: boots,
+				Ignition: config, Check: scenario.Files[harness.CheckFile], Files: maps.Clone(scenario.Files),
+			}
+		}
+		for _, image := range scenario.Images {
+			t.Run(scenario.Name+"/"+image.Name, func(t *testing.T) {
+				t.Parallel()
+				m := machine(image, scenario.Boots, renderSpec(t, scenario, image))
+				if scenario.Empty {
+					m.Ignition, m.Files["spec.ign"] = []byte(`{"ignition": {"version": "3.4.0"}}`), string(m.Ignition)
+				}
+				mustPass(t, m)
+			})
+		}
+		for file, controls := range controlsByFile(scenario) {
+			t.Run(scenario.Name+"/"+file, func(t *testing.T) {
+				t.Parallel()
+				outcome := boot(t, machine(scenario.Images[0], 1, renderControl(t, scenario, controls)))
+				for _, control := range controls {
+					if !slices.ContainsFunc(outcome.Failures, control.Failure.MatchString) {
+						t.Errorf("no failed assertion matches /%s/:\n%s", control.Failure, withoutPasses(outcome.Log))
+					}
+				}
+			})
+		}
+	}
+}

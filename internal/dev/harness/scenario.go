@@ -1,0 +1,110 @@
+//go:build linux
+
+package harness
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// The files of a scenario that the harness gives a meaning.
+const (
+	SpecFile  = "spec.yaml"
+	CheckFile = "check.sh"
+)
+
+// Scenario is a spec, its assertions, and the configs that must fail them.
+type Scenario struct {
+	Name   string
+	Images []Image
+	Tier   Tier
+	Boots  int
+	// Empty says that the machine is provisioned with nothing, and the check brings the spec to it.
+	Empty    bool
+	Controls []Control
+	Files    map[string]string
+}
+
+// Control is a config with a fault. It shows that the assertions can fail, and that a finding is true.
+type Control struct {
+	File string
+	// Code is what fcos-prep must report for it.
+	Code diag.Code
+	// Failure must match one of the failed assertions.
+	Failure *regexp.Regexp
+}
+
+// Scenarios reads every scenario of the repository.
+func Scenarios() ([]Scenario, error) {
+	root := filepath.Join(sourceDirectory(), "..", "..", "..")
+	files, err := filepath.Glob(filepath.Join(root, "testdata", "boot", "*.txtar"))
+	if err != nil {
+		return nil, err
+	}
+	scenarios := make([]Scenario, len(files))
+	for i, file := range files {
+		if scenarios[i], err = readScenario(file, root); err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+	}
+	return scenarios, nil
+}
+
+func readScenario(file, root string) (Scenario, error) {
+	s := Scenario{Name: strings.TrimSuffix(filepath.Base(file), ".txtar"), Images: Images(), Tier: Namespaces, Boots: 2, Files: map[string]string{}}
+	archive, err := txtar.ParseFile(file)
+	if err != nil {
+		return s, err
+	}
+	for _, part := range archive.Files {
+		s.Files[part.Name] = string(part.Data)
+	}
+	for line := range strings.Lines(string(archive.Comment)) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			key, value, _ := strings.Cut(line, ":")
+			if err := s.set(key, strings.TrimSpace(value), root); err != nil {
+				return s, fmt.Errorf("%q: %w", line, err)
+			}
+		}
+	}
+	if s.Files[SpecFile] == "" || s.Files[CheckFile] == "" {
+		return s, fmt.Errorf("a scenario needs %s and %s", SpecFile, CheckFile)
+	}
+	return s, nil
+}
+
+func (s *Scenario) set(key, value, root string) (err error) {
+	switch words := strings.Fields(value); {
+	case key == "images":
+		if s.Images = slices.DeleteFunc(s.Images, func(i Image) bool { return !slices.Contains(words, i.Name) }); len(s.Images) != len(words) {
+			return errors.New("unknown image")
+		}
+	case key == "tier" && timeouts[Tier(value)] > 0:
+		s.Tier = Tier(value)
+	case key == "boots":
+		s.Boots, err = strconv.Atoi(value)
+	case key == "provision" && value == "nothing":
+		s.Empty = true
+	case key == "copy" && len(words) == 2:
+		var contents []byte
+		contents, err = os.ReadFile(filepath.Join(root, words[0]))
+		s.Files[words[1]] = string(contents)
+	case key == "control" && len(words) > 2 && s.Files[words[0]] != "":
+		control := Control{File: words[0], Code: diag.Code(words[1])}
+		control.Failure, err = regexp.Compile(strings.Join(words[2:], " "))
+		s.Controls = append(s.Controls, control)
+	default:
+		return errors.New("not a valid setting")
+	}
+	return err
+}

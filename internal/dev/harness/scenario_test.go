@@ -1,0 +1,133 @@
+//go:build linux
+
+package harness_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
+	"github.com/fcos-prep/fcos-prep/internal/dev/generated"
+	"github.com/fcos-prep/fcos-prep/internal/dev/golden"
+	"github.com/fcos-prep/fcos-prep/internal/dev/harness"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/pipeline"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+func scenarios(t *testing.T) []harness.Scenario {
+	t.Helper()
+	all, err := harness.Scenarios()
+	if err != nil || len(all) == 0 {
+		t.Fatalf("found %d scenarios: %v", len(all), err)
+	}
+	return all
+}
+
+func runPipeline(t *testing.T, files map[string]string, name string, image harness.Image, options pipeline.Options) *pipeline.Result {
+	t.Helper()
+	directory := t.TempDir()
+	for file, contents := range files {
+		if err := os.WriteFile(filepath.Join(directory, file), []byte(contents), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var err error
+	if options.Target, err = distro.ParseTarget(image.Target); err != nil {
+		t.Fatal(err)
+	}
+	options.OnNode, options.Options = true, coreos.Options{FilesDir: directory}
+	result, err := pipeline.Run([]load.Source{{Name: filepath.Join(directory, name)}}, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+func renderSpec(t *testing.T, scenario harness.Scenario, image harness.Image) []byte {
+	t.Helper()
+	result := runPipeline(t, scenario.Files, harness.SpecFile, image, pipeline.Options{Strict: true})
+	if result.Failed {
+		t.Fatalf("the spec is refused: %v", result.Findings)
+	}
+	return result.Ignition
+}
+
+// controlsByFile lets one boot serve every fault of a file.
+func controlsByFile(scenario harness.Scenario) map[string][]harness.Control {
+	byFile := map[string][]harness.Control{}
+	for _, control := range scenario.Controls {
+		byFile[control.File] = append(byFile[control.File], control)
+	}
+	return byFile
+}
+
+// renderControl renders a faulty file as Butane would, after checking that fcos-prep reports its faults.
+func renderControl(t *testing.T, scenario harness.Scenario, controls []harness.Control) []byte {
+	t.Helper()
+	file := controls[0].File
+	findings := runPipeline(t, scenario.Files, file, scenario.Images[0], pipeline.Options{}).Findings
+	for _, control := range controls {
+		if !slices.ContainsFunc(findings, func(f diag.Finding) bool { return f.Code == control.Code }) {
+			t.Errorf("%s is not reported for %s; the findings are %v", control.Code, file, findings)
+		}
+	}
+	result := runPipeline(t, scenario.Files, file, scenario.Images[0], pipeline.Options{SkipBootChecks: true})
+	if result.Failed {
+		t.Fatalf("the control cannot be rendered: %v", result.Findings)
+	}
+	return result.Ignition
+}
+
+// A boot proves that the generated files are right. This notices at once when they change.
+func TestScenariosKeepTheirFiles(t *testing.T) {
+	const directory = "../../../testdata/golden/boot/"
+	stale, _ := filepath.Glob(directory + "*")
+	for _, scenario := range scenarios(t) {
+		name := directory + scenario.Name + ".txtar"
+		stale = slices.DeleteFunc(stale, func(file string) bool { return file == name })
+		var targets []string
+		var results []*pipeline.Result
+		for _, image := range harness.Images() {
+			targets = append(targets, image.Name)
+			results = append(results, runPipeline(t, scenario.Files, harness.SpecFile, image, pipeline.Options{}))
+		}
+		golden.Check(t, name, generated.Archive(targets, results))
+	}
+	if len(stale) > 0 {
+		t.Errorf("these belong to no scenario: %v", stale)
+	}
+}
+
+func TestScenariosRender(t *testing.T) {
+	for _, scenario := range scenarios(t) {
+		t.Run(scenario.Name, func(t *testing.T) {
+			for _, image := range scenario.Images {
+				renderSpec(t, scenario, image)
+			}
+			for _, controls := range controlsByFile(scenario) {
+				renderControl(t, scenario, controls)
+			}
+		})
+	}
+}
+
+func TestCatalogueClaimsBootsOnlyForCodesWithAControl(t *testing.T) {
+	controlled := map[diag.Code]bool{}
+	for _, scenario := range scenarios(t) {
+		for _, control := range scenario.Controls {
+			controlled[control.Code] = true
+		}
+	}
+	for _, family := range finding.Catalogue() {
+		for _, entry := range family.Entries {
+			if booted := entry.Evidence == finding.Booted; booted != controlled[entry.Code] {
+				t.Errorf("the evidence for %s is %q, but it has a control: %t", entry.Code, entry.Evidence, controlled[entry.Code])
+			}
+		}
+	}
+}

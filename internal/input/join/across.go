@@ -1,0 +1,53 @@
+package join
+
+import (
+	"path"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+)
+
+// claim is an item that puts something at a path on the node.
+type claim struct {
+	list, path string
+	at         *yamldoc.Node
+}
+
+// checkAcrossLists finds one path claimed from two different lists, such as a
+// file and a link. Butane would name one place only, or let one side win.
+func checkAcrossLists(first, second *yamldoc.Node, findings *finding.List) {
+	earlier := map[string]claim{}
+	for _, c := range claims(first) {
+		earlier[c.path] = c
+	}
+	if len(earlier) == 0 {
+		return
+	}
+	for _, c := range claims(second) {
+		if other, taken := earlier[c.path]; taken && other.list != c.list {
+			findings.Add(finding.Conflict, c.at.Pos(), "%s is a %s here and a %s elsewhere", c.path, identities[c.list].noun, identities[other.list].noun).
+				Also(other.at.Pos(), "the other item").Hint("remove one of the two")
+		}
+	}
+}
+
+func claims(config *yamldoc.Node) []claim {
+	var all []claim
+	for _, list := range []string{"files", "directories", "links"} {
+		for _, item := range config.Get("storage", list).Elements() {
+			all = append(all, claim{list, path.Clean(item.Get("path").Text()), item})
+		}
+	}
+	for _, item := range config.Get("storage", "filesystems").Elements() {
+		if mountpoint := item.Get("path").Text(); path.IsAbs(mountpoint) && item.Get("with_mount_unit").Fingerprint() == `"true"` {
+			all = append(all, claim{"filesystems", systemd.PathUnit(path.Clean(mountpoint), systemd.Mount).File(), item})
+		}
+	}
+	for _, item := range config.Get("systemd", "units").Elements() {
+		if !item.Get("contents").IsNull() || !item.Get("contents_local").IsNull() {
+			all = append(all, claim{"units", systemd.UnitName(item.Get("name").Text()).File(), item})
+		}
+	}
+	return all
+}

@@ -1,0 +1,144 @@
+// Package join makes one Butane config out of several. Identical items count
+// once, parts that do not contradict each other are put together, and nothing
+// overrides silently, which is why Ignition's own merge cannot serve.
+package join
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+)
+
+// identities gives, for each list whose items have one, the keys that can hold it, and what an item is called.
+var identities = map[string]struct {
+	noun string
+	keys []string
+}{
+	"files":       {"file", []string{"path"}},
+	"directories": {"directory", []string{"path"}},
+	"links":       {"link", []string{"path"}},
+	"filesystems": {"filesystem", []string{"device"}},
+	"disks":       {"disk", []string{"device"}},
+	"partitions":  {"partition", []string{"number", "label"}},
+	"luks":        {"LUKS volume", []string{"name"}},
+	"raid":        {"RAID array", []string{"name"}},
+	"tang":        {"Tang server", []string{"url"}},
+	"units":       {"unit", []string{"name"}},
+	"quadlets":    {"quadlet", []string{"name"}},
+	"dropins":     {"drop-in", []string{"name"}},
+	"users":       {"user", []string{"name"}},
+	"groups":      {"group", []string{"name"}},
+}
+
+// indivisible values mean something only as a whole: a command line, a resource or an owner.
+var indivisible = []string{"options", "mount_options", "open_options", "devices", "contents", "replace", "key_file", "user", "group"}
+
+// Trees joins two configs. The result keeps every item of first in its place, and changes neither.
+func Trees(first, second *yamldoc.Node, findings *finding.List) *yamldoc.Node {
+	checkAcrossLists(first, second, findings)
+	return joiner{findings}.maps("", first, second)
+}
+
+type joiner struct {
+	findings *finding.List
+}
+
+// values joins the values of one key. subject names the item that they belong to.
+func (j joiner) values(subject, key string, first, second *yamldoc.Node) *yamldoc.Node {
+	divisible := !slices.Contains(indivisible, key)
+	switch {
+	case second.IsNull() && first != nil:
+		return first.WithComments(second.AllComments()...)
+	case first.IsNull():
+		return second.WithComments(first.AllComments()...)
+	case divisible && first.Kind == yamldoc.Map && second.Kind == yamldoc.Map:
+		return j.maps(subject, first, second)
+	case divisible && first.Kind == yamldoc.List && second.Kind == yamldoc.List:
+		return j.lists(subject, key, first, second)
+	case first.Fingerprint() != second.Fingerprint() && (key != "path" || path.Clean(first.Value) != path.Clean(second.Value)):
+		j.conflict(subject, key, first, second)
+	}
+	return first.WithComments(second.AllComments()...)
+}
+
+func (j joiner) conflict(subject, key string, first, second *yamldoc.Node) {
+	if subject != "" {
+		key += " of " + subject
+	}
+	if second.Generated {
+		j.findings.Add(finding.Conflict, first.Pos(), "%s differs from what fcos-prep generates", key).
+			Also(second.Pos(), "it is generated for this").Hint("remove one of the two; a drop-in can add to a generated unit")
+		return
+	}
+	j.findings.Add(finding.Conflict, second.Pos(), "two files disagree on %s", key).
+		Also(first.Pos(), "the other value").Hint("remove one of the two, or make them agree")
+}
+
+func (j joiner) maps(subject string, first, second *yamldoc.Node) *yamldoc.Node {
+	joined := combine(first, second)
+	joined.Pairs = slices.Clone(first.Pairs)
+	places := make(map[string]int, len(first.Pairs))
+	for i, pair := range first.Pairs {
+		places[pair.Key.Value] = i
+	}
+	for _, pair := range second.Pairs {
+		i, shared := places[pair.Key.Value]
+		if !shared {
+			joined.Pairs = append(joined.Pairs, pair)
+			continue
+		}
+		value := j.values(subject, pair.Key.Value, first.Pairs[i].Value, pair.Value)
+		// A comment above a value would land between it and its key.
+		joined.Pairs[i].Key = first.Pairs[i].Key.WithComments(append(pair.Key.AllComments(), value.Comments.Head)...)
+		value.Comments.Head = ""
+		joined.Pairs[i].Value = value
+	}
+	return joined
+}
+
+func (j joiner) lists(subject, key string, first, second *yamldoc.Node) *yamldoc.Node {
+	joined := combine(first, second)
+	joined.Items = slices.Clone(first.Items)
+	places := make(map[string]int, len(first.Items))
+	for i, item := range first.Items {
+		identity, _ := identify(key, item)
+		places[identity] = i
+	}
+	for _, item := range second.Items {
+		identity, named := identify(key, item)
+		switch i, shared := places[identity]; {
+		case !shared:
+			joined.Items = append(joined.Items, item)
+		case !named:
+			joined.Items[i] = joined.Items[i].WithComments(item.AllComments()...)
+		case subject != "":
+			joined.Items[i] = j.maps(identity+" of "+subject, joined.Items[i], item)
+		default:
+			joined.Items[i] = j.maps(identity, joined.Items[i], item)
+		}
+	}
+	return joined
+}
+
+// combine returns a copy of a map or list with the comments of both, in the style that holds anything.
+func combine(first, second *yamldoc.Node) *yamldoc.Node {
+	joined := first.WithComments(second.Comments.Head, second.Comments.Line, second.Comments.Foot)
+	joined.Style = yamldoc.Plain
+	return joined
+}
+
+// identify returns what makes an item of a list the same as another: its name, or else all of it.
+func identify(list string, item *yamldoc.Node) (identity string, named bool) {
+	for _, key := range identities[list].keys {
+		if name := item.Get(key).Text(); name != "" && (key != "number" || name != "0") {
+			if key == "path" {
+				name = path.Clean(name)
+			}
+			return fmt.Sprintf("%s %s", identities[list].noun, name), true
+		}
+	}
+	return item.Fingerprint(), false
+}

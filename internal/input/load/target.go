@@ -1,0 +1,85 @@
+package load
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// VariantAt returns where a file first says which system it is for, if one does.
+func (f *Files) VariantAt() diag.Position {
+	return settleVariant(f.Roots(), new(finding.List)).Pos()
+}
+
+// Target returns the variant and version of the joined config. fallback supplies what no file names.
+func (f *Files) Target(fallback distro.Target, findings *finding.List) (distro.Target, bool) {
+	before := findings.Len()
+	roots := f.Roots()
+	target := fallback
+	named := settleVariant(roots, findings)
+	if named != nil && named.Text() != fallback.Name {
+		variant, ok := distro.FindVariant(named.Text())
+		if !ok {
+			findings.Add(finding.TargetUnsupported, named.Pos(), "variant %s is not known", named.Describe()).
+				Hint("%s", suggest.OneOf(named.Text(), distro.VariantNames()))
+		}
+		target = distro.Target{Variant: variant}
+	}
+	if findings.Len() > before {
+		return target, false
+	}
+	if version := settleVersion(roots, target.Variant, findings); version != nil {
+		target.Version = version.Text()
+	} else if target.Version == "" {
+		target.Version = target.DefaultVersion
+	}
+	if target.Version == "" && findings.Len() == before {
+		if named == nil {
+			named = roots[len(roots)-1]
+		}
+		findings.Add(finding.TargetUnsupported, named.Pos(), "variant %s needs its version", target.Name).
+			Hint("add version: %s, or whichever your system runs", target.NewestStable())
+	}
+	return target, findings.Len() == before
+}
+
+func settleVariant(roots []*yamldoc.Node, findings *finding.List) (first *yamldoc.Node) {
+	for _, root := range roots {
+		switch variant := root.Get("variant"); {
+		case variant.IsNull():
+		case first == nil:
+			first = variant
+		case variant.Text() != first.Text():
+			findings.Add(finding.Conflict, variant.Pos(), "variant is %s here and %s in another file", variant.Describe(), first.Describe()).
+				Also(first.Pos(), "the other variant").Hint("drop variant and version from files that suit several systems")
+		}
+	}
+	return first
+}
+
+func settleVersion(roots []*yamldoc.Node, variant distro.Variant, findings *finding.List) (highest *yamldoc.Node) {
+	for _, root := range roots {
+		version := root.Get("version")
+		rank := slices.Index(variant.Versions, version.Text())
+		switch {
+		case version.IsNull():
+		case rank < 0:
+			hint := "use one of: " + strings.Join(variant.Versions, ", ")
+			if slices.Contains(variant.Versions, version.Text()+".0") {
+				hint = "write " + version.Text() + ".0"
+			}
+			findings.Add(finding.TargetUnsupported, version.Pos(), "variant %s has no version %s", variant.Name, version.Describe()).Hint("%s", hint)
+		case highest != nil && !variant.MixesVersions && version.Text() != highest.Text():
+			findings.Add(finding.Conflict, version.Pos(), "version is %s here and %s in another file", version.Describe(), highest.Describe()).
+				Also(highest.Pos(), "the other version").Hint("the files of one %s config need the same version", variant.Name)
+		case rank > slices.Index(variant.Versions, highest.Text()):
+			highest = version
+		}
+	}
+	return highest
+}

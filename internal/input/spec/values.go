@@ -1,0 +1,157 @@
+package spec
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/users"
+)
+
+// Located is a value and the node that it was read from.
+type Located[T any] struct {
+	Value T
+	At    *yamldoc.Node
+}
+
+// Name is the name of an account, where the user wrote it.
+type Name = Located[string]
+
+// Mode is a set of permission bits.
+type Mode uint32
+
+// String returns the mode in octal, with four digits.
+func (m Mode) String() string { return fmt.Sprintf("%04o", uint32(m)) }
+
+// Ownership is who owns a directory or device node. What is empty is left as it is.
+// User and Group are names or decimal ids.
+type Ownership struct {
+	User, Group Name
+	Mode        *Mode
+}
+
+// IsZero reports whether nothing is named.
+func (o Ownership) IsZero() bool { return o.User.Value == "" && o.Group.Value == "" && o.Mode == nil }
+
+const (
+	// maxPathLength keeps every generated line within the 2048 bytes that Ignition's unit parser takes.
+	maxPathLength = 800
+	maxNameLength = 255
+)
+
+func parsePath(text string) (string, *mistake) {
+	elements := strings.Split(text, "/")
+	switch {
+	case !path.IsAbs(text):
+		return "", &mistake{"is not an absolute path", "start it with /"}
+	case slices.Contains(elements, ".."):
+		return "", &mistake{`holds "..", whose meaning depends on symlinks`, "write the path without it"}
+	case len(text) > maxPathLength:
+		return "", &mistake{fmt.Sprintf("is longer than the limit of %d bytes", maxPathLength), "use a shorter path"}
+	case slices.ContainsFunc(elements, func(e string) bool { return len(e) > maxNameLength }):
+		return "", &mistake{fmt.Sprintf("holds a name longer than the %d bytes that Linux allows", maxNameLength), "use a shorter name"}
+	}
+	clean := path.Clean(text)
+	if _, err := systemd.Value(clean); err != nil {
+		return "", &mistake{"cannot be written in a systemd unit: " + err.Error(), "choose another name"}
+	}
+	return clean, nil
+}
+
+func pathValue() reader[string] { return scalar("a path", typed(jsonschema.String), parsePath) }
+
+func accountPathValue() reader[string] {
+	return scalar("a path", typed(jsonschema.String), func(text string) (string, *mistake) {
+		if strings.Contains(text, ":") {
+			return "", &mistake{"holds a colon, which separates the fields of /etc/passwd", "choose another name"}
+		}
+		return parsePath(text)
+	})
+}
+
+func boolValue() reader[bool] {
+	schema := func() jsonschema.Schema {
+		return orVariable(jsonschema.Of(jsonschema.Boolean), jsonschema.Schema{Enum: []string{"yes", "no", "on", "off", "true", "false"}})
+	}
+	return scalar("true or false", schema, func(text string) (bool, *mistake) {
+		switch strings.ToLower(text) {
+		case "true", "yes", "on":
+			return true, nil
+		case "false", "no", "off":
+			return false, nil
+		}
+		return false, &mistake{"is neither true nor false", "write true or false"}
+	})
+}
+
+func modeValue(most Mode) reader[*Mode] {
+	return optional(scalar("an octal mode", typed(jsonschema.Integer, jsonschema.String), func(text string) (Mode, *mistake) {
+		mode, err := strconv.ParseUint(strings.TrimPrefix(text, "0o"), 8, 32)
+		if err != nil || Mode(mode) > most {
+			return 0, &mistake{"is not an octal mode up to " + most.String(), "use the digits 0 to 7, as in 0660"}
+		}
+		return Mode(mode), nil
+	}))
+}
+
+func parseID(text string) (users.ID, *mistake) {
+	id, err := users.ParseID(text)
+	switch {
+	case err != nil || id > 1<<31-1:
+		return 0, &mistake{"is not an id from 0 to 2147483647", "write a decimal number, such as 800"}
+	case id == 65535:
+		return 0, &mistake{`means "no id" to 16-bit interfaces`, "choose another id"}
+	case id.String() != text:
+		return 0, &mistake{"could be octal or decimal", "write it without the leading zero"}
+	}
+	return id, nil
+}
+
+func idValue() reader[*users.ID] {
+	return optional(scalar("a number", func() jsonschema.Schema { return orVariable(jsonschema.Of(jsonschema.Integer)) }, parseID))
+}
+
+// parseName takes the names that both useradd and systemd accept on every target.
+func parseName(text string) (string, *mistake) {
+	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+	if text == "" || len(text) > 32 || !strings.Contains(letters, text[:1]) || strings.Trim(text, letters+"0123456789-.") != "" {
+		return "", &mistake{"is not an account name", "use up to 32 letters, digits and _-. that start with a letter or _; write several names as [a, b]"}
+	}
+	return text, nil
+}
+
+func nameValue() reader[Name] {
+	return located(scalar("an account name", typed(jsonschema.String), parseName))
+}
+
+func ownerValue() reader[Name] {
+	return located(scalar("a name or an id", typed(jsonschema.String, jsonschema.Integer), func(text string) (string, *mistake) {
+		if strings.Trim(text, "0123456789") == "" {
+			_, wrong := parseID(text)
+			return text, wrong
+		}
+		return parseName(text)
+	}))
+}
+
+func unitValue() reader[Located[systemd.UnitName]] {
+	return located(scalar("a unit name", typed(jsonschema.String), func(text string) (systemd.UnitName, *mistake) {
+		name, err := systemd.ParseUnitName(text)
+		if err != nil {
+			hint := "write one unit's full name, such as kubelet.service"
+			if _, err := systemd.ParseUnitName(text + string(systemd.Service)); err == nil && !strings.Contains(text, ".") {
+				hint = "write " + text + string(systemd.Service)
+			}
+			return "", &mistake{"is not a unit name: " + err.Error(), hint}
+		}
+		if name.IsTemplate() {
+			return "", &mistake{"is a template, not a unit", "name an instance, with text after the @"}
+		}
+		return name, nil
+	}))
+}

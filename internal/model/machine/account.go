@@ -1,0 +1,227 @@
+package machine
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/users"
+)
+
+// Provider is what makes an account exist.
+type Provider uint8
+
+// The providers, in the order in which they act.
+const (
+	// Vendor accounts are only in the vendor's files, outside /etc.
+	Vendor Provider = iota + 1
+	// Stock accounts are in /etc on the stock system.
+	Stock
+	// DerivedImage accounts are listed under image; we do not know in which file.
+	DerivedImage
+	// Ignition runs useradd or groupadd for them.
+	Ignition
+	// Written accounts are lines that the config writes to the account files.
+	Written
+	// Spec accounts are those of system_users and system_groups.
+	Spec
+)
+
+const firstLoginID = 1000
+
+// IsSystemID reports whether systemd takes an id for a system account's.
+func IsSystemID(id users.ID) bool { return id < firstLoginID }
+
+// Account is a user or a group.
+type Account struct {
+	Name     string
+	Provider Provider
+	// ID is nil when it is not known before the boot.
+	ID     *users.ID
+	System bool
+	// At is where the config makes the account, if it does.
+	At *yamldoc.Node
+}
+
+// Describe names the account and its provider, for a message.
+func (a *Account) Describe(system *distro.System) string {
+	if a.At == nil {
+		return a.Name + " on " + system.Name
+	}
+	return a.Name
+}
+
+// Accounts is a database as the booted node will have it. The first to claim a name or id keeps it.
+type Accounts struct {
+	Database Database
+	names    []string
+	byName   map[string]*Account
+	byID     map[users.ID]*Account
+	// appended are the names for which the config writes a line.
+	appended map[string]bool
+	machine  *Machine
+}
+
+// Find returns the account with that name, or nil.
+func (a *Accounts) Find(name string) *Account { return a.byName[name] }
+
+// Holder returns the account with that id, or nil.
+func (a *Accounts) Holder(id users.ID) *Account { return a.byID[id] }
+
+// IsWritten reports whether the config writes a line for the name itself.
+func (a *Accounts) IsWritten(name string) bool { return a.appended[name] }
+
+// Add records an account, unless its name is taken.
+func (a *Accounts) Add(account Account) {
+	if a.byName[account.Name] != nil {
+		return
+	}
+	if account.ID != nil {
+		account.System = IsSystemID(*account.ID)
+		if a.byID[*account.ID] == nil {
+			a.byID[*account.ID] = &account
+		}
+	}
+	a.names, a.byName[account.Name] = append(a.names, account.Name), &account
+}
+
+// Hint says what to do about a name that was not found.
+func (a *Accounts) Hint(name string) string {
+	noun := a.Database.Noun()
+	advice := "create it under accounts.system_" + noun + "s, or list it under image." + noun + "s if your image has it"
+	// Comparing each unknown name with thousands of others would take quadratic time.
+	if guess := suggest.Hint(name, a.names[:min(len(a.names), 200)], ""); guess != "" {
+		return guess + " If not, " + advice
+	}
+	return advice
+}
+
+// MayHave reports whether an account that was not found could be there when Ignition runs.
+func (a *Accounts) MayHave(name string) bool {
+	return !a.machine.System.HasFacts || a.machine.Config.Partial || distro.IsPackaged(name)
+}
+
+// MayGain reports whether an account that was not found could be there on the running node.
+func (a *Accounts) MayGain(name string) bool {
+	return a.MayHave(name) || strings.Contains(a.machine.accountMakers(), name)
+}
+
+// accountMakers returns the text of everything that may create accounts at run time.
+func (m *Machine) accountMakers() string {
+	if m.makers != nil {
+		return *m.makers
+	}
+	var makers strings.Builder
+	add := func(text string, certain bool) {
+		if certain || slices.ContainsFunc([]string{"useradd", "groupadd", "sysusers"}, func(tool string) bool { return strings.Contains(text, tool) }) {
+			makers.WriteString(text + "\n")
+		}
+	}
+	for _, entry := range m.Entries {
+		for _, text := range entry.Texts() {
+			add(entry.Place+text.Data, paths.WithinAny(entry.Place, "/etc/userdb"))
+		}
+	}
+	for _, unit := range m.Units {
+		for _, setting := range unit.Settings {
+			add(setting.Value, false)
+		}
+	}
+	m.makers = new(makers.String())
+	return *m.makers
+}
+
+func (m *Machine) addAccounts(image Image) {
+	newAccounts := func(database Database) *Accounts {
+		return &Accounts{Database: database, byName: map[string]*Account{}, byID: map[users.ID]*Account{}, appended: map[string]bool{}, machine: m}
+	}
+	m.Users, m.Groups = newAccounts(Passwd), newAccounts(Group)
+	vendor := m.System.Accounts()
+	for _, user := range vendor.Users {
+		m.Users.Add(shipped(user.Name, user.UID, user.Standing))
+	}
+	for _, group := range vendor.Groups {
+		m.Groups.Add(shipped(group.Name, group.GID, group.Standing))
+	}
+	for _, name := range image.Users {
+		m.Users.Add(Account{Name: name, Provider: DerivedImage, System: true})
+	}
+	for _, name := range image.Groups {
+		m.Groups.Add(Account{Name: name, Provider: DerivedImage, System: true})
+	}
+	for _, group := range m.Config.Groups {
+		if !group.Deleted {
+			m.Groups.Add(Account{Name: group.Name, Provider: Ignition, ID: ToID(group.GID), System: group.System, At: group.At})
+		}
+	}
+	for _, user := range m.withAdminFirst(vendor.Admin) {
+		if user.Deleted || m.Users.Find(user.Name) != nil {
+			continue
+		}
+		m.Users.Add(Account{Name: user.Name, Provider: Ignition, ID: ToID(user.UID), System: user.System, At: user.At})
+		if user.PrimaryGroup == "" && !user.NoUserGroup {
+			m.Groups.Add(Account{Name: user.Name, Provider: Ignition, System: m.Users.Find(user.Name).System, At: user.At})
+		}
+	}
+	m.Users.addWritten()
+	m.Groups.addWritten()
+}
+
+func shipped(name string, id users.ID, standing distro.Standing) Account {
+	account := Account{Name: name, Provider: Vendor, System: true}
+	if standing.InEtc {
+		account.Provider = Stock
+	}
+	if standing.Pinned {
+		account.ID = &id
+	}
+	return account
+}
+
+// withAdminFirst returns the users in the order of their creation. The system's
+// base config comes first, so its user takes the first login id.
+func (m *Machine) withAdminFirst(name string) []ignition.User {
+	if name == "" {
+		return m.Config.Users
+	}
+	admin := ignition.User{Name: name}
+	if i := slices.IndexFunc(m.Config.Users, func(u ignition.User) bool { return u.Name == name }); i >= 0 {
+		admin = m.Config.Users[i]
+	}
+	if admin.UID == nil && !admin.System && !m.Config.Partial {
+		admin.UID = new(firstLoginID)
+	}
+	return append([]ignition.User{admin}, m.Config.Users...)
+}
+
+func (a *Accounts) addWritten() {
+	entry := a.machine.EntryAt(a.Database.File())
+	if entry == nil {
+		return
+	}
+	for _, text := range entry.Texts() {
+		for line := range strings.Lines(text.Data) {
+			if name, id, err := a.Database.ParseLine(strings.TrimSuffix(line, "\n")); err == nil {
+				a.appended[name] = true
+				a.Add(Account{Name: name, Provider: Written, ID: &id, At: text.At})
+			}
+		}
+	}
+}
+
+// ToID converts an id of Ignition's, and returns nil for one that is absent or out of range.
+func ToID(number *int) *users.ID {
+	if number == nil {
+		return nil
+	}
+	id, err := users.ParseID(strconv.Itoa(*number))
+	if err != nil {
+		return nil
+	}
+	return &id
+}

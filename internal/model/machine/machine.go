@@ -1,0 +1,83 @@
+// Package machine answers questions about the node that a config will make out
+// of a stock system: where a path leads, which accounts and units there are.
+package machine
+
+import (
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+)
+
+// Image is what a derived image has beyond the stock system.
+type Image struct {
+	Directories   []string
+	Links         map[string]string
+	Users, Groups []string
+}
+
+// Machine is a system with a config applied.
+type Machine struct {
+	System *distro.System
+	Config *ignition.Config
+	// Entries are the config's, each with its resolved path.
+	Entries []Entry
+	// Units are those that the config defines or changes, in its order.
+	Units         []*Unit
+	Users, Groups *Accounts
+
+	links            map[string]string
+	entries          map[string]*ignition.Entry
+	directories      map[string]bool
+	imageDirectories map[string]bool
+	units            map[systemd.UnitName]*Unit
+	// These three are worked out on first use.
+	makers    *string
+	mounts    []*Mount
+	mentioned map[string]bool
+}
+
+// New applies a config to a system.
+func New(system *distro.System, image Image, config *ignition.Config) *Machine {
+	m := &Machine{System: system, Config: config}
+	m.addPaths(image)
+	m.addAccounts(image)
+	m.addUnits()
+	return m
+}
+
+// Mentions reports whether a hand-written file or command names a unit or a
+// path, or something below that path. It may then be put to a use that we cannot follow.
+func (m *Machine) Mentions(word string) bool {
+	if m.mentioned == nil {
+		m.mentioned = map[string]bool{}
+		for _, entry := range m.Entries {
+			for _, text := range entry.Texts() {
+				if !entry.Generated && !paths.Below(entry.Place, systemd.UnitDirectory) && len(text.Data) <= maxScriptSize {
+					m.noteMentions(text.Data)
+				}
+			}
+		}
+		for _, unit := range m.Units {
+			for _, setting := range unit.Settings {
+				if strings.HasPrefix(setting.Key, "Exec") && !setting.Text.Generated {
+					m.noteMentions(setting.Value)
+				}
+			}
+		}
+	}
+	return m.mentioned[word]
+}
+
+// A larger file is data, not a script or a configuration.
+const maxScriptSize = 1 << 20
+
+func (m *Machine) noteMentions(text string) {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`=:;,"'()`, r) }) {
+		for ancestor := range paths.Upward(strings.TrimSuffix(word, "/")) {
+			m.mentioned[ancestor] = true
+		}
+	}
+}

@@ -1,0 +1,79 @@
+package machine
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+)
+
+// Mount is a mount unit that the config defines.
+type Mount struct {
+	*Unit
+	// Where is the mountpoint as written, cleaned, or else as the unit's name has it.
+	// It is empty when only the node can tell.
+	Where string
+	// Source is What= as a clean path, or empty if it is not one.
+	Source  string
+	Type    string
+	Options []string
+}
+
+// Mounts returns the mount units that the config defines and does not mask.
+func (m *Machine) Mounts() []*Mount {
+	if m.mounts != nil {
+		return m.mounts
+	}
+	m.mounts = []*Mount{}
+	for _, unit := range m.Units {
+		if unit.Name.Type() == systemd.Mount && unit.Defined && !unit.Masked {
+			m.mounts = append(m.mounts, &Mount{
+				Unit: unit, Where: unit.Mountpoint(), Source: literalPath(unit.Last("Mount", "What").Value),
+				Type: unit.Last("Mount", "Type").Value, Options: strings.Split(unit.Last("Mount", "Options").Value, ","),
+			})
+		}
+	}
+	return m.mounts
+}
+
+// WhereSetting returns the Where= of a mount or automount unit.
+func (u *Unit) WhereSetting() Setting {
+	if u.Name.Type() == systemd.Automount {
+		return u.Last("Automount", "Where")
+	}
+	return u.Last("Mount", "Where")
+}
+
+// Mountpoint returns the place of a mount or automount unit, or "" if only the node can tell.
+func (u *Unit) Mountpoint() string {
+	if where := u.WhereSetting().Value; where != "" {
+		return literalPath(where)
+	}
+	return u.Name.Path()
+}
+
+func literalPath(value string) string {
+	if text, ok := systemd.Literal(value); ok && path.IsAbs(text) {
+		return path.Clean(text)
+	}
+	return ""
+}
+
+// HasOption reports whether the mount has one of the options.
+func (m *Mount) HasOption(options ...string) bool {
+	return slices.ContainsFunc(m.Options, func(option string) bool { return slices.Contains(options, option) })
+}
+
+// IsBind reports whether it is a bind mount.
+func (m *Mount) IsBind() bool {
+	return m.HasOption("bind", "rbind") || m.Type == "bind" || m.Type == "rbind"
+}
+
+// IsRemote reports whether systemd takes the mount for one that needs the network.
+func (m *Mount) IsRemote() bool {
+	return m.HasOption("_netdev") || slices.Contains([]string{
+		"afs", "ceph", "cifs", "davfs", "gfs", "gfs2", "glusterfs", "lustre", "ncp", "ncpfs",
+		"nfs", "nfs4", "ocfs2", "orangefs", "pvfs2", "smb3", "smbfs", "sshfs",
+	}, strings.TrimPrefix(m.Type, "fuse."))
+}
