@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
@@ -78,10 +77,10 @@ func inputFlags(f *flags, set *pflag.FlagSet) {
 		f.Vars[name] = value
 		return nil
 	})
-	define(set, "allow", "accept the finding `CODE`; repeatable", finding.Codes(), func(text string) error {
+	define(set, "allow", "accept the finding `CODE`; repeatable", pipeline.Catalogue().Names(), func(text string) error {
 		for code := range strings.SplitSeq(text, ",") {
-			if _, known := finding.Lookup(diag.Code(code)); !known {
-				return fmt.Errorf("there is no such code; %s", suggest.Hint(code, finding.Codes(), "a finding shows its code in brackets"))
+			if _, known := pipeline.Catalogue().Lookup(diag.Code(code)); !known {
+				return fmt.Errorf("there is no such code; %s", suggest.Hint(code, pipeline.Catalogue().Names(), "a finding shows its code in brackets"))
 			}
 			f.Allow = append(f.Allow, diag.Code(code))
 		}

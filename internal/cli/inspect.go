@@ -11,7 +11,6 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/cli/explain"
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
 	"github.com/fcos-prep/fcos-prep/internal/cli/terraform"
-	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
@@ -20,11 +19,11 @@ import (
 func explainCommand(in *invocation) error {
 	if len(in.args) == 1 && in.args[0] != "-" && !strings.ContainsAny(in.args[0], `./\`) {
 		word := in.args[0]
-		if entry, known := finding.Lookup(diag.Code(word)); known {
+		if entry, known := pipeline.Catalogue().Lookup(diag.Code(word)); known {
 			return output(explain.Code(entry, in.style(os.Stdout)))
 		}
 		if _, err := os.Stat(word); err != nil {
-			return fmt.Errorf("%q is neither a file nor the code of a finding; %s", word, suggest.Hint(word, finding.Codes(), "a finding shows its code in brackets"))
+			return fmt.Errorf("%q is neither a file nor the code of a finding; %s", word, suggest.Hint(word, pipeline.Catalogue().Names(), "a finding shows its code in brackets"))
 		}
 	}
 	result, err := in.load(in.args)

@@ -47,7 +47,7 @@ func verifyCommand(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	if !result.Own.IsEmpty() {
+	if !result.HandWritten.IsEmpty() {
 		in.remark("Butane's own sections are not verified")
 	}
 	return in.concludeChecks(append([]host.Check{system}, checks...), nil, true)
@@ -71,7 +71,7 @@ func applyCommand(in *invocation) error {
 	if system.Status == host.Unchecked {
 		log(host.Step{Text: fmt.Sprintf("this node is %s, and the spec is planned for %s", system.Found, system.Expected), IsNote: true})
 	}
-	if !result.Own.IsEmpty() {
+	if !result.HandWritten.IsEmpty() {
 		log(host.Step{Text: "Butane's own sections are not applied: only Ignition does that", IsNote: true})
 	}
 	checks, err := host.Apply(host.Wanted{Plan: result.Plan, Generated: result.Generated}, host.ApplyOptions{DryRun: in.dryRun, Prune: in.prune, Log: log})

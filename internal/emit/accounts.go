@@ -9,6 +9,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 	"github.com/fcos-prep/fcos-prep/pkg/users"
@@ -80,7 +81,7 @@ func (e *emitter) appends(promotions []*plan.Promotion) {
 		if i < 0 {
 			from := origin(at, "makes vendor accounts visible to programs that read "+path)
 			i = len(e.config.Entries)
-			e.config.Entries = append(e.config.Entries, ignition.Entry{Origin: from, Kind: ignition.File, Path: path, Appends: []ignition.Text{{At: from.At}}})
+			e.config.Entries = append(e.config.Entries, ignition.Entry{Origin: from, Kind: paths.File, Path: path, Appends: []ignition.Text{{At: from.At}}})
 		}
 		e.config.Entries[i].Appends[0].Data += line + "\n"
 	}

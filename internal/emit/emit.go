@@ -10,6 +10,7 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/shell"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/udev"
@@ -52,7 +53,7 @@ func (e *emitter) text(from ignition.Origin, layout func() *template.Template, d
 
 func (e *emitter) file(path string, from ignition.Origin, layout func() *template.Template, data any) {
 	e.config.Entries = append(e.config.Entries, ignition.Entry{
-		Origin: from, Kind: ignition.File, Path: path, Mode: new(0o644), Contents: e.text(from, layout, data),
+		Origin: from, Kind: paths.File, Path: path, Mode: new(0o644), Contents: e.text(from, layout, data),
 	})
 }
 

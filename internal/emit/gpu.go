@@ -29,7 +29,7 @@ type rule struct {
 	Subsystem, Kernel, PCI, Vendor, Classes, User, Group, Mode string
 }
 
-var udevNames = map[plan.Node][2]string{
+var udevNames = map[plan.Class][2]string{
 	plan.Card:   {"drm", "card[0-9]*"},
 	plan.Render: {"drm", "renderD*"},
 	plan.Accel:  {"accel", "accel*"},
@@ -40,12 +40,12 @@ func (e *emitter) gpus() {
 	var rules []rule
 	var from ignition.Origin
 	for _, planned := range e.plan.GPUs.Rules {
-		names, byUdev := udevNames[planned.Node]
+		names, byUdev := udevNames[planned.Class]
 		if !byUdev {
 			continue
 		}
 		line := rule{Subsystem: names[0], Kernel: names[1], User: udevOwner(planned.User), Group: udevOwner(planned.Group), Mode: modeText(planned.Mode)}
-		if planned.Node != plan.KFD {
+		if planned.Class != plan.KFD {
 			line.PCI, line.Vendor, line.Classes = planned.PCI, string(planned.Vendor), strings.Join(plan.GPUClasses(), "*|")+"*"
 		}
 		if rules = append(rules, line); from.At == nil {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
@@ -151,7 +150,7 @@ func (e *emitter) prepareService(mount *plan.Mount) service {
 	}
 	// stat says in the journal why it fails, which test does not.
 	switch {
-	case mount.SourceMustExist && mount.Kind == ignition.File:
+	case mount.SourceMustExist && mount.Kind == paths.File:
 		s.Commands = append(s.Commands, Command{"/usr/bin/stat", "-Lc", "%F", mount.Source}, Command{"/usr/bin/test", "!", "-d", mount.Source})
 	case mount.SourceMustExist:
 		s.Commands = append(s.Commands, Command{"/usr/bin/stat", "-Lc", "%F", mount.Source + "/"})
@@ -171,7 +170,7 @@ func (e *emitter) prepareService(mount *plan.Mount) service {
 func StepCommands(step plan.Step) []Command {
 	var commands []Command
 	switch {
-	case step.Create && step.Kind == ignition.File:
+	case step.Create && step.Kind == paths.File:
 		commands = append(commands,
 			Command{"/usr/bin/mkdir", "-pZ", paths.Parent(step.Path)},
 			Command{"/usr/bin/sh", "-c", `test -e "$1" || touch "$1"`, "create", step.Path})

@@ -1,5 +1,4 @@
-// Package finding holds the catalogue of everything that fcos-prep reports,
-// and the list that collects the findings of one run.
+// Package finding says what a code is, and collects the findings of one run.
 package finding
 
 import (
@@ -18,12 +17,13 @@ type List struct {
 // Draft is a finding that can still be added to.
 type Draft struct {
 	finding diag.Finding
+	assumed bool
 }
 
-// Add records a finding with the severity that the catalogue gives its code.
-func (l *List) Add(code diag.Code, at diag.Position, format string, args ...any) *Draft {
-	entry, _ := Lookup(code)
-	draft := &Draft{diag.Finding{Position: at, Severity: entry.Severity, Code: code, Message: fmt.Sprintf(format, args...)}}
+// Add records a finding with the severity of its code.
+func (l *List) Add(code Code, at diag.Position, format string, args ...any) *Draft {
+	found := diag.Finding{Position: at, Severity: code.Severity, Code: code.Name, Message: fmt.Sprintf(format, args...)}
+	draft := &Draft{found, code.Assumed}
 	l.drafts = append(l.drafts, draft)
 	return draft
 }
@@ -60,11 +60,11 @@ func (l *List) Finish(allow []diag.Code, files []string) []diag.Finding {
 	seen, conflicts := map[string]bool{}, map[diag.Position]bool{}
 	for _, draft := range l.drafts {
 		found := draft.finding
-		entry, _ := Lookup(found.Code)
-		silenced := slices.Contains(allow, found.Code) && (found.Severity == diag.Warning || entry.Assumed)
+
+		silenced := slices.Contains(allow, found.Code) && (found.Severity == diag.Warning || draft.assumed)
 		// Butane would report a conflict again, as a duplicate and without the other place.
-		conflicts[found.Position] = conflicts[found.Position] || found.Code == Conflict
-		repeats := found.Code == Butane && conflicts[found.Position]
+		conflicts[found.Position] = conflicts[found.Position] || found.Code == Conflict.Name
+		repeats := found.Code == Butane.Name && conflicts[found.Position]
 		if key := found.String(); !silenced && !repeats && !seen[key] {
 			seen[key] = true
 			findings = append(findings, found)
@@ -75,7 +75,7 @@ func (l *List) Finish(allow []diag.Code, files []string) []diag.Finding {
 		rank[file] = i
 	}
 	slices.SortStableFunc(findings, func(a, b diag.Finding) int {
-		return cmp.Or(cmp.Compare(rank[a.File], rank[b.File]), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
+		return cmp.Or(rank[a.File]-rank[b.File], a.Line-b.Line, a.Column-b.Column)
 	})
 	return findings
 }

@@ -18,7 +18,7 @@ const aclAttribute = "system.posix_acl_access"
 // device is a GPU node of the running system.
 type device struct {
 	path  string
-	class plan.Node
+	class plan.Class
 	card  spec.Selector
 	// sysPath is empty for a node that udev does not manage.
 	sysPath string
@@ -27,7 +27,7 @@ type device struct {
 func findDevices() []device {
 	var devices []device
 	for _, class := range []struct {
-		node               plan.Node
+		node               plan.Class
 		pattern, directory string
 	}{
 		{plan.Card, "drm/card[0-9]*", "/dev/dri"}, {plan.Render, "drm/renderD*", "/dev/dri"},

@@ -2,140 +2,347 @@ package lint
 
 import (
 	"cmp"
-	"path"
+	"slices"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
-func (c *checker) checkAccounts() {
-	// created holds the groups that Ignition has made so far, and the users, each perhaps with a group of its name.
-	created := map[string]bool{c.System.Accounts().Admin: true}
-	for _, group := range c.Config.Groups {
-		c.checkGroup(group)
+var accountChecks = []check{
+	{
+		Code: finding.Code{
+			Name: "account-unknown", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+			Effect: "No such user or group exists when it is needed: Ignition fails, or the device or directory " +
+				"does not get its owner.",
+			Fix: "Create it under `accounts`, or list it under `image` if your image has it.",
+		},
+		inPlan: unknownReferences,
+		onNode: func(p *pass) {
+			unknownFileOwners(p)
+			unknownDeviceOwners(p)
+			unknownGroups(p)
+		},
+	},
+	{
+		Code: finding.Code{
+			Name: "account-is-vendors", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+			Effect: "The system already has the account, outside `/etc`. useradd and groupadd refuse the name, and " +
+				"usermod has no line to edit, so Ignition fails or does nothing.",
+			Fix: "Use `accounts.promote` to make it visible in `/etc`.",
+		},
+		inPlan: func(p *pass, planned *plan.Plan) {
+			for _, claim := range planned.Accounts.Claims {
+				if noun := claim.Database.Noun(); claim.Shipped {
+					p.report(claim.Name.At.Pos(), "%s %q cannot be created: %s has it already",
+						noun, claim.Name.Value, p.System.Name).
+						Hint("remove this item: the %s can be used as it is, and accounts.promote.%ss puts it in %s",
+							noun, noun, claim.Database.File())
+				}
+			}
+		},
+		onNode: declaredVendorAccounts,
+	},
+	{
+		Code: finding.Code{
+			Name: "group-not-in-etc", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+			Effect: "useradd and usermod look for supplementary groups only in `/etc/group`. For a new user " +
+				"Ignition fails; an existing one silently stays outside the group.",
+			Fix: "Use `accounts.memberships`.",
+		},
+		onNode: func(p *pass) {
+			for _, use := range groupUses.of(p) {
+				if use.supplementary && providerOf(use.group) == machine.Vendor {
+					p.report(use.at, "Ignition cannot put %s in group %q, which %s keeps outside /etc/group",
+						use.user, use.name, p.System.Name).
+						Hint("move it to accounts.memberships: [{user: %s, groups: [%s]}]", use.user, use.name)
+				}
+			}
+		},
+	},
+	{
+		Code: finding.Code{
+			Name: "group-exists", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+			Effect: "useradd creates a group named after the user, and fails because one exists. It is a warning " +
+				"for a declared group that is in `/etc/group` already, on which Ignition before 2.26 fails.",
+			Fix: "Set `primary_group` on the user, or drop the group.",
+		},
+		onNode: existingGroups,
+	},
+	{
+		Code: finding.Code{
+			Name: "id-collision", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+			Effect: "Another account has the id. useradd or groupadd refuses it and Ignition fails; appended by " +
+				"hand, two names share each other's files.",
+			Fix: "Choose a free id, or leave it out.",
+		},
+		inPlan: func(p *pass, planned *plan.Plan) {
+			for _, claim := range planned.Accounts.Claims {
+				if claim.Holder != nil {
+					p.reportTakenID(claim.Database, claim.At, claim.Name.Value, claim.Holder)
+				}
+			}
+		},
+		onNode: func(p *pass) {
+			takenIDs(p)
+			takenIDsInLines(p)
+		},
+	},
+	{
+		Code: finding.Code{
+			Name: "account-field-invalid", Severity: diag.Error, Evidence: finding.Booted,
+			Effect: "useradd or groupadd refuses the value, and Ignition fails.",
+			Fix:    "Use a name without spaces, colons or commas, and absolute paths.",
+		},
+		onNode: invalidFields,
+	},
+}
+
+func providerOf(account *machine.Account) machine.Provider {
+	if account == nil {
+		return 0
+	}
+	return account.Provider
+}
+
+// managedUsers are the items of passwd.users on which Ignition runs useradd or usermod.
+func (p *pass) managedUsers() []ignition.User {
+	return slices.DeleteFunc(slices.Clone(p.Config.Users), func(user ignition.User) bool {
+		return user.Deleted || providerOf(p.Users.Find(user.Name)) == machine.Vendor
+	})
+}
+
+// createdUsers are those on which it runs useradd.
+func (p *pass) createdUsers() []ignition.User {
+	return slices.DeleteFunc(p.managedUsers(), func(user ignition.User) bool {
+		return providerOf(p.Users.Find(user.Name)) != machine.Ignition
+	})
+}
+
+// createdGroups are the items of passwd.groups that the stock system lacks.
+func (p *pass) createdGroups() []ignition.Group {
+	return slices.DeleteFunc(slices.Clone(p.Config.Groups), func(group ignition.Group) bool {
+		provider := providerOf(p.Groups.Find(group.Name))
+		return group.Deleted || provider == machine.Vendor || provider == machine.Stock
+	})
+}
+
+// groupUse is a group that useradd or usermod is given.
+type groupUse struct {
+	at            diag.Position
+	user, name    string
+	supplementary bool
+	// group is nil if there never is one. A late group is made only after this user.
+	group *machine.Account
+	late  bool
+}
+
+// groupUses follows Ignition: it creates the groups, and then each user in turn, perhaps with a group of its name.
+var groupUses = share(func(p *pass) (uses []groupUse) {
+	created := map[string]bool{p.System.Accounts().Admin: true}
+	for _, group := range p.Config.Groups {
 		created[group.Name] = true
 	}
-	for _, user := range c.Config.Users {
-		if account := c.Users.Find(user.Name); account != nil && account.Provider == machine.Vendor {
-			c.reportVendorUser(user)
-		} else if !user.Deleted {
-			c.checkUser(user, account)
-			c.checkGroupsOf(user, created)
-			c.checkHomeHidden(user)
+	for _, user := range p.Config.Users {
+		add := func(name string, at *yamldoc.Node, supplementary bool) {
+			use := groupUse{at.Pos(), user.Name, name, supplementary, p.Groups.Find(name), false}
+			if id, err := users.ParseID(name); err == nil {
+				use.group = p.Groups.Holder(id)
+			} else if provider := providerOf(use.group); provider == machine.Line || provider == machine.Ignition {
+				use.late = provider == machine.Line || !created[name]
+			}
+			uses = append(uses, use)
+		}
+		if !user.Deleted && providerOf(p.Users.Find(user.Name)) != machine.Vendor {
+			if user.PrimaryGroup != "" {
+				add(user.PrimaryGroup, user.At.Near("primary_group", "primaryGroup"), false)
+			}
+			for i, name := range user.Groups {
+				add(name, user.At.Near("groups").Item(i), true)
+			}
 		}
 		created[user.Name] = true
 	}
+	return uses
+})
+
+func isID(name string) bool {
+	_, err := users.ParseID(name)
+	return err == nil
 }
 
-func (c *checker) checkGroup(group ignition.Group) {
-	at, account := group.At.Near("name").Pos(), c.Groups.Find(group.Name)
-	switch {
-	case account == nil:
-	case account.Provider == machine.Vendor:
-		c.findings.Add(finding.AccountIsVendors, at, "Ignition cannot create or change group %q: %s has it outside /etc/group", group.Name, c.System.Name).
-			Hint("remove it, and use accounts.promote.groups to copy it to /etc/group or accounts.memberships to join it")
-	case group.Deleted:
-	case account.Provider == machine.Stock:
-		c.findings.Add(finding.GroupExists, at, "group %q is in /etc/group already, and Ignition before 2.26 fails on that", group.Name).Hint("remove it: it can be used as it is").WarningIf(true)
-	default:
-		c.checkName(group.At, group.Name)
-		c.checkID(c.Groups, group.Origin, group.Name, group.GID)
-	}
-}
-
-func (c *checker) reportVendorUser(user ignition.User) {
-	account := c.Users.Find(user.Name)
-	movesID := user.UID != nil && account.ID != nil && *user.UID != int(*account.ID)
-	fails := movesID || user.Deleted || user.HasPassword || cmp.Or(user.Gecos, user.Home, user.Shell, user.PrimaryGroup) != ""
-	outcome := "changes nothing"
-	if fails {
-		outcome = "makes Ignition fail"
-	}
-	c.findings.Add(finding.AccountIsVendors, user.At.Near("name").Pos(), "%s has user %q outside /etc/passwd, so declaring it %s", c.System.Name, user.Name, outcome).
-		Hint("remove it, and use accounts.promote.users to copy it to /etc/passwd or accounts.memberships to give it groups").WarningIf(!fails && len(user.Groups) == 0)
-}
-
-func (c *checker) checkUser(user ignition.User, account *machine.Account) {
-	c.checkID(c.Users, user.Origin, user.Name, user.UID)
-	for _, field := range []struct {
-		keys   []string
-		value  string
-		isPath bool
-	}{{[]string{"gecos"}, user.Gecos, false}, {[]string{"home_dir", "homeDir"}, user.Home, true}, {[]string{"shell"}, user.Shell, true}} {
-		if strings.ContainsAny(field.value, ":\n") || field.isPath && field.value != "" && !strings.ContainsAny(field.value[:1], "/*") {
-			c.findings.Add(finding.AccountFieldInvalid, user.At.Near(field.keys...).Pos(), "useradd refuses %q as the %s", field.value, field.keys[0]).
-				Hint("paths must be absolute, and no field can hold a colon or a line break")
+func unknownReferences(p *pass, planned *plan.Plan) {
+	for _, reference := range planned.Accounts.References {
+		accounts, name := reference.Accounts, reference.Name.Value
+		if accounts.Find(name) == nil && !accounts.MayGain(name) {
+			p.report(reference.Name.At.Pos(), "%s has no %s %q, and the config does not create it",
+				p.System.Name, accounts.Database.Noun(), name).Hint("%s", accounts.Hint(name))
 		}
 	}
-	if account.Provider != machine.Ignition {
-		return
-	}
-	c.checkName(user.At, user.Name)
-	if home := c.Resolve(path.Clean(user.Home)); path.IsAbs(user.Home) && !user.NoCreateHome && c.accessForIgnition(home) == distro.ReadOnly && c.Presence(home) != machine.Available {
-		c.findings.Add(finding.PathReadOnly, user.At.Near("home_dir", "homeDir").Pos(), "useradd cannot create the home directory %q: %s", user.Home, c.ReadOnlyReason(home)).
-			Hint("use %s, or set no_create_home: true", machine.WritableAlternative(home)).WarningIf(c.Presence(home) == machine.Uncertain)
-	}
-	group := c.Groups.Find(user.Name)
-	if user.PrimaryGroup == "" && !user.NoUserGroup && group.At != account.At && group.Provider != machine.Written {
-		c.findings.Add(finding.GroupExists, user.At.Near("name").Pos(), "useradd fails for %q: it would create a group of that name, and one exists", user.Name).
-			Also(group.At.Near("name").Pos(), "that group").Hint("add primary_group: %s, or use accounts.system_users", user.Name)
-	}
 }
 
-// checkName refuses only what every build of shadow-utils refuses.
-func (c *checker) checkName(item *yamldoc.Node, name string) {
-	if name == "" || len(name) > 256 || name[0] == '-' || strings.ContainsAny(name, ":, \t\n") {
-		c.findings.Add(finding.AccountFieldInvalid, item.Near("name").Pos(), "useradd and groupadd refuse the name %q", yamldoc.Abbreviate(name)).
-			Hint("use letters, digits and _-. and start with a letter")
-	}
-}
-
-func (c *checker) checkID(accounts *machine.Accounts, origin ignition.Origin, name string, number *int) {
-	idName := accounts.Database.IDName()
-	at, id := origin.At.Near(idName).Pos(), machine.ToID(number)
-	if number != nil && id == nil {
-		c.findings.Add(finding.AccountFieldInvalid, at, "%d is not a valid %s", *number, idName).Hint("use a number from 1 to 2147483647")
-	}
-	// The plan has checked the ids that it generates, and with the better position.
-	if id == nil || origin.Generated {
-		return
-	}
-	if holder := accounts.Holder(*id); holder != nil && holder.Name != name && holder.Provider != machine.Written {
-		c.findings.Add(finding.IDCollision, at, "%s %s of %s belongs to %s", idName, id, name, holder.Describe(c.System)).
-			Also(holder.At.Near(idName).Pos(), "%s is here", holder.Name).Hint("choose another %s, or leave it out to get a free one", idName)
-	}
-}
-
-func (c *checker) checkGroupsOf(user ignition.User, created map[string]bool) {
-	// exists reports whether Ignition finds the group by the time that it comes to this user.
-	exists := func(name string, at *yamldoc.Node) (*machine.Account, bool) {
-		group := c.Groups.Find(name)
-		if id, err := users.ParseID(name); err == nil {
-			return c.Groups.Holder(id), true
+// unknownFileOwners reports each name once, so that a tree of files gives one finding.
+func unknownFileOwners(p *pass) {
+	reported := map[string]bool{}
+	check := func(entry machine.Entry, accounts *machine.Accounts, name string) {
+		noun := accounts.Database.Noun()
+		if name == "" || accounts.Find(name) != nil || accounts.MayHave(name) || reported[noun+" "+name] {
+			return
 		}
-		late := group != nil && (group.Provider == machine.Written || group.Provider == machine.Ignition && !created[name])
-		if (group == nil || late) && !c.Groups.MayHave(name) {
-			draft := c.findings.Add(finding.AccountUnknown, at.Pos(), "group %q does not exist when Ignition sets up user %s", name, user.Name).Hint("%s", c.Groups.Hint(name))
-			if late {
-				draft.Also(group.At.Pos(), "it is made later, here").Hint("declare it under passwd.groups, or join it through accounts.memberships")
+		reported[noun+" "+name] = true
+		draft := p.report(entry.At.Near(noun).Near("name").Pos(), "%s %q does not exist when Ignition writes %s",
+			noun, name, entry.Path).
+			Hint("%s; image.%ss also serves for one from a config that merges this one", accounts.Hint(name), noun)
+		if accounts.MayGain(name) {
+			draft.Hint("it is created only during the boot: give it a fixed id, and use that id here")
+		}
+	}
+	for _, entry := range p.Entries {
+		check(entry, p.Users, entry.User.Name)
+		check(entry, p.Groups, entry.Group.Name)
+	}
+}
+
+func unknownDeviceOwners(p *pass) {
+	for _, owner := range p.deviceOwners() {
+		if accounts, name := owner.accounts, owner.name; !isID(name) && accounts.Find(name) == nil && !accounts.MayGain(name) {
+			p.report(owner.at, "%s has no %s %q, so the device will not get it",
+				p.System.Name, accounts.Database.Noun(), name).Hint("%s", accounts.Hint(name))
+		}
+	}
+}
+
+func unknownGroups(p *pass) {
+	for _, use := range groupUses.of(p) {
+		if isID(use.name) || use.group != nil && !use.late || p.Groups.MayHave(use.name) {
+			continue
+		}
+		draft := p.report(use.at, "group %q does not exist when Ignition sets up user %s", use.name, use.user).
+			Hint("%s", p.Groups.Hint(use.name))
+		if use.late {
+			draft.Also(use.group.At.Pos(), "it is made later, here").
+				Hint("declare it under passwd.groups, or join it through accounts.memberships")
+		}
+	}
+}
+
+func declaredVendorAccounts(p *pass) {
+	for _, group := range p.Config.Groups {
+		if providerOf(p.Groups.Find(group.Name)) == machine.Vendor {
+			p.report(group.At.Near("name").Pos(), "Ignition cannot create or change group %q: %s has it outside /etc/group",
+				group.Name, p.System.Name).
+				Hint("remove it, and use accounts.promote.groups to copy it to /etc/group " +
+					"or accounts.memberships to join it")
+		}
+	}
+	for _, user := range p.Config.Users {
+		account := p.Users.Find(user.Name)
+		if providerOf(account) != machine.Vendor {
+			continue
+		}
+		// usermod succeeds as long as it has no line to change.
+		movesID := user.UID != nil && account.ID != nil && *user.UID != int(*account.ID)
+		changesField := cmp.Or(user.Gecos, user.Home, user.Shell, user.PrimaryGroup) != ""
+		fails := movesID || changesField || user.Deleted || user.HasPassword
+		outcome := "changes nothing"
+		if fails {
+			outcome = "makes Ignition fail"
+		}
+		p.report(user.At.Near("name").Pos(), "%s has user %q outside /etc/passwd, so declaring it %s",
+			p.System.Name, user.Name, outcome).
+			Hint("remove it, and use accounts.promote.users to copy it to /etc/passwd " +
+				"or accounts.memberships to give it groups").
+			WarningIf(!fails && len(user.Groups) == 0)
+	}
+}
+
+func existingGroups(p *pass) {
+	for _, group := range p.Config.Groups {
+		if !group.Deleted && providerOf(p.Groups.Find(group.Name)) == machine.Stock {
+			p.report(group.At.Near("name").Pos(),
+				"group %q is in /etc/group already, and Ignition before 2.26 fails on that", group.Name).
+				Hint("remove it: it can be used as it is").WarningIf(true)
+		}
+	}
+	for _, user := range p.createdUsers() {
+		if user.PrimaryGroup != "" || user.NoUserGroup {
+			continue
+		}
+		if group := p.Groups.Find(user.Name); group.At != p.Users.Find(user.Name).At && group.Provider != machine.Line {
+			p.report(user.At.Near("name").Pos(),
+				"useradd fails for %q: it would create a group of that name, and one exists", user.Name).
+				Also(group.At.Near("name").Pos(), "that group").
+				Hint("add primary_group: %s, or use accounts.system_users", user.Name)
+		}
+	}
+}
+
+// eachFixedID visits the ids that Ignition hands to groupadd, useradd or usermod.
+func (p *pass) eachFixedID(visit func(accounts *machine.Accounts, origin ignition.Origin, name string, id *int)) {
+	for _, group := range p.createdGroups() {
+		if group.GID != nil {
+			visit(p.Groups, group.Origin, group.Name, group.GID)
+		}
+	}
+	for _, user := range p.managedUsers() {
+		if user.UID != nil {
+			visit(p.Users, user.Origin, user.Name, user.UID)
+		}
+	}
+}
+
+func takenIDs(p *pass) {
+	p.eachFixedID(func(accounts *machine.Accounts, origin ignition.Origin, name string, number *int) {
+		// A generated id was checked in the plan, and with the better position.
+		if id := machine.ToID(number); id != nil && !origin.Generated {
+			if holder := accounts.Holder(*id); holder != nil && holder.Name != name && holder.Provider != machine.Line {
+				p.reportTakenID(accounts.Database, origin.At, name, holder)
 			}
-			return nil, false
 		}
-		return group, true
-	}
-	if user.PrimaryGroup != "" {
-		exists(user.PrimaryGroup, user.At.Near("primary_group", "primaryGroup"))
-	}
-	for i, name := range user.Groups {
-		at := user.At.Near("groups").Item(i)
-		if group, ok := exists(name, at); ok && group != nil && group.Provider == machine.Vendor {
-			c.findings.Add(finding.GroupNotInEtc, at.Pos(), "Ignition cannot put %s in group %q, which %s keeps outside /etc/group", user.Name, name, c.System.Name).
-				Hint("move it to accounts.memberships: [{user: %s, groups: [%s]}]", user.Name, name)
+	})
+}
+
+func (p *pass) reportTakenID(database machine.Database, item *yamldoc.Node, name string, holder *machine.Account) {
+	key := database.IDName()
+	p.report(item.Near(key).Pos(), "%s %s of %s belongs to %s", key, holder.ID, name, holder.Describe(p.System)).
+		Also(holder.At.Near(key).Pos(), "%s is here", holder.Name).
+		Hint("choose another %s, or leave it out to get a free one", key)
+}
+
+// invalidFields refuses only what every build of shadow-utils refuses.
+func invalidFields(p *pass) {
+	checkName := func(item *yamldoc.Node, name string) {
+		if name == "" || len(name) > 256 || name[0] == '-' || strings.ContainsAny(name, ":, \t\n") {
+			p.report(item.Near("name").Pos(), "useradd and groupadd refuse the name %q", yamldoc.Abbreviate(name)).
+				Hint("use letters, digits and _-. and start with a letter")
 		}
+	}
+	for _, group := range p.createdGroups() {
+		checkName(group.At, group.Name)
+	}
+	for _, user := range p.createdUsers() {
+		checkName(user.At, user.Name)
+	}
+	p.eachFixedID(func(accounts *machine.Accounts, origin ignition.Origin, _ string, number *int) {
+		if key := accounts.Database.IDName(); machine.ToID(number) == nil {
+			p.report(origin.At.Near(key).Pos(), "%d is not a valid %s", *number, key).
+				Hint("use a number from 1 to 2147483647")
+		}
+	})
+	for _, user := range p.managedUsers() {
+		checkField := func(value string, isPath bool, keys ...string) {
+			if strings.ContainsAny(value, ":\n") || isPath && value != "" && !strings.ContainsAny(value[:1], "/*") {
+				p.report(user.At.Near(keys...).Pos(), "useradd refuses %q as the %s", value, keys[0]).
+					Hint("paths must be absolute, and no field can hold a colon or a line break")
+			}
+		}
+		checkField(user.Gecos, false, "gecos")
+		checkField(user.Home, true, "home_dir", "homeDir")
+		checkField(user.Shell, true, "shell")
 	}
 }

@@ -11,110 +11,190 @@ import (
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
-func (c *checker) checkAccountFiles() {
-	for _, accounts := range []*machine.Accounts{c.Users, c.Groups} {
-		if entry := c.EntryAt(accounts.Database.File()); entry != nil {
-			c.checkLineEnds(entry)
-			c.checkLines(entry, accounts)
-			c.checkReplaced(entry, accounts)
-		}
-		if entry := c.EntryAt("/etc/" + accounts.Database.Shadow()); entry != nil {
-			c.checkLineEnds(entry)
-			c.checkShadowLines(entry, accounts)
-		}
-	}
+var accountFileChecks = []check{
+	{
+		Code: finding.Code{
+			Name: "account-file-replaced", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+			Effect: "Ignition creates users first and writes files afterwards, so replacing an account file drops " +
+				"`core` and every user of the config. It is a warning when the new file has all of them.",
+			Fix: "Use `accounts.promote` or `accounts.system_users`.",
+		},
+		onNode: func(p *pass) {
+			for _, accounts := range p.databases() {
+				entry := p.EntryAt(accounts.Database.File())
+				if entry != nil && entry.Contents != nil && (entry.Overwrite || p.System.ManagedByOperator) {
+					p.reportReplaced(entry, accounts)
+				}
+			}
+		},
+	},
+	{
+		Code: finding.Code{
+			Name: "account-line-invalid", Severity: diag.Error, Evidence: finding.Booted,
+			Effect: "The appended text is not a whole passwd or group line. Without a final newline, the next " +
+				"addition is glued to it; that is a warning when the config adds nothing more.",
+			Fix: "Use `accounts.promote`, or end the text with a newline.",
+		},
+		onNode: invalidLines,
+	},
+	{
+		Code: finding.Code{
+			Name: "account-duplicate", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+			Effect: "The name ends up twice in an account file, after which usermod and gpasswd refuse it.",
+			Fix:    "Use `accounts.promote`, which adds each account once.",
+		},
+		onNode: duplicateLines,
+	},
+	{
+		Code: finding.Code{
+			Name: "account-id-differs", Severity: diag.Warning, Evidence: finding.Booted,
+			Effect: "The appended line gives a vendor account another id. Files that the account owns no longer " +
+				"belong to it.",
+			Fix: "Use `accounts.promote`, which keeps the vendor's ids.",
+		},
+		onNode: func(p *pass) {
+			for _, line := range accountLines.of(p) {
+				if !line.isNew() || line.account.Provider != machine.Vendor || line.account.ID == nil ||
+					*line.account.ID == line.id {
+					continue
+				}
+				also := ""
+				if holder := line.accounts.Holder(line.id); holder != nil {
+					also = ", and " + line.id.String() + " belongs to " + holder.Name
+				}
+				p.report(line.at, "%s has %s %s on %s%s",
+					line.account.Name, line.accounts.Database.IDName(), line.account.ID, p.System.Name, also).
+					Hint("use accounts.promote, which keeps the vendor's ids")
+			}
+		},
+	},
 }
 
-func (c *checker) checkLineEnds(entry *ignition.Entry) {
-	texts := entry.Texts()
-	for i, text := range texts {
-		if text.Data != "" && !strings.HasSuffix(text.Data, "\n") {
-			c.findings.Add(finding.AccountLineInvalid, text.At.Pos(), "this text for %s does not end in a newline, so the next line will be glued to it", entry.Path).
-				Hint(`end it with \n, or use accounts.promote`).WarningIf(i == len(texts)-1)
-		}
-	}
-}
+func (p *pass) databases() []*machine.Accounts { return []*machine.Accounts{p.Users, p.Groups} }
 
 // eachLine visits the lines that the config writes to an account file, but not comments and NIS entries.
-func eachLine(entry *ignition.Entry, visit func(line string, at diag.Position)) {
+func (p *pass) eachLine(file string, visit func(entry *ignition.Entry, line string, at diag.Position)) {
+	entry := p.EntryAt(file)
+	if entry == nil {
+		return
+	}
 	for _, text := range entry.Texts() {
 		for i, line := range strings.Split(text.Data, "\n") {
 			if line != "" && !strings.ContainsAny(line[:1], "#+-") {
-				visit(line, text.At.LinePos(i+1))
+				visit(entry, line, text.At.LinePos(i+1))
 			}
 		}
 	}
 }
 
-func (c *checker) checkLines(entry *ignition.Entry, accounts *machine.Accounts) {
-	written := map[string]diag.Position{}
-	eachLine(entry, func(line string, at diag.Position) {
-		name, id, err := accounts.Database.ParseLine(line)
-		if err != nil {
-			c.findings.Add(finding.AccountLineInvalid, at, "this is not a line for %s: %v", entry.Path, err).Hint("use accounts.promote or accounts.system_%ss", accounts.Database.Noun())
-			return
-		}
-		account := accounts.Find(name)
-		first, repeated := written[name]
-		written[name] = at
-		if !repeated && entry.Contents == nil && (account.Provider == machine.Stock || account.Provider == machine.Ignition) {
-			first, repeated = account.At.Near("name").Pos(), true
-		}
-		if repeated {
-			c.findings.Add(finding.AccountDuplicate, at, "%s will be in %s twice", name, entry.Path).
-				Also(first, "it is added here too").Hint("remove this line; accounts.promote and accounts.memberships add each account once")
-			return
-		}
-		c.checkWrittenID(accounts, account, id, at)
-	})
+// accountLine is a line for /etc/passwd or /etc/group.
+type accountLine struct {
+	at       diag.Position
+	file     string
+	accounts *machine.Accounts
+	// err says why it cannot be read. Otherwise account is the first to have its name.
+	err     error
+	account *machine.Account
+	id      users.ID
+	// repeats is where else the name is put into the file, if it is.
+	repeats *diag.Position
 }
 
-func (c *checker) checkWrittenID(accounts *machine.Accounts, account *machine.Account, id users.ID, at diag.Position) {
-	idName, holder := accounts.Database.IDName(), accounts.Holder(id)
-	switch {
-	case account.Provider == machine.Vendor && account.ID != nil && *account.ID != id:
-		shared := ""
-		if holder != nil {
-			shared = ", and " + id.String() + " belongs to " + holder.Name
+func (l accountLine) isNew() bool { return l.err == nil && l.repeats == nil }
+
+// isInEtc reports whether the account is in its file before Ignition writes files.
+func isInEtc(account *machine.Account) bool {
+	return providerOf(account) == machine.Stock || providerOf(account) == machine.Ignition
+}
+
+var accountLines = share(func(p *pass) (lines []accountLine) {
+	for _, accounts := range p.databases() {
+		previous := map[string]*diag.Position{}
+		p.eachLine(accounts.Database.File(), func(entry *ignition.Entry, text string, at diag.Position) {
+			name, id, err := accounts.Database.ParseLine(text)
+			line := accountLine{at: at, file: entry.Path, accounts: accounts, err: err}
+			if err == nil {
+				line.account, line.id, line.repeats, previous[name] = accounts.Find(name), id, previous[name], &at
+			}
+			if line.isNew() && entry.Contents == nil && isInEtc(line.account) {
+				line.repeats = new(line.account.At.Near("name").Pos())
+			}
+			lines = append(lines, line)
+		})
+	}
+	return lines
+})
+
+func invalidLines(p *pass) {
+	for _, file := range []string{"/etc/passwd", "/etc/shadow", "/etc/group", "/etc/gshadow"} {
+		entry := p.EntryAt(file)
+		if entry == nil {
+			continue
 		}
-		c.findings.Add(finding.AccountIDDiffers, at, "%s has %s %s on %s%s", account.Name, idName, account.ID, c.System.Name, shared).
-			Hint("use accounts.promote, which keeps the vendor's ids")
-	case account.Provider == machine.Written && holder != nil && holder.Name != account.Name:
-		c.findings.Add(finding.IDCollision, at, "%s %s of %s belongs to %s", idName, id, account.Name, holder.Describe(c.System)).
-			Also(holder.At.Pos(), "%s is here", holder.Name).Hint("choose another %s", idName).WarningIf(true)
+		texts := entry.Texts()
+		for i, text := range texts {
+			if text.Data != "" && !strings.HasSuffix(text.Data, "\n") {
+				p.report(text.At.Pos(), "this text for %s does not end in a newline, so the next line will be glued to it",
+					entry.Path).Hint(`end it with \n, or use accounts.promote`).WarningIf(i == len(texts)-1)
+			}
+		}
+	}
+	for _, line := range accountLines.of(p) {
+		if line.err != nil {
+			p.report(line.at, "this is not a line for %s: %v", line.file, line.err).
+				Hint("use accounts.promote or accounts.system_%ss", line.accounts.Database.Noun())
+		}
 	}
 }
 
-func (c *checker) checkShadowLines(entry *ignition.Entry, accounts *machine.Accounts) {
-	if entry.Contents != nil {
-		return
+func duplicateLines(p *pass) {
+	for _, line := range accountLines.of(p) {
+		if line.repeats != nil {
+			p.report(line.at, "%s will be in %s twice", line.account.Name, line.file).
+				Also(*line.repeats, "it is added here too").
+				Hint("remove this line; accounts.promote and accounts.memberships add each account once")
+		}
 	}
-	eachLine(entry, func(line string, at diag.Position) {
-		name, _, _ := strings.Cut(line, ":")
-		account := accounts.Find(name)
-		if account == nil {
-			return
-		}
-		if believed := account.Provider == machine.Vendor && c.System.ShadowListsVendor; believed || account.Provider == machine.Stock || account.Provider == machine.Ignition {
-			c.findings.Add(finding.AccountDuplicate, at, "%s will be in %s twice", name, entry.Path).Hint("remove this line").WarningIf(believed)
-		}
-	})
+	for _, accounts := range p.databases() {
+		p.eachLine("/etc/"+accounts.Database.Shadow(), func(entry *ignition.Entry, line string, at diag.Position) {
+			name, _, _ := strings.Cut(line, ":")
+			account := accounts.Find(name)
+			believed := providerOf(account) == machine.Vendor && p.System.ShadowListsVendor
+			if entry.Contents == nil && (believed || isInEtc(account)) {
+				p.report(at, "%s will be in %s twice", name, entry.Path).Hint("remove this line").WarningIf(believed)
+			}
+		})
+	}
 }
 
-func (c *checker) checkReplaced(entry *ignition.Entry, accounts *machine.Accounts) {
-	if entry.Contents == nil || !entry.Overwrite && !c.System.ManagedByOperator {
-		return
+// takenIDsInLines only warns: nothing refuses a line with a taken id, and some give an account a second name that way.
+func takenIDsInLines(p *pass) {
+	for _, line := range accountLines.of(p) {
+		if !line.isNew() || line.account.Provider != machine.Line {
+			continue
+		}
+		key := line.accounts.Database.IDName()
+		if holder := line.accounts.Holder(line.id); holder != nil && holder != line.account {
+			p.report(line.at, "%s %s of %s belongs to %s", key, line.id, line.account.Name, holder.Describe(p.System)).
+				Also(holder.At.Pos(), "%s is here", holder.Name).Hint("choose another %s", key).WarningIf(true)
+		}
 	}
+}
+
+func (p *pass) reportReplaced(entry *ignition.Entry, accounts *machine.Accounts) {
 	needed := []string{"root", "core"}
-	for _, user := range c.Config.Users {
+	for _, user := range p.Config.Users {
 		needed = append(needed, user.Name)
 	}
-	lost := slices.DeleteFunc(needed, func(name string) bool { return accounts.Find(name) == nil || accounts.IsWritten(name) })
-	message := "replacing " + entry.Path + " drops whatever the system and useradd put there"
+	lost := slices.DeleteFunc(needed, func(name string) bool {
+		return accounts.Find(name) == nil || accounts.HasLine(name)
+	})
+	including := ""
 	certain := len(lost) > 0 && entry.Contents.URL == ""
 	if certain {
 		slices.Sort(lost)
-		message += ", including " + strings.Join(slices.Compact(lost), ", ")
+		including = ", including " + strings.Join(slices.Compact(lost), ", ")
 	}
-	c.findings.Add(finding.AccountFileReplaced, pathPos(entry), "%s", message).Hint("use accounts.promote or accounts.system_%ss", accounts.Database.Noun()).WarningIf(!certain)
+	p.report(pathPos(entry), "replacing %s drops whatever the system and useradd put there%s", entry.Path, including).
+		Hint("use accounts.promote or accounts.system_%ss", accounts.Database.Noun()).WarningIf(!certain)
 }

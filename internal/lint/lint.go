@@ -1,55 +1,70 @@
-// Package lint finds what would fail at boot in a finished config, in
-// hand-written and generated parts alike. Where it cannot know, it warns or
-// stays silent: a false refusal is worse than a miss.
+// Package lint finds what would fail at boot, in hand-written and generated
+// parts alike. Where it cannot know, it warns or stays silent: a false refusal
+// is worse than a miss.
+//
+// Each file holds the checks of one topic, and testdata has their cases under the same name.
 package lint
 
 import (
+	"slices"
+
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
-	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
-	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
 )
 
-type checker struct {
-	*machine.Machine
-	findings *finding.List
-	boot     *ordering.Boot
-	// mounts holds the mount units by their resolved mountpoints, and filesystems the places that Ignition mounts.
-	mounts      map[string]*machine.Mount
-	filesystems map[string]bool
-	// unknownOwners have been reported, so that a tree of files gives one finding.
-	unknownOwners map[string]bool
+// check is one kind of fault: its code with the manual's entry, and how to find it.
+type check struct {
+	finding.Code
+	// inPlan looks at the spec's items, before anything is generated from them.
+	inPlan func(*pass, *plan.Plan)
+	// onNode looks at the node that the finished config makes, whoever wrote it.
+	onNode func(*pass)
 }
 
-// Check reports the faults of a machine's config.
-func Check(m *machine.Machine, findings *finding.List) {
-	c := checker{
-		Machine: m, findings: findings, boot: ordering.New(m),
-		mounts: map[string]*machine.Mount{}, filesystems: map[string]bool{}, unknownOwners: map[string]bool{},
+type family struct {
+	title  string
+	checks []check
+}
+
+func families() []family {
+	return []family{
+		{"Paths", slices.Concat(writeChecks, hiddenChecks)},
+		{"Mounts and units", slices.Concat(mountpointChecks, sourceChecks, mountEffectChecks, orderChecks, unitChecks)},
+		{"Devices and SELinux", slices.Concat(udevChecks, gpuChecks, selinuxChecks)},
+		{"Accounts", slices.Concat(accountChecks, accountFileChecks)},
 	}
-	for _, mount := range m.Mounts() {
-		if mount.Where != "" {
-			c.mounts[m.Resolve(mount.Where)] = mount
+}
+
+// Catalogue returns every code: those about the input, which a check may use too, and those of the checks.
+func Catalogue() finding.Catalogue {
+	catalogue := finding.Catalogue{finding.InputFamily()}
+	for _, f := range families() {
+		described := finding.Family{Title: f.title}
+		for _, c := range f.checks {
+			if !slices.Contains(catalogue[0].Codes, c.Code) {
+				described.Codes = append(described.Codes, c.Code)
+			}
 		}
+		catalogue = append(catalogue, described)
 	}
-	for _, filesystem := range m.Config.Filesystems {
-		c.filesystems[m.Resolve(filesystem.Path)] = true
-	}
-	c.checkPaths()
-	c.checkUnits()
-	c.checkMounts()
-	c.checkCycles()
-	c.checkUdev()
-	c.checkAccounts()
-	c.checkAccountFiles()
+	return catalogue
 }
 
-// accessForIgnition returns what Ignition can do at a resolved path. Below a
-// filesystem that it mounts, or a directory of a derived image, we take it to be writable.
-func (c *checker) accessForIgnition(place string) distro.Access {
-	if _, mounted := paths.Closest(c.filesystems, place); mounted || c.InImage(place) && !paths.Within(place, "/usr") {
-		return distro.Writable
-	}
-	return c.System.Access(place)
+// CheckPlan reports the faults of a spec's items.
+func CheckPlan(planned *plan.Plan, findings *finding.List) {
+	newPass(planned.Machine, findings).each(func(p *pass, c check) {
+		if c.inPlan != nil {
+			c.inPlan(p, planned)
+		}
+	})
+}
+
+// CheckNode reports the faults of a finished config.
+func CheckNode(node *machine.Machine, findings *finding.List) {
+	newPass(node, findings).each(func(p *pass, c check) {
+		if c.onNode != nil {
+			c.onNode(p)
+		}
+	})
 }

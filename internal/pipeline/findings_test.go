@@ -57,7 +57,7 @@ func TestFindingsAreWhereTheyAreMarked(t *testing.T) {
 		}
 	}
 	// The size of the output has no line; testdata/script covers it.
-	seen := map[diag.Code]bool{finding.TooLarge: true}
+	seen := map[diag.Code]bool{finding.TooLarge.Name: true}
 	for _, file := range cases {
 		if strings.HasPrefix(file.Name, "_") {
 			continue
@@ -84,7 +84,7 @@ func TestFindingsAreWhereTheyAreMarked(t *testing.T) {
 			}
 		})
 	}
-	for _, code := range finding.Codes() {
+	for _, code := range Catalogue().Names() {
 		if !seen[diag.Code(code)] {
 			t.Errorf("no case has a finding with the code %s", code)
 		}

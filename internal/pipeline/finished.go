@@ -53,14 +53,14 @@ func (r *run) checkFinished(doc *yamldoc.Document) error {
 	if finished.Config, err = coreos.Decode(finished.Ignition, tree, &r.findings); err != nil {
 		return err
 	}
-	r.result.Target, r.result.Own, r.result.Generated = target, finished.Config, new(ignition.Config)
+	r.result.Target, r.result.HandWritten, r.result.Generated = target, finished.Config, new(ignition.Config)
 	r.result.Plan = &plan.Plan{System: target.System()}
 	r.check(machine.Image{}, finished.Config)
 	return r.setOutput(finished)
 }
 
 // IsSpec reports whether the input was a spec, rather than a finished config.
-func (r *Result) IsSpec() bool { return r.own != nil }
+func (r *Result) IsSpec() bool { return r.butaneTree != nil }
 
 // IsMachineConfig reports whether Output wraps the Ignition config.
 func (r *Result) IsMachineConfig() bool { return r.Output[0] != '{' }

@@ -1,6 +1,6 @@
 // Package pipeline runs the one flow of data, from files to a checked config:
 //
-//	load -> join -> spec -> plan -> emit -> butane -> lint
+//	input -> config -> model -> plan -> emit -> lint
 package pipeline
 
 import (
@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
@@ -35,6 +36,8 @@ type Options struct {
 	MaxSize SizeLimit
 	// SkipBootChecks is for reading a config that may well be faulty, to compare it with another.
 	SkipBootChecks bool
+	// WholeTree sends generated items through Butane even where there is a quicker way, to compare the two.
+	WholeTree bool
 	// OnNode says that only the plan is wanted, so an OpenShift spec needs no metadata.
 	OnNode bool
 }
@@ -53,15 +56,21 @@ type Result struct {
 	Target   distro.Target
 	// VariantAt is where a file names the variant, if one does.
 	VariantAt diag.Position
-	// Config is the finished config. Own is its hand-written part, and Generated the rest.
-	Config, Own, Generated *ignition.Config
-	Plan                   *plan.Plan
+	// Config is the finished config, which HandWritten and Generated make up.
+	Config, HandWritten, Generated *ignition.Config
+	Plan                           *plan.Plan
 
-	// own is the joined Butane sections, and nil for an input that is Ignition already.
-	own *yamldoc.Node
-	// ours are our sections, for their comments.
-	ours []yamldoc.Pair
+	// butaneTree is the files' Butane sections, joined. It is nil for an input that is Ignition already.
+	butaneTree *yamldoc.Node
+	// otherKeys are the rest of the files, for their comments.
+	otherKeys []yamldoc.Pair
 }
+
+// Catalogue returns every code that a run can report.
+var Catalogue = sync.OnceValue(lint.Catalogue)
+
+// Format returns the format of a spec.
+var Format = sync.OnceValue(func() spec.Format { return spec.NewFormat(Catalogue()) })
 
 type run struct {
 	Options
@@ -103,38 +112,38 @@ func (r *run) translate() error {
 		}
 	}
 	target, targetKnown := r.files.Target(r.Target, &r.findings)
-	declared := spec.Decode(r.files.Roots(), r.files.Vars, &r.findings)
+	declared := Format().Decode(r.files.Roots(), r.files.Vars, &r.findings)
 	r.Allow = slices.Concat(r.Allow, declared.Allow)
 	if !targetKnown {
 		return nil
 	}
-	system := target.System()
 	r.result.Target, r.result.VariantAt = target, r.files.VariantAt()
-	r.result.own, r.result.ours = r.split(target)
+	r.result.butaneTree, r.result.otherKeys = r.split(target)
 
-	own, err := coreos.Translate(r.result.own, r.Options.Options, &r.findings)
+	handWritten, err := coreos.Translate(r.result.butaneTree, r.Options.Options, &r.findings)
 	if err != nil {
 		return err
 	}
-	// Without the user's own part, our sections are still checked for what does not depend on it.
-	r.result.Own = &ignition.Config{Partial: true}
-	if own != nil {
-		r.result.Own = own.Config
+	// If Butane refuses its sections, the spec's items are still checked for what does not depend on those.
+	r.result.HandWritten = &ignition.Config{Partial: true}
+	if handWritten != nil {
+		r.result.HandWritten = handWritten.Config
 	}
 	image := plan.Image(declared.Image, &r.findings)
 	if !r.checkJobsSupported(target) {
 		declared = new(spec.Spec)
 	}
-	r.result.Plan = plan.New(declared, system, image, r.result.Own, &r.findings)
+	r.result.Plan = plan.New(declared, machine.New(target.System(), image, r.result.HandWritten), &r.findings)
+	lint.CheckPlan(r.result.Plan, &r.findings)
 	if r.result.Generated, err = emit.Config(r.result.Plan); err != nil {
 		return err
 	}
-	finished, err := r.addGenerated(own)
+	finished, err := r.addGenerated(handWritten)
 	if err != nil {
 		return err
 	}
 	if finished == nil {
-		r.check(image, r.result.Own.Plus(r.result.Generated))
+		r.check(image, r.result.HandWritten.Plus(r.result.Generated))
 		return nil
 	}
 	r.check(image, finished.Config)
@@ -143,17 +152,23 @@ func (r *run) translate() error {
 
 func (r *run) check(image machine.Image, config *ignition.Config) {
 	if !r.SkipBootChecks {
-		lint.Check(machine.New(r.result.Target.System(), image, config), &r.findings)
+		lint.CheckNode(machine.New(r.result.Target.System(), image, config), &r.findings)
 	}
 }
 
 // addGenerated returns the translation of the whole config, or nil if there is none.
-func (r *run) addGenerated(own *coreos.Translation) (*coreos.Translation, error) {
-	if own == nil || r.result.Generated.IsEmpty() {
-		return own, nil
+//
+// What it means is the whole tree sent through Butane. Extend is a short cut to
+// the same bytes, which spares a second translation; TestBothRoutesGiveTheSameResult holds it to them.
+func (r *run) addGenerated(handWritten *coreos.Translation) (*coreos.Translation, error) {
+	if handWritten == nil || r.result.Generated.IsEmpty() {
+		return handWritten, nil
 	}
-	if extended, err := own.Extend(r.result.own, r.result.Generated, r.Options.Options); extended != nil || err != nil {
-		return extended, err
+	if !r.WholeTree {
+		extended, err := handWritten.Extend(r.result.butaneTree, r.result.Generated, r.Options.Options)
+		if extended != nil || err != nil {
+			return extended, err
+		}
 	}
 	before := r.findings.Len()
 	whole := r.result.whole(noComments, &r.findings)

@@ -20,7 +20,6 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
 	"github.com/fcos-prep/fcos-prep/internal/dev/golden"
 	"github.com/fcos-prep/fcos-prep/internal/dev/specgen"
-	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	ours "github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
@@ -264,7 +263,7 @@ func FuzzPipeline(f *testing.F) {
 		spec = strings.ReplaceAll(spec, "include", "allow")
 		result := mustRun(t, Options{}, text(spec))
 		for _, found := range result.Findings {
-			if _, known := finding.Lookup(found.Code); !known || found.File == "" || strings.Contains(found.Message+found.Hint, "%!") && !strings.Contains(spec, "%") {
+			if _, known := Catalogue().Lookup(found.Code); !known || found.File == "" || strings.Contains(found.Message+found.Hint, "%!") && !strings.Contains(spec, "%") {
 				t.Errorf("a malformed finding: %+v", found)
 			}
 		}

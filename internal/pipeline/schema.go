@@ -4,7 +4,6 @@ import (
 	"maps"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
-	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
 )
@@ -16,7 +15,7 @@ func Schema() (jsonschema.Schema, error) {
 		return schema, err
 	}
 	schema.Dialect, schema.Title = "http://json-schema.org/draft-07/schema#", "fcos-prep spec"
-	maps.Copy(schema.Properties, spec.Schema())
+	maps.Copy(schema.Properties, Format().Schema())
 	schema.Properties["variant"] = jsonschema.Schema{Description: "the target system; by default fcos", Enum: distro.VariantNames()}
 	schema.Properties["version"] = jsonschema.Schema{
 		Description: "the version of Butane's variant; by default 1.5.0 for fcos and 1.1.0 for flatcar",

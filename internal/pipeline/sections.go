@@ -14,26 +14,27 @@ import (
 )
 
 // split joins Butane's sections of every file into one config for the target, and returns the other keys beside it.
-func (r *run) split(target distro.Target) (own *yamldoc.Node, ours []yamldoc.Pair) {
+func (r *run) split(target distro.Target) (tree *yamldoc.Node, otherKeys []yamldoc.Pair) {
 	roots := r.files.Roots()
-	own = &yamldoc.Node{Kind: yamldoc.Map, Position: roots[len(roots)-1].Position, Pairs: coreos.Head(target.Name, target.Version)}
+	tree = &yamldoc.Node{Kind: yamldoc.Map, Position: roots[len(roots)-1].Position}
+	tree.Pairs = coreos.Head(target.Name, target.Version)
 	for _, root := range roots {
 		part := *root
 		part.Pairs = nil
 		for _, pair := range root.Pairs {
 			if key := pair.Key.Value; key == "variant" || key == "version" || slices.Contains(spec.Keys(), key) {
-				ours = append(ours, pair)
+				otherKeys = append(otherKeys, pair)
 			} else if !r.reportMisspelt(pair.Key) {
 				part.Pairs = append(part.Pairs, pair)
 			}
 		}
-		own = join.Trees(own, &part, &r.findings)
+		tree = join.Trees(tree, &part, &r.findings)
 	}
-	if r.OnNode && target.System().ManagedByOperator && own.Get("metadata") == nil {
+	if r.OnNode && target.System().ManagedByOperator && tree.Get("metadata") == nil {
 		const placeholder = "metadata: {name: on-node, labels: {machineconfiguration.openshift.io/role: worker}}"
-		own = join.Trees(own, yamldoc.Parse("", []byte(placeholder), &r.findings).Root, &r.findings)
+		tree = join.Trees(tree, yamldoc.Parse("", []byte(placeholder), &r.findings).Root, &r.findings)
 	}
-	return own, ours
+	return tree, otherKeys
 }
 
 // reportMisspelt refuses a near miss of one of our keys. Butane would only warn, and the node would lack the whole section.
@@ -50,7 +51,7 @@ func (r *run) checkJobsSupported(target distro.Target) bool {
 	if target.System().HasFacts {
 		return true
 	}
-	for _, pair := range r.result.ours {
+	for _, pair := range r.result.otherKeys {
 		if slices.Contains(spec.JobKeys(), pair.Key.Value) {
 			r.findings.Add(finding.TargetUnsupported, pair.Key.Pos(), "%s cannot be rendered for variant %s, whose layout and accounts fcos-prep does not know", pair.Key.Value, target.Name).
 				Hint("use the variant fcos, flatcar or openshift, or write this part in Butane's own sections")
@@ -61,7 +62,7 @@ func (r *run) checkJobsSupported(target distro.Target) bool {
 
 // whole joins the generated items to the user's own.
 func (r *Result) whole(comments func(ignition.Origin) []string, findings *finding.List) *yamldoc.Node {
-	return join.Trees(r.own, coreos.Tree(r.Generated, comments), findings)
+	return join.Trees(r.butaneTree, coreos.Tree(r.Generated, comments), findings)
 }
 
 func noComments(ignition.Origin) []string { return nil }
@@ -79,7 +80,7 @@ func (r *Result) Preview() ([]byte, error) {
 	whole := r.whole(func(origin ignition.Origin) []string {
 		return append(takeComments(origin.Source, placed), "# fcos-prep: "+origin.Why)
 	}, new(finding.List))
-	for _, pair := range r.ours {
+	for _, pair := range r.otherKeys {
 		whole = whole.WithComments(append(takeComments(pair.Key, placed), takeComments(pair.Value, placed)...)...)
 	}
 	return yamldoc.MarshalReadable(whole)

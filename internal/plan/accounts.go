@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
@@ -24,6 +23,27 @@ type Accounts struct {
 	Memberships []Membership
 	// CreatedAtBoot says that the boot unit creates Groups and Users, rather than Ignition.
 	CreatedAtBoot bool
+	// Claims are the accounts that the spec asks for, and References those that it takes to exist.
+	Claims     []Claim
+	References []Reference
+}
+
+// Claim is an item of system_users or system_groups, with what stands in its way.
+type Claim struct {
+	At       *yamldoc.Node
+	Database machine.Database
+	Name     spec.Name
+	ID       *users.ID
+	// Shipped says that the system has the name, so the account is not created.
+	Shipped bool
+	// Holder is another account that has the id, if one does.
+	Holder *machine.Account
+}
+
+// Reference is a use of an account's name.
+type Reference struct {
+	Accounts *machine.Accounts
+	Name     spec.Name
 }
 
 // Group is a group to create.
@@ -48,6 +68,10 @@ type User struct {
 	HomeService *HomeService
 	// Declared says that passwd.users has the user too.
 	Declared bool
+	// HomeIsReadOnly says that nothing can create the home directory.
+	HomeIsReadOnly bool
+	// HomeMount is a mount exactly on the home, which nothing makes the user's.
+	HomeMount *Mount
 }
 
 // Membership puts a user in a supplementary group.
@@ -60,12 +84,12 @@ type Membership struct {
 
 func (p *planner) planAccounts(declared spec.Accounts) {
 	p.Accounts.CreatedAtBoot = p.System.ManagedByOperator
-	for _, group := range p.joinGroups(declared.Groups) {
-		if p.claim(p.machine.Groups, group.Name, group.GID, group.At) {
+	for _, group := range spec.JoinGroups(declared.Groups, p.findings) {
+		if p.claim(p.Machine.Groups, group.Name, group.GID, group.At) {
 			p.Accounts.Groups = append(p.Accounts.Groups, &Group{group.At, group.Name.Value, group.GID})
 		}
 	}
-	for _, user := range p.joinUsers(declared.Users) {
+	for _, user := range spec.JoinUsers(declared.Users, p.findings) {
 		p.addUser(user)
 	}
 	slices.SortStableFunc(p.Accounts.Groups, func(a, b *Group) int { return fixedFirst(a.GID, b.GID) })
@@ -96,92 +120,81 @@ func fixedFirst(a, b *users.ID) int {
 	return -1
 }
 
-func (p *planner) joinGroups(groups []spec.Group) []spec.Group {
-	return joinBy(groups, func(g spec.Group) string { return g.Name.Value }, func(into *spec.Group, more spec.Group) {
-		mergeOptional(merger{p.findings, "group " + more.Name.Value, into.At, more.At}, "gid", &into.GID, more.GID)
-	})
-}
-
-func (p *planner) joinUsers(declared []spec.User) []spec.User {
-	return joinBy(declared, func(u spec.User) string { return u.Name.Value }, func(into *spec.User, more spec.User) {
-		m := merger{p.findings, "user " + more.Name.Value, into.At, more.At}
-		mergeOptional(m, "uid", &into.UID, more.UID)
-		mergeValue(m, "home_dir", &into.Home, more.Home)
-		mergeValue(m, "shell", &into.Shell, more.Shell)
-	})
-}
-
 // claim reserves a name and an id for a new account, and reports whether it is to be created.
 func (p *planner) claim(accounts *machine.Accounts, name spec.Name, id *users.ID, item *yamldoc.Node) bool {
-	noun, idName := accounts.Database.Noun(), accounts.Database.IDName()
 	existing := accounts.Find(name.Value)
-	if existing != nil && (existing.At == nil || name.Value == p.System.Accounts().Admin) {
-		p.findings.Add(finding.AccountIsVendors, name.At.Pos(), "%s %q cannot be created: %s has it already", noun, name.Value, p.System.Name).
-			Hint("remove this item: the %s can be used as it is, and accounts.promote.%ss puts it in %s", noun, noun, accounts.Database.File())
-		return false
-	}
-	if id != nil {
-		if holder := accounts.Holder(*id); holder != nil && holder != existing {
-			p.findings.Add(finding.IDCollision, item.Near(idName).Pos(), "%s %s of %s belongs to %s", idName, id, name.Value, holder.Describe(p.System)).
-				Also(holder.At.Near(idName).Pos(), "%s is here", holder.Name).Hint("choose another %s, or leave it out to get a free one", idName)
+	claim := Claim{At: item, Database: accounts.Database, Name: name, ID: id}
+	claim.Shipped = existing != nil && (existing.At == nil || name.Value == p.System.Accounts().Admin)
+	if !claim.Shipped {
+		if id != nil && accounts.Holder(*id) != existing {
+			claim.Holder = accounts.Holder(*id)
 		}
+		accounts.Add(machine.Account{Name: name.Value, Provider: machine.Spec, ID: id, System: true, At: item})
 	}
-	accounts.Add(machine.Account{Name: name.Value, Provider: machine.Spec, ID: id, System: true, At: item})
-	return true
+	p.Accounts.Claims = append(p.Accounts.Claims, claim)
+	return !claim.Shipped
 }
 
 func (p *planner) addUser(declared spec.User) {
 	name := declared.Name.Value
-	existing := p.machine.Users.Find(name)
-	if !p.claim(p.machine.Users, declared.Name, declared.UID, declared.At) {
+	existing := p.Machine.Users.Find(name)
+	if !p.claim(p.Machine.Users, declared.Name, declared.UID, declared.At) {
 		return
 	}
 	user := &User{At: declared.At, Name: name, UID: declared.UID, Home: declared.Home, Shell: declared.Shell}
 	user.Declared = existing != nil && existing.Provider == machine.Ignition
-	group := p.machine.Groups.Find(name)
+	group := p.Machine.Groups.Find(name)
 	if user.Declared {
 		user.GroupExists = group != nil && group.At != existing.At
 	} else {
-		user.GroupExists = group != nil && group.Provider != machine.Written
+		user.GroupExists = group != nil && group.Provider != machine.Line
 		user.Home, user.Shell = cmp.Or(user.Home, "/"), cmp.Or(user.Shell, p.System.NoLoginShell)
 	}
 	if user.GroupExists && group.Provider == machine.Vendor {
 		// Static programs would find the user but not its group.
-		p.promote(p.machine.Groups, declared.Name, spec.Located[spec.Method]{})
+		p.promote(p.Machine.Groups, declared.Name, spec.Located[spec.Method]{})
 	}
-	p.machine.Groups.Add(machine.Account{Name: name, Provider: machine.Spec, System: true, At: declared.At})
+	p.Machine.Groups.Add(machine.Account{Name: name, Provider: machine.Spec, System: true, At: declared.At})
 	p.Accounts.Users = append(p.Accounts.Users, user)
 }
 
-// require returns the account that a name or decimal id stands for, and
-// reports a name that nothing provides. It is nil for both.
+// require returns the account that a name or decimal id stands for, or nil, and records the use of a name.
 func (p *planner) require(accounts *machine.Accounts, name spec.Name) *machine.Account {
 	if id, err := users.ParseID(name.Value); err == nil {
 		return accounts.Holder(id)
 	}
-	account := accounts.Find(name.Value)
-	if account == nil && name.Value != "" && !accounts.MayGain(name.Value) {
-		p.findings.Add(finding.AccountUnknown, name.At.Pos(), "%s has no %s %q, and the config does not create it", p.System.Name, accounts.Database.Noun(), name.Value).
-			Hint("%s", accounts.Hint(name.Value))
+	if name.Value != "" {
+		p.Accounts.References = append(p.Accounts.References, Reference{accounts, name})
 	}
-	return account
+	return accounts.Find(name.Value)
 }
 
 func (p *planner) addMembership(userName, groupName spec.Name) {
-	user, group := p.require(p.machine.Users, userName), p.require(p.machine.Groups, groupName)
+	user, group := p.require(p.Machine.Users, userName), p.require(p.Machine.Groups, groupName)
 	key := [2]string{userName.Value, groupName.Value}
 	if p.joined[key] {
 		return
 	}
 	p.joined[key] = true
-	// useradd takes only groups that are in /etc/group by then, and Ignition creates groups before users.
-	inEtcInTime := group != nil && (group.Provider == machine.Stock ||
-		(group.Provider == machine.Spec || group.Provider == machine.Ignition) && p.machine.Users.Find(group.Name) == nil)
-	byUseradd := user != nil && user.Provider == machine.Spec && inEtcInTime && !p.Accounts.CreatedAtBoot
+	byUseradd := isFromSpec(user) && p.isInEtcBeforeUsers(group) && !p.Accounts.CreatedAtBoot
 	p.Accounts.Memberships = append(p.Accounts.Memberships, Membership{groupName.At, key[0], key[1], !byUseradd})
+}
+
+// isInEtcBeforeUsers reports whether useradd can put any user in the group. It takes only those that are in
+// /etc/group by then. Ignition creates groups before users, but a user's own group only with that user.
+func (p *planner) isInEtcBeforeUsers(group *machine.Account) bool {
+	if group == nil {
+		return false
+	}
+	created := group.Provider == machine.Spec || group.Provider == machine.Ignition
+	return group.Provider == machine.Stock || created && p.Machine.Users.Find(group.Name) == nil
+}
+
+func isFromSpec(account *machine.Account) bool {
+	return account != nil && account.Provider == machine.Spec
 }
 
 // waitsForAccounts reports whether an owner exists only once the boot unit has run.
 func (p *planner) waitsForAccounts(owners ...*machine.Account) bool {
-	return p.Accounts.CreatedAtBoot && slices.ContainsFunc(owners, func(a *machine.Account) bool { return a != nil && a.Provider == machine.Spec })
+	return p.Accounts.CreatedAtBoot && slices.ContainsFunc(owners, isFromSpec)
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
@@ -19,7 +18,7 @@ type Mount struct {
 	At                 *yamldoc.Node
 	Unit               systemd.UnitName
 	Source, Mountpoint string
-	Kind               ignition.Kind
+	Kind               paths.Kind
 	Recursive, Relabel bool
 	// Flags are in the order of spec.Restrictions.
 	Flags []spec.Option
@@ -39,6 +38,8 @@ type Mount struct {
 	// RefusesStop says that stopping it would unmount submounts of a source, its own or a dependent mount's.
 	RefusesStop bool
 
+	// WaitsForNothing says that no unit which could create the source comes before it.
+	WaitsForNothing bool
 	// SourceMustExist says that a missing source fails the mount.
 	SourceMustExist bool
 	// SourceIsDevice says that udev has to settle before the source is there.
@@ -48,8 +49,14 @@ type Mount struct {
 	// FlagsByService says that mount(8) cannot be trusted with the flags.
 	FlagsByService bool
 
-	declared spec.Mount
-	rank     int
+	// Declared is the spec's item, joined with its repeats.
+	Declared spec.Mount
+	// SourceView and MountpointView are what the two paths show just before the mount.
+	SourceView, MountpointView View
+	// BelowFiles are those of the two paths whose parent is a file.
+	BelowFiles []string
+
+	rank int
 }
 
 // HasFlag reports whether the flag is named.
@@ -106,9 +113,8 @@ func (m *Mount) helper(job string) systemd.UnitName {
 	return systemd.UnitName(stem + string(systemd.Service))
 }
 
-// PathsThroughSymlinks returns the source and the mountpoint as they were written, if that is not their real path.
+// PathsThroughSymlinks returns the source and the mountpoint as they were typed, if that is not their real path.
 func (m *Mount) PathsThroughSymlinks() []string {
-	return slices.DeleteFunc(slices.Compact([]string{m.declared.WrittenSource, m.declared.WrittenMountpoint}), func(written string) bool {
-		return written == m.Source || written == m.Mountpoint
-	})
+	typed := slices.Compact([]string{m.Declared.TypedSource, m.Declared.TypedMountpoint})
+	return slices.DeleteFunc(typed, func(path string) bool { return path == m.Source || path == m.Mountpoint })
 }

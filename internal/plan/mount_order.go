@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/model/graph"
@@ -18,6 +17,15 @@ import (
 
 // MaxInnerMounts bounds the pairs of a source and a mount inside it, which can grow as the square of the input.
 const MaxInnerMounts = 200_000
+
+// Cycle is a ring of mounts, each of which waits for the next.
+type Cycle []CycleStep
+
+// CycleStep is a member of a cycle, and why it waits for the next.
+type CycleStep struct {
+	Mount  *Mount
+	Reason string
+}
 
 // reason is why one mount waits for another.
 type reason string
@@ -52,17 +60,20 @@ type orderer struct {
 	all   []*Mount
 	waits [][]wait
 	// appearances are sorted by path.
-	appearances []appearance
-	foreignKeys []string
-	room        int
+	appearances     []appearance
+	handWrittenKeys []string
+	room            int
 }
 
 // order works out what each mount waits for, and returns them in an order that
 // does not depend on the file's. Mounts on a cycle are left out.
+//
+// The graph is taken apart twice: first to drop the keptOut waits that would
+// close a cycle, as they are only a nicety, and then for the order itself.
 func (p *planner) order(mounts []*Mount) []*Mount {
 	slices.SortFunc(mounts, func(a, b *Mount) int { return cmp.Compare(a.Mountpoint, b.Mountpoint) })
 	o := orderer{planner: p, all: mounts, waits: make([][]wait, len(mounts)), room: MaxInnerMounts}
-	o.foreignKeys = slices.Sorted(maps.Keys(p.mounts.foreign))
+	o.handWrittenKeys = slices.Sorted(maps.Keys(p.mounts.handWritten))
 	for i, mount := range mounts {
 		mount.rank = i
 		o.addAppearances(mount)
@@ -73,7 +84,9 @@ func (p *planner) order(mounts []*Mount) []*Mount {
 	}
 	_, tangleOf := o.graph().Components()
 	for i := range o.waits {
-		o.waits[i] = slices.DeleteFunc(o.waits[i], func(w wait) bool { return w.reason == keptOut && tangleOf[w.on.rank] == tangleOf[i] })
+		o.waits[i] = slices.DeleteFunc(o.waits[i], func(w wait) bool {
+			return w.reason == keptOut && tangleOf[w.on.rank] == tangleOf[i]
+		})
 	}
 
 	var ordered []*Mount
@@ -81,7 +94,7 @@ func (p *planner) order(mounts []*Mount) []*Mount {
 	components, componentOf := waits.Components()
 	for _, members := range components {
 		if len(members) > 1 {
-			o.reportCycle(waits, members, componentOf)
+			o.dropCycle(waits, members, componentOf)
 			continue
 		}
 		o.schedule(mounts[members[0]])
@@ -101,7 +114,7 @@ func (o *orderer) addAppearances(mount *Mount) {
 	place := mount.Mountpoint
 	for range maxChain {
 		o.appearances = append(o.appearances, appearance{place, mount})
-		parent, _ := paths.Closest(o.mounts.own, paths.Parent(place))
+		parent, _ := paths.Closest(o.mounts.planned, paths.Parent(place))
 		if parent == nil || !parent.IsTwoWay() || parent.HidesSource() {
 			return
 		}
@@ -125,15 +138,15 @@ func (o *orderer) findWaits(mount *Mount) {
 			o.waits[waiter.rank] = append(o.waits[waiter.rank], wait{on, why})
 		}
 	}
-	parent, _ := paths.Closest(o.mounts.own, paths.Parent(mount.Mountpoint))
+	parent, _ := paths.Closest(o.mounts.planned, paths.Parent(mount.Mountpoint))
 	add(mount, parent, holdsMountpoint)
-	holder, _ := paths.Closest(o.mounts.own, mount.Source)
+	holder, _ := paths.Closest(o.mounts.planned, mount.Source)
 	add(mount, holder, holdsSource)
-	for _, unit := range mount.declared.After {
-		add(mount, o.ownUnit(unit.Value), named)
+	for _, unit := range mount.Declared.After {
+		add(mount, o.plannedUnit(unit.Value), named)
 	}
 	for _, unit := range mount.RequiredBy {
-		add(o.ownUnit(unit), mount, named)
+		add(o.plannedUnit(unit), mount, named)
 	}
 
 	why := carriedAlong
@@ -164,48 +177,48 @@ func (o *orderer) spend(mount *Mount, pairs int) bool {
 func below[T any](sorted []T, directory string, pathOf func(T) string) []T {
 	prefix := strings.TrimSuffix(directory, "/")
 	search := func(bound string) int {
-		i, _ := slices.BinarySearchFunc(sorted, bound, func(item T, bound string) int { return cmp.Compare(pathOf(item), bound) })
+		i, _ := slices.BinarySearchFunc(sorted, bound, func(item T, bound string) int {
+			return cmp.Compare(pathOf(item), bound)
+		})
 		return i
 	}
 	return sorted[search(prefix+"/"):search(prefix+"0")] // "0" follows "/" in ASCII
 }
 
-func (o *orderer) ownUnit(name systemd.UnitName) *Mount {
-	if mount := o.mounts.own[name.Path()]; mount != nil && mount.Unit == name {
+func (o *orderer) plannedUnit(name systemd.UnitName) *Mount {
+	if mount := o.mounts.planned[name.Path()]; mount != nil && mount.Unit == name {
 		return mount
 	}
 	return nil
 }
 
-func (o *orderer) reportCycle(waits graph.Graph, members, componentOf []int) {
-	first := o.all[members[0]]
-	next := o.waits[first.rank][slices.IndexFunc(o.waits[first.rank], func(w wait) bool { return componentOf[w.on.rank] == componentOf[first.rank] })]
-	ring := append([]int{first.rank}, waits.Path(next.on.rank, first.rank, componentOf)...)
-	var mountpoints []string
-	for _, rank := range ring {
-		mountpoints = append(mountpoints, o.all[rank].Mountpoint)
+// dropCycle leaves a tangle of mounts out of the plan, and records one ring of it.
+func (o *orderer) dropCycle(waits graph.Graph, members, componentOf []int) {
+	first := members[0]
+	inTangle := func(rank int) bool { return componentOf[rank] == componentOf[first] }
+	second := waits[first][slices.IndexFunc(waits[first], inTangle)]
+	var cycle Cycle
+	rank := first
+	for _, next := range waits.Path(second, first, componentOf) {
+		why := o.waits[rank][slices.Index(waits[rank], next)].reason
+		cycle, rank = append(cycle, CycleStep{o.all[rank], string(why)}), next
 	}
-	draft := o.findings.Add(finding.MountCycle, first.At.Pos(), "these mounts wait for each other in a cycle: %s", strings.Join(mountpoints, " -> ")).
-		Hint("move one source or mountpoint out of the other mount")
-	for i, rank := range ring[1:] {
-		w := o.waits[ring[i]][slices.IndexFunc(o.waits[ring[i]], func(w wait) bool { return w.on.rank == rank })]
-		draft.Also(w.on.At.Pos(), "%s waits for this mount, which %s", mountpoints[i], w.reason)
-	}
+	o.Cycles = append(o.Cycles, cycle)
 	for _, rank := range members {
-		delete(o.mounts.own, o.all[rank].Mountpoint)
+		delete(o.mounts.planned, o.all[rank].Mountpoint)
 	}
 }
 
 // schedule places a mount in the boot, once all that it waits for are placed.
 func (o *orderer) schedule(mount *Mount) {
 	mount.Phase = ordering.Early
-	for _, unit := range mount.declared.After {
-		if o.ownUnit(unit.Value) == nil {
+	for _, unit := range mount.Declared.After {
+		if o.plannedUnit(unit.Value) == nil {
 			o.waitForUnit(mount, unit.Value)
 		}
 	}
 	o.waitForSource(mount)
-	o.waitForForeignMounts(mount)
+	o.waitForHandWritten(mount)
 	for _, w := range o.waits[mount.rank] {
 		if w.reason != keptOut {
 			mount.Phase = max(mount.Phase, w.on.Phase)
@@ -234,7 +247,8 @@ func (o *orderer) schedule(mount *Mount) {
 func (o *orderer) waitForUnit(mount *Mount, unit systemd.UnitName) {
 	phase := o.boot.Phase(unit)
 	mount.After, mount.Phase = append(mount.After, unit), max(mount.Phase, phase)
-	mount.AfterServices = mount.AfterServices || phase == ordering.Late && unit != systemd.NetworkOnline && unit != systemd.Network
+	isNetwork := unit == systemd.NetworkOnline || unit == systemd.Network
+	mount.AfterServices = mount.AfterServices || phase == ordering.Late && !isNetwork
 	// After= waits only for what is being started, and nothing else may start these.
 	if unit == systemd.NetworkOnline || unit.Type() == systemd.Device {
 		mount.Wants = append(mount.Wants, unit)
@@ -243,43 +257,48 @@ func (o *orderer) waitForUnit(mount *Mount, unit systemd.UnitName) {
 
 // waitForSource covers the sources that the system itself provides late.
 func (o *orderer) waitForSource(mount *Mount) {
+	inDev := paths.Below(mount.Source, "/dev") && o.System.Access(mount.Source) == distro.Kernel
 	switch {
-	case mount.Source == distro.ResolvConf && o.machine.EntryAt(mount.Source) == nil, paths.Within(mount.Source, "/run/systemd/resolve"):
+	case mount.Source == distro.ResolvConf && o.Machine.EntryAt(mount.Source) == nil,
+		paths.Within(mount.Source, "/run/systemd/resolve"):
 		o.waitForUnit(mount, o.System.ResolvConfWriter)
-	case paths.Below(mount.Source, "/dev") && o.System.Access(mount.Source) == distro.Kernel && o.machine.KindAt(mount.Source) != ignition.Directory:
+	case inDev && o.Machine.KindAt(mount.Source) != paths.Directory:
 		mount.SourceIsDevice = true
 		o.waitForUnit(mount, "systemd-udev-trigger.service")
 	}
 }
 
-func (o *orderer) waitForForeignMounts(mount *Mount) {
-	inherit := func(foreign *machine.Mount) {
-		phase := o.boot.Phase(foreign.Name)
+// waitForHandWritten takes on the timing of the mounts that hold the two paths, which systemd waits for by itself.
+// It also waits for those inside the source: a recursive bind made earlier would lack their flags.
+func (o *orderer) waitForHandWritten(mount *Mount) {
+	inherit := func(handWritten *machine.Mount) {
+		phase := o.boot.Phase(handWritten.Name)
 		mount.Phase = max(mount.Phase, phase)
-		mount.AfterServices = mount.AfterServices || phase == ordering.Late && !foreign.IsRemote()
+		mount.AfterServices = mount.AfterServices || phase == ordering.Late && !handWritten.IsRemote()
 	}
 	for _, place := range []string{mount.Source, mount.Mountpoint} {
-		if foreign, held := paths.Closest(o.mounts.foreign, place); held {
-			inherit(foreign)
-			mount.Remote = mount.Remote || foreign.IsRemote()
+		if handWritten, held := paths.Closest(o.mounts.handWritten, place); held {
+			inherit(handWritten)
+			mount.Remote = mount.Remote || handWritten.IsRemote()
 		}
 	}
-	inner := below(o.foreignKeys, mount.Source, func(key string) string { return key })
+	inner := below(o.handWrittenKeys, mount.Source, func(key string) string { return key })
 	if !o.spend(mount, len(inner)) {
 		return
 	}
 	for _, mountpoint := range inner {
-		foreign := o.mounts.foreign[mountpoint]
-		_, waitsForOurs := paths.Closest(o.mounts.own, mountpoint)
+		handWritten := o.mounts.handWritten[mountpoint]
+		_, waitsForPlanned := paths.Closest(o.mounts.planned, mountpoint)
 		// As with keptOut, a mount that is not recursive waits only where that can make no cycle or delay.
-		harmless := !waitsForOurs && !foreign.IsBind() && o.boot.Phase(foreign.Name) == ordering.Early
-		if (mount.Recursive || harmless) && !paths.Within(mountpoint, mount.Mountpoint) && o.boot.IsStarted(foreign.Name) {
-			inherit(foreign)
-			mount.After = append(mount.After, foreign.Name)
+		harmless := !waitsForPlanned && !handWritten.IsBind() && o.boot.Phase(handWritten.Name) == ordering.Early
+		comesUp := !paths.Within(mountpoint, mount.Mountpoint) && o.boot.IsStarted(handWritten.Name)
+		if comesUp && (mount.Recursive || harmless) {
+			inherit(handWritten)
+			mount.After = append(mount.After, handWritten.Name)
 		}
 	}
 	for _, mountpoint := range o.System.Mounts {
-		if paths.Below(mountpoint, mount.Source) && o.mounts.own[mountpoint] == nil {
+		if paths.Below(mountpoint, mount.Source) && o.mounts.planned[mountpoint] == nil {
 			mount.After = append(mount.After, systemd.PathUnit(mountpoint, systemd.Mount))
 		}
 	}

@@ -1,10 +1,12 @@
 // Package plan decides what the node should have: the spec's items joined,
 // resolved against the target and put in order. Rendering, explain, verify and
 // apply all work from the one plan.
+//
+// It reports only items that contradict each other or cannot be written. What
+// the node would make of an item is recorded in the plan, for package lint to judge.
 package plan
 
 import (
-	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
@@ -15,15 +17,20 @@ import (
 // Plan is what the three sections ask of a node.
 type Plan struct {
 	System *distro.System
+	// Machine is the node with the hand-written config and the spec's accounts, but without the generated files.
+	Machine *machine.Machine
 	// Mounts are in an order in which they can be started.
-	Mounts   []*Mount
+	Mounts []*Mount
+	// Dropped and Cycles hold the items that are not among Mounts.
+	Dropped  []DroppedMount
+	Cycles   []Cycle
 	GPUs     GPUs
 	Accounts Accounts
 }
 
 type planner struct {
 	*Plan
-	machine  *machine.Machine
+
 	boot     *ordering.Boot
 	findings *finding.List
 	mounts   mountTable
@@ -31,14 +38,13 @@ type planner struct {
 	promoted map[promotionKey]*Promotion
 }
 
-// New plans a spec for a system on which the user's own config is applied.
-// It leaves out items that cannot be planned, and reports why.
-func New(s *spec.Spec, system *distro.System, image machine.Image, own *ignition.Config, findings *finding.List) *Plan {
+// New plans a spec for a machine with the hand-written config, and adds the spec's accounts to it.
+func New(s *spec.Spec, handWritten *machine.Machine, findings *finding.List) *Plan {
 	p := planner{
-		Plan: &Plan{System: system}, machine: machine.New(system, image, own), findings: findings,
+		Plan: &Plan{System: handWritten.System, Machine: handWritten}, findings: findings,
 		joined: map[[2]string]bool{}, promoted: map[promotionKey]*Promotion{},
 	}
-	p.boot = ordering.New(p.machine)
+	p.boot = ordering.New(p.Machine)
 	p.planAccounts(s.Accounts)
 	p.planGPUs(s.GPUs)
 	p.planMounts(s.Mounts)
@@ -48,16 +54,11 @@ func New(s *spec.Spec, system *distro.System, image machine.Image, own *ignition
 
 // Image joins the image sections of the files.
 func Image(declared spec.Image, findings *finding.List) machine.Image {
-	image := machine.Image{Directories: declared.Directories, Users: declared.Users, Groups: declared.Groups, Links: map[string]string{}}
-	first := map[string]spec.Link{}
-	for _, link := range declared.Links {
-		if earlier, repeated := first[link.Path]; !repeated {
-			first[link.Path], image.Links[link.Path] = link, link.Target
-		} else if earlier.Target != link.Target {
-			reportConflict(findings, "the target of link "+link.Path, earlier.At, link.At)
-		}
+	links := map[string]string{}
+	for _, link := range spec.JoinLinks(declared.Links, findings) {
+		links[link.Path] = link.Target
 	}
-	return image
+	return machine.Image{Directories: declared.Directories, Users: declared.Users, Groups: declared.Groups, Links: links}
 }
 
 func isTrue(flag *bool) bool { return flag != nil && *flag }

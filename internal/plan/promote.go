@@ -41,17 +41,17 @@ func (p *planner) planPromotions(declared spec.Promote) {
 	}
 	vendor := p.System.Accounts()
 	for _, name := range declared.Users {
-		p.promote(p.machine.Users, name, declared.Method)
+		p.promote(p.Machine.Users, name, declared.Method)
 		// A user that our tables lack is copied at boot, together with its group.
 		if i := slices.IndexFunc(vendor.Users, func(u distro.User) bool { return u.Name == name.Value }); i >= 0 {
 			gid := vendor.Users[i].GID
 			if j := slices.IndexFunc(vendor.Groups, func(g distro.Group) bool { return g.GID == gid }); j >= 0 {
-				p.promote(p.machine.Groups, spec.Name{Value: vendor.Groups[j].Name, At: name.At}, declared.Method)
+				p.promote(p.Machine.Groups, spec.Name{Value: vendor.Groups[j].Name, At: name.At}, declared.Method)
 			}
 		}
 	}
 	for _, name := range declared.Groups {
-		p.promote(p.machine.Groups, name, declared.Method)
+		p.promote(p.Machine.Groups, name, declared.Method)
 	}
 }
 
@@ -65,7 +65,7 @@ func (p *planner) promote(accounts *machine.Accounts, name spec.Name, asked spec
 	case asked.Value == "" || asked.Value == promotion.asked.Value:
 		return
 	case promotion.asked.Value != "":
-		reportConflict(p.findings, "the method that promotes "+name.Value, promotion.asked.At, asked.At)
+		spec.ReportConflict(p.findings, "the method that promotes "+name.Value, promotion.asked.At, asked.At)
 		return
 	}
 	promotion.asked = asked
@@ -74,7 +74,7 @@ func (p *planner) promote(accounts *machine.Accounts, name spec.Name, asked spec
 	if account != nil {
 		promotion.ID = account.ID
 	}
-	if accounts.IsWritten(name.Value) || account != nil && account.Provider != machine.Vendor && account.Provider != machine.DerivedImage {
+	if accounts.HasLine(name.Value) || account != nil && account.Provider != machine.Vendor && account.Provider != machine.DerivedImage {
 		return
 	}
 	obstacle := p.obstacleToAppend(accounts.Database, account)
@@ -94,7 +94,7 @@ func (p *planner) promote(accounts *machine.Accounts, name spec.Name, asked spec
 }
 
 func (p *planner) obstacleToAppend(database machine.Database, account *machine.Account) string {
-	entry := p.machine.EntryAt(database.File())
+	entry := p.Machine.EntryAt(database.File())
 	switch {
 	case p.System.ManagedByOperator:
 		return "the operator refuses appends"

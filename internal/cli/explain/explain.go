@@ -47,7 +47,7 @@ func Config(result *pipeline.Result, style report.Style) string {
 	p.mounts(result.Plan)
 	p.gpus(result.Plan)
 	p.accounts(result.Plan)
-	p.handWritten(result.Own)
+	p.handWritten(result.HandWritten)
 	if result.IsMachineConfig() {
 		p.leave("Apply the MachineConfig with oc apply; the operator drains and reboots each node.")
 	}
@@ -60,39 +60,39 @@ func Config(result *pipeline.Result, style report.Style) string {
 	return p.text.String()
 }
 
-func (p *page) handWritten(own *ignition.Config) {
-	if own.Partial {
+func (p *page) handWritten(handWritten *ignition.Config) {
+	if handWritten.Partial {
 		p.leave("The config merges or is replaced by another, which was not checked.")
 	}
-	if own.IsEmpty() {
+	if handWritten.IsEmpty() {
 		return
 	}
 	p.heading("As written in Butane's sections")
-	for _, filesystem := range own.Filesystems {
+	for _, filesystem := range handWritten.Filesystems {
 		p.item(filesystem.At, "filesystem on %s", filesystem.Path)
 	}
-	for _, group := range own.Groups {
+	for _, group := range handWritten.Groups {
 		p.item(group.At, "group %s", group.Name)
 	}
-	for _, user := range own.Users {
+	for _, user := range handWritten.Users {
 		p.item(user.At, "user %s", user.Name)
 	}
-	for _, entry := range own.Entries {
+	for _, entry := range handWritten.Entries {
 		p.item(entry.At, "%s %s", entry.Kind, entry.Path)
 	}
-	for _, unit := range own.Units {
+	for _, unit := range handWritten.Units {
 		p.item(unit.At, "unit %s", unit.Name)
 	}
 }
 
 // Code explains an entry of the catalogue.
-func Code(entry finding.Entry, style report.Style) string {
+func Code(entry finding.Code, style report.Style) string {
 	silence := "It cannot be silenced."
 	if entry.Severity == diag.Warning || entry.Assumed {
-		silence = fmt.Sprintf("Accept it with `allow: [%s]` or `--allow %[1]s`.", entry.Code)
+		silence = fmt.Sprintf("Accept it with `allow: [%s]` or `--allow %[1]s`.", entry.Name)
 	}
 	return fmt.Sprintf("%s (%s)\n\n%s\n\nFix: %s\n\n%s Evidence: %s.\n",
-		style.Paint(report.Bold, string(entry.Code)), entry.Severity, entry.Effect, entry.Fix, silence, entry.Evidence)
+		style.Paint(report.Bold, string(entry.Name)), entry.Severity, entry.Effect, entry.Fix, silence, entry.Evidence)
 }
 
 func list[T ~string](words []T) string {

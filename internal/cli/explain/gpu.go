@@ -19,7 +19,7 @@ func (p *page) gpus(planned *plan.Plan) {
 		for _, rule := range gpus.Rules {
 			if rule.Selector == entry.Selector {
 				named = true
-				p.detail("%s gets %s, through %s.", rule.Node, ownership(rule.User.Name, rule.Group.Name, rule.Mode), mechanism(rule.Node))
+				p.detail("%s gets %s, through %s.", rule.Class, ownership(rule.User.Name, rule.Group.Name, rule.Mode), mechanism(rule.Class))
 			}
 		}
 		if !named {
@@ -34,13 +34,13 @@ func (p *page) gpus(planned *plan.Plan) {
 	}
 	p.leave("Install the GPU driver, if the system does not have it.")
 	p.leave("Give containers the device with --device, CDI or a device plugin: a host path alone does not pass the device cgroup, whatever its mode.")
-	if slices.ContainsFunc(gpus.Rules, func(rule plan.DeviceRule) bool { return rule.Node == plan.NVIDIANodes && rule.Vendor == spec.NVIDIA }) {
+	if slices.ContainsFunc(gpus.Rules, func(rule plan.DeviceRule) bool { return rule.Class == plan.NVIDIANodes && rule.Vendor == spec.NVIDIA }) {
 		p.leave("/dev/nvidia-uvm and /dev/nvidia-uvm-tools stay root 0666: no option restricts them.")
 		p.leave("An NVIDIA driver that a container loads does not read the host's /etc/modprobe.d: give it the same options.")
 	}
 }
 
-func mechanism(node plan.Node) string {
+func mechanism(node plan.Class) string {
 	if node == plan.NVIDIANodes {
 		return "module options, as udev does not create these nodes"
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
@@ -33,12 +34,12 @@ func Decode(text []byte, tree *yamldoc.Node, findings *finding.List) (*ignition.
 		config.Entries = append(config.Entries, d.file(file))
 	}
 	for _, directory := range raw.Storage.Directories {
-		entry := d.entry(ignition.Directory, directory.Node)
+		entry := d.entry(paths.Directory, directory.Node)
 		entry.Mode = directory.Mode
 		config.Entries = append(config.Entries, entry)
 	}
 	for _, link := range raw.Storage.Links {
-		entry := d.entry(ignition.Link, link.Node)
+		entry := d.entry(paths.Link, link.Node)
 		entry.Target, entry.Hard = value(link.Target), value(link.Hard)
 		config.Entries = append(config.Entries, entry)
 	}
@@ -71,7 +72,7 @@ type decoder struct {
 	room int
 }
 
-func (d *decoder) entry(kind ignition.Kind, node types.Node) ignition.Entry {
+func (d *decoder) entry(kind paths.Kind, node types.Node) ignition.Entry {
 	return ignition.Entry{
 		Origin: d.origins.entry(node.Path), Kind: kind, Path: path.Clean(node.Path), Overwrite: value(node.Overwrite),
 		User:  ignition.Owner{Name: value(node.User.Name), ID: node.User.ID},
@@ -80,7 +81,7 @@ func (d *decoder) entry(kind ignition.Kind, node types.Node) ignition.Entry {
 }
 
 func (d *decoder) file(file types.File) ignition.Entry {
-	entry := d.entry(ignition.File, file.Node)
+	entry := d.entry(paths.File, file.Node)
 	entry.Mode = file.Mode
 	if file.Contents.Source != nil {
 		entry.Contents = new(d.text(file.Contents, entry.At.Near("contents")))

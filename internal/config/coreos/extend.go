@@ -42,18 +42,18 @@ func (t *Translation) Extend(tree *yamldoc.Node, generated *ignition.Config, opt
 }
 
 // overlap reports whether a generated item has to be joined with one of the user's, or checked against it.
-func overlap(own, generated *ignition.Config) bool {
+func overlap(handWritten, generated *ignition.Config) bool {
 	taken := map[string]bool{}
-	for _, entry := range own.Entries {
+	for _, entry := range handWritten.Entries {
 		taken[entry.Path] = true
 	}
-	for _, unit := range own.Units {
+	for _, unit := range handWritten.Units {
 		taken[unit.Name.File()] = true
 	}
-	for _, user := range own.Users {
+	for _, user := range handWritten.Users {
 		taken["user "+user.Name] = true
 	}
-	for _, group := range own.Groups {
+	for _, group := range handWritten.Groups {
 		taken["group "+group.Name] = true
 	}
 	found := false

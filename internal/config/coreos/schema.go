@@ -39,13 +39,9 @@ func schemaOf(goType reflect.Type, location string, describe func(string) string
 	case reflect.Int:
 		return jsonschema.Of(jsonschema.Integer, jsonschema.Null)
 	case reflect.Slice:
-		schema := jsonschema.Of(jsonschema.Array, jsonschema.Null)
-		schema.Items = new(schemaOf(goType.Elem(), location, describe))
-		return schema
+		return jsonschema.ListOf(schemaOf(goType.Elem(), location, describe))
 	case reflect.Map:
-		schema := jsonschema.Of(jsonschema.Object, jsonschema.Null)
-		schema.Values = new(schemaOf(goType.Elem(), location, describe))
-		return schema
+		return jsonschema.MapOf(schemaOf(goType.Elem(), location, describe))
 	case reflect.Struct:
 		schema := jsonschema.Of(jsonschema.Object, jsonschema.Null)
 		schema.Properties = map[string]jsonschema.Schema{}

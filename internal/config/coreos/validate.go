@@ -7,7 +7,6 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
-	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
 // Validate runs Ignition's own validator on a config that another tool wrote,
@@ -25,7 +24,7 @@ func Validate(text []byte, tree *yamldoc.Node, findings *finding.List) bool {
 }
 
 // addProblem adds an entry of Butane's or Ignition's report, at its place in tree.
-func addProblem(code diag.Code, problem report.Entry, tree *yamldoc.Node, findings *finding.List) *finding.Draft {
+func addProblem(code finding.Code, problem report.Entry, tree *yamldoc.Node, findings *finding.List) *finding.Draft {
 	at := tree
 	for _, step := range problem.Context.Path {
 		switch step := step.(type) {

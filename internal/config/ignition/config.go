@@ -5,6 +5,7 @@ package ignition
 import (
 	"slices"
 
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
@@ -32,20 +33,10 @@ type Origin struct {
 	Source *yamldoc.Node
 }
 
-// Kind is the type of a filesystem entry.
-type Kind string
-
-// The kinds of entry.
-const (
-	File      Kind = "file"
-	Directory Kind = "directory"
-	Link      Kind = "link"
-)
-
 // Entry is a file, directory or link.
 type Entry struct {
 	Origin
-	Kind        Kind
+	Kind        paths.Kind
 	Path        string
 	Overwrite   bool
 	Mode        *int

@@ -11,8 +11,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/cli"
 	"github.com/fcos-prep/fcos-prep/internal/cli/terraform"
 	"github.com/fcos-prep/fcos-prep/internal/dev/golden"
-	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
 )
 
@@ -39,14 +38,14 @@ func pages(t *testing.T) map[string]string {
 
 func findingTables() string {
 	var tables strings.Builder
-	for _, family := range finding.Catalogue() {
+	for _, family := range pipeline.Catalogue() {
 		fmt.Fprintf(&tables, "\n## %s\n\n| Code | What happens | Fix | Evidence |\n|---|---|---|---|\n", family.Title)
-		for _, entry := range family.Entries {
+		for _, entry := range family.Codes {
 			severity := string(entry.Severity)
 			if entry.Assumed {
 				severity += ", allowable"
 			}
-			fmt.Fprintf(&tables, "| `%s` (%s) | %s | %s | %s |\n", entry.Code, severity, entry.Effect, entry.Fix, entry.Evidence)
+			fmt.Fprintf(&tables, "| `%s` (%s) | %s | %s | %s |\n", entry.Name, severity, entry.Effect, entry.Fix, entry.Evidence)
 		}
 	}
 	return tables.String()[1:]
@@ -77,7 +76,7 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 			check(section, property)
 		}
 	}
-	for key, schema := range spec.Schema() {
+	for key, schema := range pipeline.Format().Schema() {
 		_, section, _ := strings.Cut(page, "\n## "+key+"\n")
 		section, _, _ = strings.Cut(section, "\n## ")
 		check(section, schema)

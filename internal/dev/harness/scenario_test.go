@@ -123,10 +123,10 @@ func TestCatalogueClaimsBootsOnlyForCodesWithAControl(t *testing.T) {
 			controlled[control.Code] = true
 		}
 	}
-	for _, family := range finding.Catalogue() {
-		for _, entry := range family.Entries {
-			if booted := entry.Evidence == finding.Booted; booted != controlled[entry.Code] {
-				t.Errorf("the evidence for %s is %q, but it has a control: %t", entry.Code, entry.Evidence, controlled[entry.Code])
+	for _, family := range pipeline.Catalogue() {
+		for _, entry := range family.Codes {
+			if booted := entry.Evidence == finding.Booted; booted != controlled[entry.Name] {
+				t.Errorf("the evidence for %s is %q, but it has a control: %t", entry.Name, entry.Evidence, controlled[entry.Name])
 			}
 		}
 	}

@@ -26,7 +26,7 @@ func checkAcrossLists(first, second *yamldoc.Node, findings *finding.List) {
 	}
 	for _, c := range claims(second) {
 		if other, taken := earlier[c.path]; taken && other.list != c.list {
-			findings.Add(finding.Conflict, c.at.Pos(), "%s is a %s here and a %s elsewhere", c.path, identities[c.list].noun, identities[other.list].noun).
+			findings.Add(finding.Conflict, c.at.Pos(), "%s is a %s here and a %s elsewhere", c.path, rules[c.list].noun, rules[other.list].noun).
 				Also(other.at.Pos(), "the other item").Hint("remove one of the two")
 		}
 	}

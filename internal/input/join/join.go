@@ -12,30 +12,6 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
-// identities gives, for each list whose items have one, the keys that can hold it, and what an item is called.
-var identities = map[string]struct {
-	noun string
-	keys []string
-}{
-	"files":       {"file", []string{"path"}},
-	"directories": {"directory", []string{"path"}},
-	"links":       {"link", []string{"path"}},
-	"filesystems": {"filesystem", []string{"device"}},
-	"disks":       {"disk", []string{"device"}},
-	"partitions":  {"partition", []string{"number", "label"}},
-	"luks":        {"LUKS volume", []string{"name"}},
-	"raid":        {"RAID array", []string{"name"}},
-	"tang":        {"Tang server", []string{"url"}},
-	"units":       {"unit", []string{"name"}},
-	"quadlets":    {"quadlet", []string{"name"}},
-	"dropins":     {"drop-in", []string{"name"}},
-	"users":       {"user", []string{"name"}},
-	"groups":      {"group", []string{"name"}},
-}
-
-// indivisible values mean something only as a whole: a command line, a resource or an owner.
-var indivisible = []string{"options", "mount_options", "open_options", "devices", "contents", "replace", "key_file", "user", "group"}
-
 // Trees joins two configs. The result keeps every item of first in its place, and changes neither.
 func Trees(first, second *yamldoc.Node, findings *finding.List) *yamldoc.Node {
 	checkAcrossLists(first, second, findings)
@@ -48,7 +24,7 @@ type joiner struct {
 
 // values joins the values of one key. subject names the item that they belong to.
 func (j joiner) values(subject, key string, first, second *yamldoc.Node) *yamldoc.Node {
-	divisible := !slices.Contains(indivisible, key)
+	divisible := !rules[key].whole
 	switch {
 	case second.IsNull() && first != nil:
 		return first.WithComments(second.AllComments()...)
@@ -58,7 +34,8 @@ func (j joiner) values(subject, key string, first, second *yamldoc.Node) *yamldo
 		return j.maps(subject, first, second)
 	case divisible && first.Kind == yamldoc.List && second.Kind == yamldoc.List:
 		return j.lists(subject, key, first, second)
-	case first.Fingerprint() != second.Fingerprint() && (key != "path" || path.Clean(first.Value) != path.Clean(second.Value)):
+	case key == "path" && path.Clean(first.Value) == path.Clean(second.Value):
+	case first.Fingerprint() != second.Fingerprint():
 		j.conflict(subject, key, first, second)
 	}
 	return first.WithComments(second.AllComments()...)
@@ -132,12 +109,12 @@ func combine(first, second *yamldoc.Node) *yamldoc.Node {
 
 // identify returns what makes an item of a list the same as another: its name, or else all of it.
 func identify(list string, item *yamldoc.Node) (identity string, named bool) {
-	for _, key := range identities[list].keys {
+	for _, key := range rules[list].identity {
 		if name := item.Get(key).Text(); name != "" && (key != "number" || name != "0") {
 			if key == "path" {
 				name = path.Clean(name)
 			}
-			return fmt.Sprintf("%s %s", identities[list].noun, name), true
+			return fmt.Sprintf("%s %s", rules[list].noun, name), true
 		}
 	}
 	return item.Fingerprint(), false

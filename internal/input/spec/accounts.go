@@ -1,6 +1,9 @@
 package spec
 
 import (
+	"sync"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
@@ -51,39 +54,77 @@ type Membership struct {
 	Groups []Name
 }
 
-func accountsValue() reader[Accounts] {
-	names := oneOrMore(nameValue())
-	promote := convert(object(
-		key("users", "vendor users; each brings its primary group", names, func(p *Promote) *[]Name { return &p.Users }),
-		key("groups", "vendor groups", names, func(p *Promote) *[]Name { return &p.Groups }),
-		key("method", "append: Ignition appends the lines; boot: an early unit copies the running system's own. By default append, where the target allows it",
-			located(choice[Method](string(Append), string(Boot))), func(p *Promote) *Located[Method] { return &p.Method }),
-	), func(p Promote, _ *yamldoc.Node) []Promote { return []Promote{p} })
-	user := convert(object(
-		required(key("name", "the user's name", nameValue(), func(u *User) *Name { return &u.Name })),
-		key("uid", "the user's id; by default a free system id", idValue(), func(u *User) **users.ID { return &u.UID }),
-		key("home_dir", "the home directory, which is created; by default /", accountPathValue(), func(u *User) *string { return &u.Home }),
-		key("shell", "the login shell; by default nologin", accountPathValue(), func(u *User) *string { return &u.Shell }),
-		key("groups", "supplementary groups, the vendor's included", names, func(u *User) *[]Name { return &u.Groups }),
-	), func(u User, at *yamldoc.Node) User {
-		u.At = at
-		return u
+var userKeys = sync.OnceValue(func() keys[User] {
+	return keys[User]{
+		required(key("name", nameValue(), identifies, func(u *User) *Name { return &u.Name }, "the user's name")),
+		key("uid", idValue(), agreeIfSet, func(u *User) **users.ID { return &u.UID },
+			"the user's id; by default a free system id"),
+		key("home_dir", accountPathValue(), agree, func(u *User) *string { return &u.Home },
+			"the home directory, which is created; by default /"),
+		key("shell", accountPathValue(), agree, func(u *User) *string { return &u.Shell },
+			"the login shell; by default nologin"),
+		key("groups", oneOrMore(nameValue()), unite, func(u *User) *[]Name { return &u.Groups },
+			"supplementary groups, the vendor's included"),
+	}
+})
+
+var groupKeys = sync.OnceValue(func() keys[Group] {
+	return keys[Group]{
+		required(key("name", nameValue(), identifies, func(g *Group) *Name { return &g.Name }, "the group's name")),
+		key("gid", idValue(), agreeIfSet, func(g *Group) **users.ID { return &g.GID },
+			"the group's id; by default a free system id"),
+	}
+})
+
+func promoteKeys() keys[Promote] {
+	names, method := oneOrMore(nameValue()), located(choice[Method](string(Append), string(Boot)))
+	return keys[Promote]{
+		key("users", names, unite, func(p *Promote) *[]Name { return &p.Users },
+			"vendor users; each brings its primary group"),
+		key("groups", names, unite, func(p *Promote) *[]Name { return &p.Groups }, "vendor groups"),
+		key("method", method, agreeLocated, func(p *Promote) *Located[Method] { return &p.Method },
+			"append: Ignition appends the lines; boot: an early unit copies the running system's own. "+
+				"By default append, where the target allows it"),
+	}
+}
+
+func membershipKeys() keys[Membership] {
+	return keys[Membership]{
+		required(key("user", nameValue(), identifies, func(m *Membership) *Name { return &m.User },
+			"an account made elsewhere, such as core")),
+		required(key("groups", oneOrMore(nameValue()), unite, func(m *Membership) *[]Name { return &m.Groups },
+			"groups that it joins; its other groups stay")),
+	}
+}
+
+func accountsKeys() keys[Accounts] {
+	// A method holds for the names beside it, so the files' sections stay apart.
+	promote := convert(promoteKeys().value(), func(p Promote, _ *yamldoc.Node) []Promote { return []Promote{p} })
+	user := userKeys().item(func(u *User) **yamldoc.Node { return &u.At })
+	group := groupKeys().item(func(g *Group) **yamldoc.Node { return &g.At })
+	membership := membershipKeys().value()
+	return keys[Accounts]{
+		key("promote", promote, unite, func(a *Accounts) *[]Promote { return &a.Promote },
+			"make vendor accounts visible in /etc/passwd and /etc/group, with the vendor's ids"),
+		key("system_users", list(user), unite, func(a *Accounts) *[]User { return &a.Users },
+			"service accounts to create"),
+		key("system_groups", list(group), unite, func(a *Accounts) *[]Group { return &a.Groups },
+			"system groups to create"),
+		key("memberships", list(membership), unite, func(a *Accounts) *[]Membership { return &a.Memberships },
+			"groups for existing accounts"),
+	}
+}
+
+// JoinUsers joins the items that have the same name.
+func JoinUsers(items []User, findings *finding.List) []User {
+	return JoinBy(items, func(u User) string { return u.Name.Value }, func(into *User, more User) {
+		userKeys().keyByKey(joiner{findings, "user " + more.Name.Value, into.At, more.At}, "", into, more)
 	})
-	group := convert(object(
-		required(key("name", "the group's name", nameValue(), func(g *Group) *Name { return &g.Name })),
-		key("gid", "the group's id; by default a free system id", idValue(), func(g *Group) **users.ID { return &g.GID }),
-	), func(g Group, at *yamldoc.Node) Group {
-		g.At = at
-		return g
+}
+
+// JoinGroups joins the items that have the same name.
+func JoinGroups(items []Group, findings *finding.List) []Group {
+	return JoinBy(items, func(g Group) string { return g.Name.Value }, func(into *Group, more Group) {
+		groupKeys().keyByKey(joiner{findings, "group " + more.Name.Value, into.At, more.At}, "", into, more)
 	})
-	membership := object(
-		required(key("user", "an account made elsewhere, such as core", nameValue(), func(m *Membership) *Name { return &m.User })),
-		required(key("groups", "groups that it joins; its other groups stay", names, func(m *Membership) *[]Name { return &m.Groups })),
-	)
-	return object(
-		key("promote", "make vendor accounts visible in /etc/passwd and /etc/group, with the vendor's ids", promote, func(a *Accounts) *[]Promote { return &a.Promote }),
-		key("system_users", "service accounts to create", list(user), func(a *Accounts) *[]User { return &a.Users }),
-		key("system_groups", "system groups to create", list(group), func(a *Accounts) *[]Group { return &a.Groups }),
-		key("memberships", "groups for existing accounts", list(membership), func(a *Accounts) *[]Membership { return &a.Memberships }),
-	)
 }

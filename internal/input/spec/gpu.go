@@ -1,11 +1,14 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
+	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
@@ -68,7 +71,8 @@ func parseVendor(text string) (Vendor, *mistake) {
 	}
 	digits := strings.TrimPrefix(text, "0x")
 	if _, err := strconv.ParseUint(digits, 16, 16); err != nil || len(digits) != 4 {
-		return "", &mistake{"is not known", suggest.Hint(text, vendorNames, "use amd, intel, nvidia, any, or a PCI vendor id such as 0x1af4")}
+		const known = "use amd, intel, nvidia, any, or a PCI vendor id such as 0x1af4"
+		return "", &mistake{"is not known", suggest.Hint(text, vendorNames, known)}
 	}
 	return Vendor("0x" + digits), nil
 }
@@ -82,32 +86,57 @@ func parsePCI(text string) (string, *mistake) {
 	var bus, device, function uint8
 	_, err := fmt.Sscanf(text+"$", "%x:%2x:%2x.%1x$", &domain, &bus, &device, &function)
 	address := fmt.Sprintf("%04x:%02x:%02x.%x", domain, bus, device, function)
-	if err != nil || device > 0x1f || function > 7 || !strings.EqualFold(strings.TrimLeft(text, "0"), strings.TrimLeft(address, "0")) {
+	sameDigits := strings.EqualFold(strings.TrimLeft(text, "0"), strings.TrimLeft(address, "0"))
+	if err != nil || device > 0x1f || function > 7 || !sameDigits {
 		return "", &mistake{"is not a PCI address", "write it as lspci prints it: 03:00.0 or 0000:03:00.0"}
 	}
 	return address, nil
 }
 
-func gpuValue() reader[GPU] {
-	vendors := func() jsonschema.Schema {
-		id := jsonschema.Schema{Type: []jsonschema.Type{jsonschema.String, jsonschema.Integer}, Pattern: "^(0x)?[0-9a-fA-F]{4}$"}
-		return orVariable(jsonschema.Schema{Enum: vendorNames}, id)
+func vendorSchema() jsonschema.Schema {
+	id := jsonschema.Of(jsonschema.String, jsonschema.Integer)
+	id.Pattern = "^(0x)?[0-9a-fA-F]{4}$"
+	return orVariable(jsonschema.Schema{Enum: vendorNames}, id)
+}
+
+var ownershipKeys = sync.OnceValue(func() keys[Ownership] {
+	return keys[Ownership]{
+		key("user", ownerValue(), agreeLocated, func(o *Ownership) *Name { return &o.User },
+			"the nodes' owner, as a name or an id"),
+		key("group", ownerValue(), agreeLocated, func(o *Ownership) *Name { return &o.Group },
+			"the nodes' group, as a name or an id"),
+		key("mode", modeValue(0o777), agreeIfSet, func(o *Ownership) **Mode { return &o.Mode },
+			"the nodes' octal mode"),
 	}
-	nodes := object(
-		key("user", "the nodes' owner, as a name or an id", ownerValue(), func(o *Ownership) *Name { return &o.User }),
-		key("group", "the nodes' group, as a name or an id", ownerValue(), func(o *Ownership) *Name { return &o.Group }),
-		key("mode", "the nodes' octal mode", modeValue(0o777), func(o *Ownership) **Mode { return &o.Mode }),
-	)
-	return convert(object(
-		key("vendor", "amd, intel, nvidia, any (the default), or a PCI vendor id such as 0x1af4", scalar("a vendor", vendors, parseVendor), func(g *GPU) *Vendor { return &g.Vendor }),
-		key("pci", "one card, by its PCI address", scalar("a PCI address", typed(jsonschema.String), parsePCI), func(g *GPU) *string { return &g.PCI }),
-		key("card", "permissions of /dev/dri/card*", nodes, func(g *GPU) *Ownership { return &g.Card }),
-		key("render", "permissions of /dev/dri/renderD*", nodes, func(g *GPU) *Ownership { return &g.Render }),
-		key("compute", "permissions of /dev/kfd, /dev/accel/* or /dev/nvidia*", nodes, func(g *GPU) *Ownership { return &g.Compute }),
-		key("users", "accounts that join the groups of these nodes", oneOrMore(nameValue()), func(g *GPU) *[]Name { return &g.Users }),
-		key("containers", "turn on the narrowest SELinux boolean that lets containers use these nodes", optional(boolValue()), func(g *GPU) **bool { return &g.Containers }),
-	), func(g GPU, at *yamldoc.Node) GPU {
-		g.At = at
-		return g
+})
+
+// joinDevices is keyByKey for one class of a card's device nodes.
+func joinDevices(j joiner, key string, into *Ownership, more Ownership) {
+	within := joiner{j.findings, "the " + key + " nodes of " + j.subject, j.first.Near(key), j.second.Near(key)}
+	ownershipKeys().keyByKey(within, key, into, more)
+}
+
+var gpuKeys = sync.OnceValue(func() keys[GPU] {
+	devices, pci := ownershipKeys().value(), scalar("a PCI address", typed(jsonschema.String), parsePCI)
+	return keys[GPU]{
+		key("vendor", scalar("a vendor", vendorSchema, parseVendor), agree, func(g *GPU) *Vendor { return &g.Vendor },
+			"amd, intel, nvidia, any (the default), or a PCI vendor id such as 0x1af4"),
+		key("pci", pci, identifies, func(g *GPU) *string { return &g.PCI }, "one card, by its PCI address"),
+		key("card", devices, joinDevices, func(g *GPU) *Ownership { return &g.Card }, "permissions of /dev/dri/card*"),
+		key("render", devices, joinDevices, func(g *GPU) *Ownership { return &g.Render },
+			"permissions of /dev/dri/renderD*"),
+		key("compute", devices, joinDevices, func(g *GPU) *Ownership { return &g.Compute },
+			"permissions of /dev/kfd, /dev/accel/* or /dev/nvidia*"),
+		key("users", oneOrMore(nameValue()), unite, func(g *GPU) *[]Name { return &g.Users },
+			"accounts that join the groups of these nodes"),
+		key("containers", optional(boolValue()), agreeIfSet, func(g *GPU) **bool { return &g.Containers },
+			"turn on the narrowest SELinux boolean that lets containers use these nodes"),
+	}
+})
+
+// JoinGPUs joins the items that are for the same card or, naming no card, for the same vendor.
+func JoinGPUs(items []GPU, findings *finding.List) []GPU {
+	return JoinBy(items, func(g GPU) string { return cmp.Or(g.PCI, string(g.Vendor)) }, func(into *GPU, more GPU) {
+		gpuKeys().keyByKey(joiner{findings, more.String(), into.At, more.At}, "", into, more)
 	})
 }

@@ -3,6 +3,7 @@ package spec
 import (
 	"path"
 
+	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
@@ -21,11 +22,10 @@ type Link struct {
 }
 
 func linksValue() reader[[]Link] {
-	linkPath, text := pathValue(), scalar("a path", typed(jsonschema.String), func(text string) (string, *mistake) { return text, nil })
+	linkPath := pathValue()
+	text := scalar("a path", typed(jsonschema.String), func(text string) (string, *mistake) { return text, nil })
 	return reader[[]Link]{
-		func() jsonschema.Schema {
-			return jsonschema.Schema{Type: []jsonschema.Type{jsonschema.Object, jsonschema.Null}, Values: new(text.schema())}
-		},
+		func() jsonschema.Schema { return jsonschema.MapOf(text.schema()) },
 		func(d *decoder, key string, node *yamldoc.Node) (links []Link, ok bool) {
 			if node.Kind != yamldoc.Map {
 				d.wrongShape(key, node, "a map from each link to its target")
@@ -46,12 +46,23 @@ func linksValue() reader[[]Link] {
 	}
 }
 
-func imageValue() reader[Image] {
+func imageKeys() keys[Image] {
 	names := oneOrMore(scalar("an account name", typed(jsonschema.String), parseName))
-	return object(
-		key("directories", "directories that the image has", oneOrMore(pathValue()), func(i *Image) *[]string { return &i.Directories }),
-		key("links", "symlinks that the image has, each with its target", linksValue(), func(i *Image) *[]Link { return &i.Links }),
-		key("users", "users that the image has", names, func(i *Image) *[]string { return &i.Users }),
-		key("groups", "groups that the image has", names, func(i *Image) *[]string { return &i.Groups }),
-	)
+	return keys[Image]{
+		key("directories", oneOrMore(pathValue()), unite, func(i *Image) *[]string { return &i.Directories },
+			"directories that the image has"),
+		key("links", linksValue(), unite, func(i *Image) *[]Link { return &i.Links },
+			"symlinks that the image has, each with its target"),
+		key("users", names, unite, func(i *Image) *[]string { return &i.Users }, "users that the image has"),
+		key("groups", names, unite, func(i *Image) *[]string { return &i.Groups }, "groups that the image has"),
+	}
+}
+
+// JoinLinks keeps one link for each path.
+func JoinLinks(links []Link, findings *finding.List) []Link {
+	return JoinBy(links, func(l Link) string { return l.Path }, func(into *Link, more Link) {
+		if into.Target != more.Target {
+			ReportConflict(findings, "the target of link "+more.Path, into.At, more.At)
+		}
+	})
 }

@@ -3,10 +3,12 @@ package spec
 import (
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
@@ -15,10 +17,10 @@ import (
 type Mount struct {
 	At                 *yamldoc.Node
 	Source, Mountpoint string
-	// The plan resolves the two above; these stay as they were written.
-	WrittenSource, WrittenMountpoint         string
+	// The plan resolves the two above; these stay as they were typed.
+	TypedSource, TypedMountpoint             string
 	Options                                  []Located[Option]
-	Type                                     ignition.Kind
+	Type                                     paths.Kind
 	Recursive, CreateSource, Remote, Relabel *bool
 	Owner                                    Ownership
 	RequiredBy, After                        []Located[systemd.UnitName]
@@ -53,7 +55,7 @@ func (o Option) Restriction() Option {
 	if o == ReadOnly || o == ReadWrite {
 		return ReadOnly
 	}
-	if restriction := "no" + Option(strings.TrimPrefix(string(o), "no")); slices.Contains(Restrictions(), restriction) {
+	if restriction := "no" + o.Lifted(); slices.Contains(Restrictions(), restriction) {
 		return restriction
 	}
 	return ""
@@ -67,7 +69,10 @@ func parseOptions(text string) ([]Option, *mistake) {
 	for word := range strings.SplitSeq(text, ",") {
 		switch word = strings.TrimSpace(word); {
 		case word == "bind" || word == "rbind":
-			return nil, &mistake{"holds " + word + ", which is not an option here", "drop it: every item is a bind mount, and recursive: true stands for rbind"}
+			return nil, &mistake{
+				"holds " + word + ", which is not an option here",
+				"drop it: every item is a bind mount, and recursive: true stands for rbind",
+			}
 		case word != "" && !slices.Contains(OptionNames(), word):
 			return nil, &mistake{"holds an unknown option", suggest.OneOf(word, OptionNames())}
 		case word != "":
@@ -93,26 +98,55 @@ func optionsValue() reader[[]Located[Option]] {
 		})
 }
 
-func mountValue() reader[Mount] {
+type unitNames = []Located[systemd.UnitName]
+
+var mountKeys = sync.OnceValue(func() keys[Mount] {
 	flag, units := optional(boolValue()), oneOrMore(unitValue())
-	return convert(object(
-		required(key("source", "the absolute path whose contents are mounted", pathValue(), func(m *Mount) *string { return &m.Source })),
-		required(key("mountpoint", "the absolute path at which they appear", pathValue(), func(m *Mount) *string { return &m.Mountpoint })),
-		key("recursive", "carry the source's submounts along; ro, noexec, nosuid and nodev then cover them too", flag, func(m *Mount) **bool { return &m.Recursive }),
-		key("options", "flags, and at most one propagation, as a list or separated by commas", optionsValue(), func(m *Mount) *[]Located[Option] { return &m.Options }),
-		key("type", "whether the source is a directory or a file", choice[ignition.Kind]("directory", "file"), func(m *Mount) *ignition.Kind { return &m.Type }),
-		key("create_source", "create a missing source directory; by default wherever the system is writable", flag, func(m *Mount) **bool { return &m.CreateSource }),
-		key("user", "the owner of the source, as a name or an id, set before the mount", ownerValue(), func(m *Mount) *Name { return &m.Owner.User }),
-		key("group", "the group of the source, as a name or an id, set before the mount", ownerValue(), func(m *Mount) *Name { return &m.Owner.Group }),
-		key("mode", "the octal mode of the source, set before the mount", modeValue(0o7777), func(m *Mount) **Mode { return &m.Owner.Mode }),
-		key("required_by", "units that start after the mount and not without it", units, func(m *Mount) *[]Located[systemd.UnitName] { return &m.RequiredBy }),
-		key("after", "units that the mount waits for", units, func(m *Mount) *[]Located[systemd.UnitName] { return &m.After }),
-		key("remote", "the source is on a network filesystem; inferred when the config mounts one above it", flag, func(m *Mount) **bool { return &m.Remote }),
-		key("relabel", "give the contents the SELinux labels of the mountpoint's path", flag, func(m *Mount) **bool { return &m.Relabel }),
-	), func(m Mount, at *yamldoc.Node) Mount {
-		m.At, m.WrittenSource, m.WrittenMountpoint = at, m.Source, m.Mountpoint
+	return keys[Mount]{
+		required(key("source", pathValue(), identifies, func(m *Mount) *string { return &m.Source },
+			"the absolute path whose contents are mounted")),
+		required(key("mountpoint", pathValue(), identifies, func(m *Mount) *string { return &m.Mountpoint },
+			"the absolute path at which they appear")),
+		key("recursive", flag, agreeIfSet, func(m *Mount) **bool { return &m.Recursive },
+			"carry the source's submounts along; ro, noexec, nosuid and nodev then cover them too"),
+		key("options", optionsValue(), unite, func(m *Mount) *[]Located[Option] { return &m.Options },
+			"flags, and at most one propagation, as a list or separated by commas"),
+		key("type", choice[paths.Kind]("directory", "file"), agree, func(m *Mount) *paths.Kind { return &m.Type },
+			"whether the source is a directory or a file"),
+		key("create_source", flag, agreeIfSet, func(m *Mount) **bool { return &m.CreateSource },
+			"create a missing source directory; by default wherever the system is writable"),
+		key("user", ownerValue(), agreeLocated, func(m *Mount) *Name { return &m.Owner.User },
+			"the owner of the source, as a name or an id, set before the mount"),
+		key("group", ownerValue(), agreeLocated, func(m *Mount) *Name { return &m.Owner.Group },
+			"the group of the source, as a name or an id, set before the mount"),
+		key("mode", modeValue(0o7777), agreeIfSet, func(m *Mount) **Mode { return &m.Owner.Mode },
+			"the octal mode of the source, set before the mount"),
+		key("required_by", units, unite, func(m *Mount) *unitNames { return &m.RequiredBy },
+			"units that start after the mount and not without it"),
+		key("after", units, unite, func(m *Mount) *unitNames { return &m.After }, "units that the mount waits for"),
+		key("remote", flag, agreeIfSet, func(m *Mount) **bool { return &m.Remote },
+			"the source is on a network filesystem; inferred when the config mounts one above it"),
+		key("relabel", flag, agreeIfSet, func(m *Mount) **bool { return &m.Relabel },
+			"give the contents the SELinux labels of the mountpoint's path"),
+	}
+})
+
+func mountValue() reader[Mount] {
+	return convert(mountKeys().value(), func(m Mount, at *yamldoc.Node) Mount {
+		m.At, m.TypedSource, m.TypedMountpoint = at, m.Source, m.Mountpoint
 		return m
 	})
+}
+
+// Join adds another item for the same source and mountpoint. Only the plan can
+// tell which those are, because it follows the target's symlinks.
+func (m *Mount) Join(more Mount, findings *finding.List) {
+	mountKeys().keyByKey(joiner{findings, "the mount on " + more.Mountpoint, m.At, more.At}, "", m, more)
+}
+
+// JoinOwner adds the ownership that another mount gives the same source.
+func (m *Mount) JoinOwner(more Mount, findings *finding.List) {
+	ownershipKeys().keyByKey(joiner{findings, m.Source, m.At, more.At}, "", &m.Owner, more.Owner)
 }
 
 // Lifted returns the flag that lifts a restriction.

@@ -42,7 +42,8 @@ func scalar[T any](want string, schema func() jsonschema.Schema, parse func(stri
 		}
 		value, wrong := parse(text)
 		if wrong != nil {
-			d.findings.Add(finding.InvalidValue, node.Pos(), "%s %q %s", key, yamldoc.Abbreviate(text), wrong.problem).Hint("%s", wrong.hint)
+			d.findings.Add(finding.InvalidValue, node.Pos(), "%s %q %s", key, yamldoc.Abbreviate(text), wrong.problem).
+				Hint("%s", wrong.hint)
 		}
 		return value, wrong == nil
 	}}
@@ -94,7 +95,7 @@ func located[T any](inner reader[T]) reader[Located[T]] {
 func list[T any](item reader[T]) reader[[]T] {
 	return reader[[]T]{
 		func() jsonschema.Schema {
-			return jsonschema.Schema{Type: []jsonschema.Type{jsonschema.Array, jsonschema.Null}, Items: new(item.schema())}
+			return jsonschema.ListOf(item.schema())
 		},
 		func(d *decoder, key string, node *yamldoc.Node) ([]T, bool) {
 			if node.Kind != yamldoc.List {
@@ -128,81 +129,4 @@ func oneOrMore[T any](item reader[T]) reader[[]T] {
 			return many.read(d, key, node)
 		},
 	}
-}
-
-// field is a key of an object of type S.
-type field[S any] struct {
-	name, doc string
-	required  bool
-	schema    func() jsonschema.Schema
-	read      func(d *decoder, node *yamldoc.Node, into *S) bool
-}
-
-func key[S, T any](name, doc string, value reader[T], place func(*S) *T) field[S] {
-	return field[S]{name: name, doc: doc, schema: value.schema, read: func(d *decoder, node *yamldoc.Node, into *S) bool {
-		decoded, ok := value.read(d, name, node)
-		if ok {
-			*place(into) = decoded
-		}
-		return ok
-	}}
-}
-
-func required[S any](f field[S]) field[S] {
-	f.required = true
-	return f
-}
-
-// object reads a map. It is usable when its required keys are, so that later
-// stages still find its other problems in the same run.
-func object[S any](fields ...field[S]) reader[S] {
-	names := make([]string, len(fields))
-	for i, f := range fields {
-		names[i] = f.name
-	}
-	return reader[S]{
-		func() jsonschema.Schema { return objectSchema(fields) },
-		func(d *decoder, key string, node *yamldoc.Node) (value S, ok bool) {
-			if node.Kind != yamldoc.Map {
-				d.wrongShape(key, node, "a map of keys")
-				return value, false
-			}
-			misspelt := d.reportUnknownKeys(key, node, names)
-			ok = true
-			for _, f := range fields {
-				given := node.Get(f.name)
-				usable := !given.IsNull() && f.read(d, given, &value)
-				if f.required && given.IsNull() && !slices.Contains(misspelt, f.name) {
-					d.findings.Add(finding.MissingKey, node.Pos(), "this %s has no %s", key, f.name).Hint("add %s: %s", f.name, f.doc)
-				}
-				ok = ok && (usable || !f.required)
-			}
-			return value, ok
-		},
-	}
-}
-
-// reportUnknownKeys returns the known keys that were probably meant.
-func (d *decoder) reportUnknownKeys(key string, node *yamldoc.Node, known []string) (meant []string) {
-	for _, pair := range node.Pairs {
-		if name := pair.Key.Value; !slices.Contains(known, name) {
-			d.findings.Add(finding.UnknownKey, pair.Key.Pos(), "%s has no key %s", key, pair.Key.Describe()).Hint("%s", suggest.OneOf(name, known))
-			nearest, _ := suggest.Nearest(name, known)
-			meant = append(meant, nearest)
-		}
-	}
-	return meant
-}
-
-func objectSchema[S any](fields []field[S]) jsonschema.Schema {
-	schema := jsonschema.Schema{Type: []jsonschema.Type{jsonschema.Object, jsonschema.Null}, Properties: map[string]jsonschema.Schema{}}
-	for _, f := range fields {
-		property := f.schema()
-		property.Description = f.doc
-		schema.Properties[f.name] = property
-		if f.required {
-			schema.Required = append(schema.Required, f.name)
-		}
-	}
-	return schema
 }

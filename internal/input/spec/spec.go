@@ -5,7 +5,6 @@ package spec
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
@@ -14,7 +13,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
-// Spec is our sections of one or more files.
+// Spec is what one or more files say under the keys that are not Butane's.
 type Spec struct {
 	Allow    []diag.Code
 	Mounts   []Mount
@@ -35,47 +34,45 @@ func JobKeys() []string { return []string{"bind_mounts", "gpus", "accounts"} }
 // Keys returns every top-level key that is not Butane's.
 func Keys() []string { return append(JobKeys(), "image", "allow", IncludeKey, VarsKey) }
 
-var sections = sync.OnceValue(func() []field[Spec] {
-	return []field[Spec]{
-		key("allow", "findings that are accepted, by code", oneOrMore(choice[diag.Code](finding.Codes()...)), func(s *Spec) *[]diag.Code { return &s.Allow }),
-		key("bind_mounts", "bind mounts, written as systemd mount units", list(mountValue()), func(s *Spec) *[]Mount { return &s.Mounts }),
-		key("gpus", "permissions of GPU device nodes", list(gpuValue()), func(s *Spec) *[]GPU { return &s.GPUs }),
-		key("accounts", "users, groups and memberships that never collide with useradd", accountsValue(), func(s *Spec) *Accounts { return &s.Accounts }),
-		key("image", "what a derived image has beyond the stock system", imageValue(), func(s *Spec) *Image { return &s.Image }),
-	}
-})
+// Format is the spec's format. It depends on the codes that allow can name.
+type Format struct {
+	sections keys[Spec]
+}
 
-// Decode reads our sections of each file into one spec. Items that are not usable are left out.
-func Decode(roots []*yamldoc.Node, vars *Vars, findings *finding.List) *Spec {
+// NewFormat returns the format for a catalogue.
+func NewFormat(catalogue finding.Catalogue) Format {
+	codes, accounts, image := oneOrMore(choice[diag.Code](catalogue.Names()...)), accountsKeys(), imageKeys()
+	gpu := gpuKeys().item(func(g *GPU) **yamldoc.Node { return &g.At })
+	return Format{keys[Spec]{
+		key("allow", codes, unite, func(s *Spec) *[]diag.Code { return &s.Allow },
+			"findings that are accepted, by code"),
+		key("bind_mounts", list(mountValue()), unite, func(s *Spec) *[]Mount { return &s.Mounts },
+			"bind mounts, written as systemd mount units"),
+		key("gpus", list(gpu), unite, func(s *Spec) *[]GPU { return &s.GPUs }, "permissions of GPU device nodes"),
+		key("accounts", accounts.value(), accounts.keyByKey, func(s *Spec) *Accounts { return &s.Accounts },
+			"users, groups and memberships that never collide with useradd"),
+		key("image", image.value(), image.keyByKey, func(s *Spec) *Image { return &s.Image },
+			"what a derived image has beyond the stock system"),
+	}}
+}
+
+// Decode reads the files into one spec. Items that are not usable are left out.
+func (f Format) Decode(roots []*yamldoc.Node, vars *Vars, findings *finding.List) *Spec {
 	d := &decoder{vars, findings}
 	all := new(Spec)
 	for _, root := range roots {
 		var one Spec
-		for _, section := range sections() {
+		for _, section := range f.sections {
 			if node := root.Get(section.name); !node.IsNull() {
 				section.read(d, node, &one)
 			}
 		}
-		all.add(one)
+		f.sections.keyByKey(joiner{findings: findings}, "", all, one)
 	}
 	return all
 }
 
-func (s *Spec) add(more Spec) {
-	s.Allow = append(s.Allow, more.Allow...)
-	s.Mounts = append(s.Mounts, more.Mounts...)
-	s.GPUs = append(s.GPUs, more.GPUs...)
-	s.Accounts.Promote = append(s.Accounts.Promote, more.Accounts.Promote...)
-	s.Accounts.Users = append(s.Accounts.Users, more.Accounts.Users...)
-	s.Accounts.Groups = append(s.Accounts.Groups, more.Accounts.Groups...)
-	s.Accounts.Memberships = append(s.Accounts.Memberships, more.Accounts.Memberships...)
-	s.Image.Directories = append(s.Image.Directories, more.Image.Directories...)
-	s.Image.Links = append(s.Image.Links, more.Image.Links...)
-	s.Image.Users = append(s.Image.Users, more.Image.Users...)
-	s.Image.Groups = append(s.Image.Groups, more.Image.Groups...)
-}
-
-// Misspelt returns the key of ours that an unknown top-level key was meant to be.
+// Misspelt returns the key of a spec that an unknown top-level key was meant to be.
 func Misspelt(key string) (string, bool) {
 	if slices.Contains([]string{"mounts", "binds"}, key) {
 		return "bind_mounts", true
@@ -104,16 +101,14 @@ func Includes(root *yamldoc.Node, vars *Vars, findings *finding.List) []Located[
 	return nil
 }
 
-// Schema describes our top-level keys.
-func Schema() map[string]jsonschema.Schema {
-	properties := objectSchema(sections()).Properties
+// Schema describes the top-level keys that are not Butane's.
+func (f Format) Schema() map[string]jsonschema.Schema {
+	properties := f.sections.schema().Properties
 	include := includeValue().schema()
 	include.Description = "other specs that are part of this one, relative to this file"
 	properties[IncludeKey] = include
-	properties[VarsKey] = jsonschema.Schema{
-		Description: "values for ${name} in the keys that fcos-prep adds; Butane's sections are left alone",
-		Type:        []jsonschema.Type{jsonschema.Object, jsonschema.Null},
-		Values:      new(jsonschema.Of(jsonschema.String, jsonschema.Number, jsonschema.Boolean)),
-	}
+	vars := jsonschema.MapOf(jsonschema.Of(jsonschema.String, jsonschema.Number, jsonschema.Boolean))
+	vars.Description = "values for ${name} in the keys that fcos-prep adds; Butane's sections are left alone"
+	properties[VarsKey] = vars
 	return properties
 }

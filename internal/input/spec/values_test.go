@@ -20,7 +20,8 @@ func TestGPUValuesAreNormalised(t *testing.T) {
 	} {
 		var findings finding.List
 		root := yamldoc.Parse("", []byte("gpus: ["+written+"]"), &findings).Root
-		gpus := Decode([]*yamldoc.Node{root}, NewVars(nil, map[string]string{"id": "1af4", "mode": "664"}), &findings).GPUs
+		vars := NewVars(nil, map[string]string{"id": "1af4", "mode": "664"})
+		gpus := NewFormat(nil).Decode([]*yamldoc.Node{root}, vars, &findings).GPUs
 		if findings.Len() > 0 || gpus[0].Selector != want || *gpus[0].Card.Mode != 0o664 {
 			t.Errorf("%s is read as %+v: %v", written, gpus, findings.Finish(nil, nil))
 		}

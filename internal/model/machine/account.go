@@ -26,8 +26,8 @@ const (
 	DerivedImage
 	// Ignition runs useradd or groupadd for them.
 	Ignition
-	// Written accounts are lines that the config writes to the account files.
-	Written
+	// Line accounts are those for which the config writes a line to the account files.
+	Line
 	// Spec accounts are those of system_users and system_groups.
 	Spec
 )
@@ -62,9 +62,9 @@ type Accounts struct {
 	names    []string
 	byName   map[string]*Account
 	byID     map[users.ID]*Account
-	// appended are the names for which the config writes a line.
-	appended map[string]bool
-	machine  *Machine
+	// lines are the names for which the config writes a line.
+	lines   map[string]bool
+	machine *Machine
 }
 
 // Find returns the account with that name, or nil.
@@ -73,8 +73,8 @@ func (a *Accounts) Find(name string) *Account { return a.byName[name] }
 // Holder returns the account with that id, or nil.
 func (a *Accounts) Holder(id users.ID) *Account { return a.byID[id] }
 
-// IsWritten reports whether the config writes a line for the name itself.
-func (a *Accounts) IsWritten(name string) bool { return a.appended[name] }
+// HasLine reports whether the config writes a line for the name itself.
+func (a *Accounts) HasLine(name string) bool { return a.lines[name] }
 
 // Add records an account, unless its name is taken.
 func (a *Accounts) Add(account Account) {
@@ -138,7 +138,7 @@ func (m *Machine) accountMakers() string {
 
 func (m *Machine) addAccounts(image Image) {
 	newAccounts := func(database Database) *Accounts {
-		return &Accounts{Database: database, byName: map[string]*Account{}, byID: map[users.ID]*Account{}, appended: map[string]bool{}, machine: m}
+		return &Accounts{Database: database, byName: map[string]*Account{}, byID: map[users.ID]*Account{}, lines: map[string]bool{}, machine: m}
 	}
 	m.Users, m.Groups = newAccounts(Passwd), newAccounts(Group)
 	vendor := m.System.Accounts()
@@ -168,8 +168,8 @@ func (m *Machine) addAccounts(image Image) {
 			m.Groups.Add(Account{Name: user.Name, Provider: Ignition, System: m.Users.Find(user.Name).System, At: user.At})
 		}
 	}
-	m.Users.addWritten()
-	m.Groups.addWritten()
+	m.Users.addLines()
+	m.Groups.addLines()
 }
 
 func shipped(name string, id users.ID, standing distro.Standing) Account {
@@ -199,7 +199,7 @@ func (m *Machine) withAdminFirst(name string) []ignition.User {
 	return append([]ignition.User{admin}, m.Config.Users...)
 }
 
-func (a *Accounts) addWritten() {
+func (a *Accounts) addLines() {
 	entry := a.machine.EntryAt(a.Database.File())
 	if entry == nil {
 		return
@@ -207,8 +207,8 @@ func (a *Accounts) addWritten() {
 	for _, text := range entry.Texts() {
 		for line := range strings.Lines(text.Data) {
 			if name, id, err := a.Database.ParseLine(strings.TrimSuffix(line, "\n")); err == nil {
-				a.appended[name] = true
-				a.Add(Account{Name: name, Provider: Written, ID: &id, At: text.At})
+				a.lines[name] = true
+				a.Add(Account{Name: name, Provider: Line, ID: &id, At: text.At})
 			}
 		}
 	}

@@ -33,6 +33,8 @@ type Machine struct {
 	directories      map[string]bool
 	imageDirectories map[string]bool
 	units            map[systemd.UnitName]*Unit
+	mountAt          map[string]*Mount
+	filesystemAt     map[string]bool
 	// These three are worked out on first use.
 	makers    *string
 	mounts    []*Mount
@@ -45,6 +47,7 @@ func New(system *distro.System, image Image, config *ignition.Config) *Machine {
 	m.addPaths(image)
 	m.addAccounts(image)
 	m.addUnits()
+	m.indexMounts()
 	return m
 }
 

@@ -60,12 +60,12 @@ func (m *Machine) addEntry(entry *Entry) {
 	}
 	m.addDirectory(paths.Parent(entry.Place))
 	switch {
-	case entry.Kind == ignition.Link && !entry.Hard:
+	case entry.Kind == paths.Link && !entry.Hard:
 		m.links[entry.Place] = entry.Target
 	case entry.Overwrite:
 		delete(m.links, entry.Place)
 	}
-	if entry.Kind == ignition.Directory {
+	if entry.Kind == paths.Directory {
 		m.directories[entry.Place] = true
 	}
 }
@@ -134,15 +134,15 @@ func (m *Machine) IsSymlinkedFile(place string) bool {
 func (m *Machine) EntryAt(place string) *ignition.Entry { return m.entries[place] }
 
 // KindAt returns what is known to be at a resolved path, or "" if nothing is.
-func (m *Machine) KindAt(place string) ignition.Kind {
+func (m *Machine) KindAt(place string) paths.Kind {
 	entry := m.entries[place]
 	switch {
-	case entry != nil && (entry.Kind == ignition.File || entry.Hard):
-		return ignition.File
+	case entry != nil && (entry.Kind == paths.File || entry.Hard):
+		return paths.File
 	case m.directories[place]:
-		return ignition.Directory
+		return paths.Directory
 	case slices.Contains(m.System.Files, place), paths.Parent(place) == "/dev/dri" && place != "/dev/dri/by-path":
-		return ignition.File
+		return paths.File
 	}
 	return ""
 }

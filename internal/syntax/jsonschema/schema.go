@@ -36,6 +36,12 @@ type Schema struct {
 // Of returns the schema of any value of the types.
 func Of(types ...Type) Schema { return Schema{Type: types} }
 
+// ListOf returns the schema of a list, which may be left empty.
+func ListOf(item Schema) Schema { return Schema{Type: []Type{Array, Null}, Items: &item} }
+
+// MapOf returns the schema of a map whose keys are free, which may be left empty.
+func MapOf(value Schema) Schema { return Schema{Type: []Type{Object, Null}, Values: &value} }
+
 // MarshalJSON writes the schema.
 func (s Schema) MarshalJSON() ([]byte, error) {
 	type fields Schema

@@ -7,6 +7,16 @@ import (
 	"strings"
 )
 
+// Kind is what is at a path.
+type Kind string
+
+// The kinds.
+const (
+	File      Kind = "file"
+	Directory Kind = "directory"
+	Link      Kind = "link"
+)
+
 // Within reports whether p is directory or lies below it.
 func Within(p, directory string) bool {
 	return p == directory || Below(p, directory)

@@ -21,7 +21,7 @@ func TestPositionsSurviveJSONAndAliases(t *testing.T) {
 func TestAliasesCountTowardsTheDepth(t *testing.T) {
 	nest := func(inner string) string { return strings.Repeat("[", 60) + inner + strings.Repeat("]", 60) }
 	var findings finding.List
-	if Parse("f", []byte("a: &a "+nest("")+"\nb: "+nest("*a")), &findings).Root != nil || findings.Finish(nil, nil)[0].Code != finding.LimitExceeded {
+	if Parse("f", []byte("a: &a "+nest("")+"\nb: "+nest("*a")), &findings).Root != nil || findings.Finish(nil, nil)[0].Code != finding.LimitExceeded.Name {
 		t.Error("120 levels are accepted")
 	}
 	if Parse("f", []byte(strings.Repeat("[", MaxDepth)+"a"+strings.Repeat("]", MaxDepth)), &findings).Root == nil {

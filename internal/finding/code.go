@@ -1,0 +1,60 @@
+package finding
+
+import "github.com/fcos-prep/fcos-prep/pkg/diag"
+
+// Evidence says how we know what a finding claims about the node.
+type Evidence string
+
+// The kinds of evidence.
+const (
+	// AtDesk findings are about the input alone and claim nothing about a boot.
+	AtDesk Evidence = "input alone"
+	// Booted findings have a scenario in which the bad config fails and the fix works.
+	Booted Evidence = "booted"
+	// Upstream findings rest on the sources or manuals of the programs involved.
+	Upstream Evidence = "upstream sources"
+)
+
+// Code is a kind of finding, with its entry in the manual.
+type Code struct {
+	Name diag.Code
+	// Severity is the highest that the code takes.
+	Severity diag.Severity
+	// Assumed errors rest on what we believe about the target, so allow can silence them.
+	Assumed  bool
+	Evidence Evidence
+	// Effect is what would happen, and Fix what to do about it.
+	Effect, Fix string
+}
+
+// Family is a group of related codes.
+type Family struct {
+	Title string
+	Codes []Code
+}
+
+// Catalogue is every code, by family.
+type Catalogue []Family
+
+// Lookup returns the code with that name.
+func (c Catalogue) Lookup(name diag.Code) (Code, bool) {
+	for _, family := range c {
+		for _, code := range family.Codes {
+			if code.Name == name {
+				return code, true
+			}
+		}
+	}
+	return Code{}, false
+}
+
+// Names returns the name of every code.
+func (c Catalogue) Names() []string {
+	var names []string
+	for _, family := range c {
+		for _, code := range family.Codes {
+			names = append(names, string(code.Name))
+		}
+	}
+	return names
+}

@@ -1,0 +1,75 @@
+package lint
+
+import (
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// pass is one run of the checks over a machine.
+type pass struct {
+	*machine.Machine
+	findings *finding.List
+	// code is that of the check which is running.
+	code finding.Code
+	// results holds the value of each shared computation, under its address.
+	results map[any]any
+}
+
+func newPass(m *machine.Machine, findings *finding.List) *pass {
+	return &pass{Machine: m, findings: findings, results: map[any]any{}}
+}
+
+func (p *pass) each(run func(*pass, check)) {
+	for _, f := range families() {
+		for _, c := range f.checks {
+			p.code = c.Code
+			run(p, c)
+		}
+	}
+}
+
+// report adds a finding with the running check's code.
+func (p *pass) report(at diag.Position, format string, args ...any) *finding.Draft {
+	return p.findings.Add(p.code, at, format, args...)
+}
+
+// shared is work that several checks need, done once in a pass.
+//
+// Where an item can be wrong in several ways, one shared function names its
+// first fault, and each check reports the items with its own. So one cause gives one finding.
+type shared[T any] struct {
+	compute func(*pass) T
+}
+
+func share[T any](compute func(*pass) T) *shared[T] { return &shared[T]{compute} }
+
+func (s *shared[T]) of(p *pass) T {
+	result, done := p.results[s].(T)
+	if !done {
+		result = s.compute(p)
+		p.results[s] = result
+	}
+	return result
+}
+
+func groupBy[T any, K comparable](items []T, key func(T) K) map[K][]T {
+	groups := map[K][]T{}
+	for _, item := range items {
+		k := key(item)
+		groups[k] = append(groups[k], item)
+	}
+	return groups
+}
+
+var boot = share(func(p *pass) *ordering.Boot { return ordering.New(p.Machine) })
+
+func pathPos(entry *ignition.Entry) diag.Position { return entry.At.Near("path").Pos() }
+
+// namePos returns the place of a unit's name, or of the path that it was made from.
+func namePos(unit *machine.Unit) diag.Position { return unit.At.Near("name", "path").Pos() }
+
+// wherePos returns the place of Where=, or of the path that Butane made it from.
+func wherePos(unit *machine.Unit) diag.Position { return unit.WhereSetting().Pos() }

@@ -1,0 +1,56 @@
+package lint
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var selinuxChecks = []check{
+	{
+		Code: finding.Code{
+			Name: "selinux-persistent-boolean", Severity: diag.Warning, Evidence: finding.Upstream,
+			Effect: "`setsebool -P` rebuilds the policy in `/etc`, after which the node stops receiving the " +
+				"system's policy updates.",
+			Fix: "Drop `-P` and run it at every boot, as `containers: true` does.",
+		},
+		onNode: persistentBooleans,
+	},
+}
+
+func persistentBooleans(p *pass) {
+	if !p.System.HasContainerBooleans {
+		return
+	}
+	check := func(line string, at diag.Position) {
+		if persistsBoolean(line) {
+			p.report(at, "setsebool -P rebuilds the policy in /etc, which then misses the updates of %s", p.System.Name).
+				Hint("drop -P and let the unit run at every boot; for a GPU, gpus has containers: true")
+		}
+	}
+	for _, unit := range p.Units {
+		for _, setting := range unit.Settings {
+			if strings.HasPrefix(setting.Key, "Exec") {
+				check(setting.Value, setting.Pos())
+			}
+		}
+	}
+	for _, entry := range p.Entries {
+		if entry.Contents != nil && strings.HasPrefix(entry.Contents.Data, "#!") {
+			for i, line := range strings.Split(entry.Contents.Data, "\n") {
+				check(line, entry.Contents.At.LinePos(i+1))
+			}
+		}
+	}
+}
+
+func persistsBoolean(line string) bool {
+	before, arguments, found := strings.Cut(line, "setsebool ")
+	if end := strings.IndexAny(arguments, ";&|"); end >= 0 {
+		arguments = arguments[:end]
+	}
+	isFlag := func(word string) bool { return word[0] == '-' && strings.Contains(word, "P") }
+	return found && !strings.Contains(before, "#") && slices.ContainsFunc(strings.Fields(arguments), isFlag)
+}
