@@ -12,18 +12,16 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
 	"github.com/fcos-prep/fcos-prep/internal/host"
+	"github.com/fcos-prep/fcos-prep/internal/host/live"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
 // loadOnNode plans the spec for the system that it names, or else for the node's, and compares the two.
-func (in *invocation) loadOnNode() (*pipeline.Result, host.Check, error) {
-	node, err := host.Identify()
-	if err != nil {
-		return nil, host.Check{}, err
-	}
-	if node.Target != nil && (in.Target.Name == "" || in.Target.Name == node.Target.Name && in.Target.Version == "") {
-		in.Target = *node.Target
+func (in *invocation) loadOnNode(node host.Observer) (*pipeline.Result, host.Check, error) {
+	identity := host.Identify(node)
+	if own := identity.Target; own != nil && (in.Target.Name == "" || in.Target.Name == own.Name && in.Target.Version == "") {
+		in.Target = *own
 	}
 	in.OnNode = true
 	result, err := in.load(in.args)
@@ -31,19 +29,31 @@ func (in *invocation) loadOnNode() (*pipeline.Result, host.Check, error) {
 		return nil, host.Check{}, err
 	}
 	if !result.IsSpec() {
-		return nil, host.Check{}, errors.New("an Ignition config does not say what was meant: give the spec that it was rendered from")
+		return nil, host.Check{},
+			errors.New("an Ignition config does not say what was meant: give the spec that it was rendered from")
 	}
-	system := node.Compare(result.Plan.System)
+	system := identity.Compare(result.Plan.System)
 	system.Position = cmp.Or(result.VariantAt, diag.Position{File: result.Files[len(result.Files)-1]})
 	return result, system, nil
 }
 
-func verifyCommand(in *invocation) error {
-	result, system, err := in.loadOnNode()
+// onNode gives a command the machine that it runs on.
+func onNode(run func(*invocation, host.Node) error) func(*invocation) error {
+	return func(in *invocation) error {
+		node, err := live.Node()
+		if err != nil {
+			return err
+		}
+		return run(in, node)
+	}
+}
+
+func verifyCommand(in *invocation, node host.Node) error {
+	result, system, err := in.loadOnNode(node)
 	if err != nil {
 		return err
 	}
-	checks, err := host.Verify(host.Wanted{Plan: result.Plan, Generated: result.Generated})
+	checks, err := host.Verify(node, host.Wanted{Plan: result.Plan, Generated: result.Generated})
 	if err != nil {
 		return err
 	}
@@ -53,8 +63,8 @@ func verifyCommand(in *invocation) error {
 	return in.concludeChecks(append([]host.Check{system}, checks...), nil, true)
 }
 
-func applyCommand(in *invocation) error {
-	result, system, err := in.loadOnNode()
+func applyCommand(in *invocation, node host.Node) error {
+	result, system, err := in.loadOnNode(node)
 	if err != nil {
 		return err
 	}
@@ -69,12 +79,14 @@ func applyCommand(in *invocation) error {
 		in.printStep(step)
 	}
 	if system.Status == host.Unchecked {
-		log(host.Step{Text: fmt.Sprintf("this node is %s, and the spec is planned for %s", system.Found, system.Expected), IsNote: true})
+		text := fmt.Sprintf("this node is %s, and the spec is planned for %s", system.Found, system.Expected)
+		log(host.Step{Text: text, IsNote: true})
 	}
 	if !result.HandWritten.IsEmpty() {
 		log(host.Step{Text: "Butane's own sections are not applied: only Ignition does that", IsNote: true})
 	}
-	checks, err := host.Apply(host.Wanted{Plan: result.Plan, Generated: result.Generated}, host.ApplyOptions{DryRun: in.dryRun, Prune: in.prune, Log: log})
+	checks, err := host.Apply(node, host.Wanted{Plan: result.Plan, Generated: result.Generated},
+		host.ApplyOptions{DryRun: in.dryRun, Prune: in.prune, Log: log})
 	if err != nil {
 		return err
 	}

@@ -55,7 +55,7 @@ func (e *emitter) gpus() {
 	if len(rules) > 0 {
 		e.file(RulesFile, from, rulesTemplate, rules)
 	}
-	e.nvidia(e.plan.GPUs.Effective(plan.NVIDIANodes, spec.Selector{Vendor: spec.NVIDIA}))
+	e.nvidia(e.plan.GPUs.NVIDIA())
 	e.selinux(e.plan.GPUs.Booleans)
 }
 

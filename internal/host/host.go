@@ -1,18 +1,17 @@
 // Package host compares a running node with a plan, and brings it to the plan.
 // It works from the same plan and generated files as rendering does.
+//
+// It only decides: what differs, which steps mend that, and what it must leave
+// alone. Looking and acting are behind Observer and Node, which package live provides.
 package host
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
-
-// ErrNeedsLinux is returned on any other system.
-var ErrNeedsLinux = errors.New("this command needs Linux: run it on the node")
 
 // Wanted is what a node should have.
 type Wanted struct {

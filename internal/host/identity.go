@@ -2,6 +2,8 @@ package host
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -15,8 +17,12 @@ type Identity struct {
 	Target *distro.Target
 }
 
-// ParseOSRelease reads the text of os-release(5).
-func ParseOSRelease(text string) Identity {
+// Identify reads the node's os-release(5).
+func Identify(node Observer) Identity {
+	text, err := node.ReadFile("/etc/os-release")
+	if errors.Is(err, fs.ErrNotExist) {
+		text, _ = node.ReadFile("/usr/lib/os-release")
+	}
 	values := map[string]string{}
 	for line := range strings.Lines(text) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
@@ -24,7 +30,8 @@ func ParseOSRelease(text string) Identity {
 	}
 	identity := Identity{Name: cmp.Or(values["PRETTY_NAME"], values["NAME"], "an unknown system")}
 	for _, variant := range distro.Variants() {
-		if ids := variant.System().OSReleaseIDs; slices.Contains(ids, values["ID"]) || slices.Contains(ids, values["ID"]+"/"+values["VARIANT_ID"]) {
+		ids := variant.System().OSReleaseIDs
+		if slices.Contains(ids, values["ID"]) || slices.Contains(ids, values["ID"]+"/"+values["VARIANT_ID"]) {
 			// The plan is the same for every version, and the newest takes every key.
 			identity.Target = &distro.Target{Variant: variant, Version: variant.NewestStable()}
 		}

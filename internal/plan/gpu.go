@@ -64,6 +64,11 @@ func (g GPUs) Effective(class Class, card spec.Selector) (effective DeviceRule) 
 	return effective
 }
 
+// NVIDIA returns the permissions of NVIDIA's nodes.
+func (g GPUs) NVIDIA() DeviceRule {
+	return g.Effective(NVIDIANodes, spec.Selector{Vendor: spec.NVIDIA})
+}
+
 // Covers reports whether a selector takes in all the cards of another.
 func Covers(wide, narrow spec.Selector) bool {
 	return (wide.PCI == "" || wide.PCI == narrow.PCI) && (wide.Vendor == spec.AnyVendor || wide.Vendor == narrow.Vendor)

@@ -78,6 +78,11 @@ func (m *Mount) Restrictions() []spec.Option {
 // IsTwoWay reports whether mounts made below the mountpoint reach the source.
 func (m *Mount) IsTwoWay() bool { return m.Propagation.Propagation() == spec.Shared }
 
+// IsIsolated reports whether no later mount passes between the source and the mountpoint.
+func (m *Mount) IsIsolated() bool {
+	return m.Propagation.Propagation() == spec.Private || m.Propagation.Propagation() == spec.Unbindable
+}
+
 // HidesSource reports whether the mount covers its own source.
 func (m *Mount) HidesSource() bool { return paths.Within(m.Source, m.Mountpoint) }
 

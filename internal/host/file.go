@@ -3,7 +3,6 @@ package host
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
@@ -47,9 +46,9 @@ func (f file) links() []string {
 	return links
 }
 
-func (f file) missingLinks() []string {
+func (f file) missingLinks(node Observer) []string {
 	return slices.DeleteFunc(f.links(), func(link string) bool {
-		_, err := os.Lstat(link)
+		_, err := node.Lstat(link)
 		return err == nil
 	})
 }
@@ -57,16 +56,15 @@ func (f file) missingLinks() []string {
 var errForeign = errors.New("a file that fcos-prep did not generate")
 
 // installed returns the file as the node has it. It fails with errForeign for one that is not ours.
-func (f file) installed() (file, error) {
-	info, err := os.Lstat(f.path)
+func (f file) installed(node Observer) (file, error) {
+	info, err := node.Lstat(f.path)
 	if err != nil {
 		return file{}, err
 	}
-	if !info.Mode().IsRegular() {
+	if !info.Type.IsRegular() {
 		return file{}, errForeign
 	}
-	contents, err := os.ReadFile(f.path)
-	if f.contents = string(contents); err == nil && !strings.HasPrefix(f.contents, emit.Marker+"\n") {
+	if f.contents, err = node.ReadFile(f.path); err == nil && !strings.HasPrefix(f.contents, emit.Marker+"\n") {
 		return file{}, errForeign
 	}
 	return f, err
@@ -75,7 +73,7 @@ func (f file) installed() (file, error) {
 func (v *verifier) file(want file) {
 	const generated = "as generated"
 	s := v.about(want.path, want.at)
-	have, err := want.installed()
+	have, err := want.installed(v.node)
 	switch {
 	case err != nil:
 		s.failed(aspectInstalled, generated, err)
@@ -88,7 +86,7 @@ func (v *verifier) file(want file) {
 		return
 	}
 	found := "enabled"
-	if missing := want.missingLinks(); len(missing) > 0 {
+	if missing := want.missingLinks(v.node); len(missing) > 0 {
 		found = "disabled: there is no " + missing[0]
 	}
 	s.equal(aspectEnabled, "enabled", found)

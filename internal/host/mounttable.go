@@ -26,8 +26,8 @@ type mountTable struct {
 	all  []*mounted
 }
 
-func readMountTable() (*mountTable, error) {
-	infos, err := mountinfo.GetMounts(nil)
+func readMountTable(node Observer) (*mountTable, error) {
+	infos, err := node.Mounts()
 	if err != nil {
 		return nil, fmt.Errorf("reading the mount table: %w", err)
 	}
@@ -36,7 +36,8 @@ func readMountTable() (*mountTable, error) {
 
 func newMountTable(infos []*mountinfo.Info) *mountTable {
 	// In a chroot, the mount that holds / is not listed.
-	table := &mountTable{root: &mounted{Info: &mountinfo.Info{Root: "/", Mountpoint: "/"}, children: map[string]*mounted{}}}
+	root := &mounted{Info: &mountinfo.Info{Root: "/", Mountpoint: "/"}, children: map[string]*mounted{}}
+	table := &mountTable{root: root}
 	byID := map[int]*mounted{}
 	for _, info := range infos {
 		byID[info.ID] = &mounted{Info: info, children: map[string]*mounted{}}

@@ -4,11 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"os/exec"
-	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
@@ -16,34 +12,26 @@ import (
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
-// Identify reads the node's os-release.
-func Identify() (Identity, error) {
-	text, err := os.ReadFile("/etc/os-release")
-	if errors.Is(err, fs.ErrNotExist) {
-		text, _ = os.ReadFile("/usr/lib/os-release")
-	}
-	return ParseOSRelease(string(text)), nil
-}
-
-// Verify compares the node with what is wanted. It changes nothing.
-func Verify(wanted Wanted) ([]Check, error) {
-	table, err := readMountTable()
+// Verify compares the node with what is wanted.
+func Verify(node Observer, wanted Wanted) ([]Check, error) {
+	table, err := readMountTable(node)
 	if err != nil {
 		return nil, err
 	}
-	var v verifier
+	v := verifier{node: node}
 	v.accounts(wanted.Plan)
 	for _, file := range generatedFiles(wanted.Generated) {
 		v.file(file)
 	}
 	for _, mount := range wanted.Plan.Mounts {
-		v.mount(locate(mount, table), wanted.Plan)
+		v.mount(locate(node, mount, table), wanted.Plan)
 	}
 	v.gpus(wanted.Plan.GPUs)
 	return v.checks, nil
 }
 
 type verifier struct {
+	node   Observer
 	checks []Check
 }
 
@@ -60,18 +48,14 @@ func (s subject) add(status Status, aspect Aspect, expected, found string) {
 	s.checks = append(s.checks, Check{s.at.Pos(), status, s.name, aspect, expected, found})
 }
 
-// expect records a check, and returns holds.
-func (s subject) expect(aspect Aspect, holds bool, expected, found string) bool {
+// equal records a check, and reports whether it holds.
+func (s subject) equal(aspect Aspect, expected, found string) bool {
 	status := Differs
-	if holds {
+	if expected == found {
 		status = OK
 	}
 	s.add(status, aspect, expected, found)
-	return holds
-}
-
-func (s subject) equal(aspect Aspect, expected, found string) bool {
-	return s.expect(aspect, expected == found, expected, found)
+	return status == OK
 }
 
 // failed records that looking went wrong. Only a lack of privilege leaves the answer open.
@@ -89,16 +73,21 @@ func (s subject) failed(aspect Aspect, expected string, err error) {
 // ownership compares what is named of a file's owner, group and mode.
 func (s subject) ownership(path, user, group string, mode *spec.Mode) {
 	var expected, found []string
-	var stat syscall.Stat_t
-	err := syscall.Stat(path, &stat)
+	compare := func(what, want, have string) {
+		expected, found = append(expected, what+" "+want), append(found, what+" "+have)
+	}
+	info, err := s.node.Stat(path)
 	if user != "" {
-		expected, found = append(expected, "owner "+user), append(found, "owner "+nameIfSame(machine.Passwd, user, stat.Uid))
+		compare("owner", user, s.nameIfSame(machine.Passwd, user, info.UID))
 	}
 	if group != "" {
-		expected, found = append(expected, "group "+group), append(found, "group "+nameIfSame(machine.Group, group, stat.Gid))
+		compare("group", group, s.nameIfSame(machine.Group, group, info.GID))
 	}
 	if mode != nil {
-		expected, found = append(expected, "mode "+mode.String()), append(found, "mode "+spec.Mode(stat.Mode&0o7777).String())
+		compare("mode", mode.String(), info.Mode.String())
+	}
+	if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
+		err = pathErr.Err // the subject is the path
 	}
 	if err != nil {
 		s.failed(aspectOwnership, strings.Join(expected, ", "), err)
@@ -108,23 +97,18 @@ func (s subject) ownership(path, user, group string, mode *spec.Mode) {
 }
 
 // nameIfSame returns want if it stands for the id, and otherwise the id with its own name.
-func nameIfSame(database machine.Database, want string, id uint32) string {
-	number := strconv.FormatUint(uint64(id), 10)
-	if _, wantID, known := lookUp(database, want); want == number || known && wantID == users.ID(id) {
+func (v *verifier) nameIfSame(database machine.Database, want string, id users.ID) string {
+	number := id.String()
+	if _, wantID, known := v.lookUp(database, want); want == number || known && wantID == id {
 		return want
 	}
-	if name, _, known := lookUp(database, number); known {
+	if name, _, known := v.lookUp(database, number); known {
 		return fmt.Sprintf("%s (%s)", name, number)
 	}
 	return number
 }
 
-// lookUp asks NSS, which a static program cannot do by itself.
-func lookUp(database machine.Database, key string) (string, users.ID, bool) {
-	line, err := exec.Command("getent", "--", string(database), key).Output()
-	if err != nil {
-		return "", 0, false
-	}
-	name, id, err := database.ParseLine(strings.TrimSuffix(string(line), "\n"))
+func (v *verifier) lookUp(database machine.Database, key string) (string, users.ID, bool) {
+	name, id, err := database.ParseLine(v.node.LookUp(database, key))
 	return name, id, err == nil
 }

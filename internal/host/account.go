@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
@@ -16,9 +14,10 @@ import (
 )
 
 // linesFor returns the lines of an account file that have the name.
-func linesFor(file, name string) ([]string, error) {
-	text, err := os.ReadFile(file)
-	return slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool { return !strings.HasPrefix(line, name+":") }), err
+func (v *verifier) linesFor(file, name string) ([]string, error) {
+	text, err := v.node.ReadFile(file)
+	isOthers := func(line string) bool { return !strings.HasPrefix(line, name+":") }
+	return slices.DeleteFunc(strings.Split(text, "\n"), isOthers), err
 }
 
 func times(count int) string {
@@ -41,7 +40,8 @@ func (v *verifier) accounts(planned *plan.Plan) {
 	for _, promotion := range planned.Accounts.Promotions {
 		id := promotion.ID
 		// The node's own vendor file knows best, also where our tables do not.
-		if lines, _ := linesFor(planned.System.VendorDirectory+"/"+string(promotion.Database), promotion.Name); len(lines) > 0 {
+		vendorFile := planned.System.VendorDirectory + "/" + string(promotion.Database)
+		if lines, _ := v.linesFor(vendorFile, promotion.Name); len(lines) > 0 {
 			if _, vendorID, err := promotion.Database.ParseLine(lines[0]); err == nil {
 				id = &vendorID
 			}
@@ -57,7 +57,7 @@ func (v *verifier) accounts(planned *plan.Plan) {
 // entry checks that an account is once in its file, and returns that line.
 func (s subject) entry(database machine.Database, name string, id *users.ID, needsShadow bool) string {
 	in := " in " + database.File()
-	lines, err := linesFor(database.File(), name)
+	lines, err := s.linesFor(database.File(), name)
 	if err != nil {
 		s.failed(aspectEntry, "once"+in, err)
 		return ""
@@ -72,7 +72,7 @@ func (s subject) entry(database machine.Database, name string, id *users.ID, nee
 	}
 
 	in = " in /etc/" + database.Shadow()
-	switch shadowLines, err := linesFor("/etc/"+database.Shadow(), name); {
+	switch shadowLines, err := s.linesFor("/etc/"+database.Shadow(), name); {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		s.failed(aspectShadow, "once"+in, err)
@@ -104,21 +104,24 @@ func (v *verifier) user(planned *plan.User) {
 
 func (v *verifier) membership(membership plan.Membership) {
 	lists := func(lines []string) bool {
-		return len(lines) == 1 && slices.Contains(strings.Split(lines[0][strings.LastIndex(lines[0], ":")+1:], ","), membership.User)
+		if len(lines) != 1 {
+			return false
+		}
+		members := lines[0][strings.LastIndex(lines[0], ":")+1:]
+		return slices.Contains(strings.Split(members, ","), membership.User)
 	}
 	expected := "in group " + membership.Group
 	found := expected
-	groupLines, _ := linesFor(machine.Group.File(), membership.Group)
-	shadowLines, shadowErr := linesFor("/etc/"+machine.Group.Shadow(), membership.Group)
-	effective, _ := exec.Command("id", "-G", "--", membership.User).Output()
-	switch _, gid, _ := lookUp(machine.Group, membership.Group); {
+	groupLines, _ := v.linesFor(machine.Group.File(), membership.Group)
+	shadowLines, shadowErr := v.linesFor("/etc/"+machine.Group.Shadow(), membership.Group)
+	switch _, gid, _ := v.lookUp(machine.Group, membership.Group); {
 	case len(groupLines) > 1:
 		found = "the group is " + times(len(groupLines)) + " in /etc/group"
 	case !lists(groupLines):
 		found = "not a member in /etc/group"
 	case shadowErr == nil && !lists(shadowLines):
 		found = "not a member in /etc/gshadow"
-	case !slices.Contains(strings.Fields(string(effective)), gid.String()):
+	case !slices.Contains(v.node.GroupsOf(membership.User), gid.String()):
 		found = "listed, but id does not show the group"
 	}
 	v.about("user "+membership.User, membership.At).equal(aspectMembership, expected, found)

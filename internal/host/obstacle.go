@@ -2,9 +2,6 @@ package host
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,7 +10,7 @@ import (
 )
 
 // obstacle says why the mounts on a place cannot be taken away unasked, or returns "".
-func obstacle(unit systemd.UnitName, stack []*mounted, table *mountTable) string {
+func obstacle(node Observer, unit systemd.UnitName, stack []*mounted, table *mountTable) string {
 	if len(stack) > 1 {
 		return "several mounts are stacked there"
 	}
@@ -23,32 +20,32 @@ func obstacle(unit systemd.UnitName, stack []*mounted, table *mountTable) string
 		if slices.ContainsFunc(outside, m.isPeerOf) {
 			return m.Mountpoint + " is shared two-way, so unmounting it could unmount others"
 		}
-		if !slices.ContainsFunc(outside, func(other *mounted) bool { return other.Major == m.Major && other.Minor == m.Minor }) {
+		sameFilesystem := func(other *mounted) bool { return other.Major == m.Major && other.Minor == m.Minor }
+		if !slices.ContainsFunc(outside, sameFilesystem) {
 			return m.Mountpoint + " holds a filesystem that is mounted nowhere else"
 		}
 	}
-	if dependent := activeDependent(unit, map[systemd.UnitName]bool{}); dependent != "" {
+	if dependent := activeDependent(node, unit, map[systemd.UnitName]bool{}); dependent != "" {
 		return string(dependent) + " is running and requires it"
 	}
-	if process := userOf(stack[0].Mountpoint); process != "" {
+	if process := userOf(node, stack[0].Mountpoint); process != "" {
 		return "it is in use by " + process
 	}
 	return ""
 }
 
 // activeDependent returns a running unit that would stop together with a mount, other than mounts and our helpers.
-func activeDependent(unit systemd.UnitName, seen map[systemd.UnitName]bool) systemd.UnitName {
-	shown, _ := exec.Command("systemctl", "show", "--value", "--property=RequiredBy,BoundBy,RequisiteOf", "--", string(unit)).Output()
-	for _, word := range systemd.Words(strings.ReplaceAll(string(shown), "\n", " ")) {
-		dependent := systemd.UnitName(word)
+func activeDependent(node Observer, unit systemd.UnitName, seen map[systemd.UnitName]bool) systemd.UnitName {
+	for _, dependent := range node.Dependents(unit) {
 		if seen[dependent] {
 			continue
 		}
 		seen[dependent] = true
-		if dependent.Type() != systemd.Mount && !strings.HasPrefix(word, "fcos-prep-") && isActive(dependent) {
+		isHelper := strings.HasPrefix(string(dependent), "fcos-prep-")
+		if dependent.Type() != systemd.Mount && !isHelper && node.IsActive(dependent) {
 			return dependent
 		}
-		if further := activeDependent(dependent, seen); further != "" {
+		if further := activeDependent(node, dependent, seen); further != "" {
 			return further
 		}
 	}
@@ -57,14 +54,13 @@ func activeDependent(unit systemd.UnitName, seen map[systemd.UnitName]bool) syst
 
 // userOf names a process that has a file open, or its directory, within a place.
 // Asking first spares a recursive unmount that fails half way.
-func userOf(place string) string {
+func userOf(node Observer, place string) string {
 	for _, pattern := range []string{"cwd", "root", "exe", "fd/*"} {
-		links, _ := filepath.Glob("/proc/[0-9]*/" + pattern)
-		for _, link := range links {
-			if target, err := os.Readlink(link); err == nil && paths.Within(target, place) {
+		for _, link := range node.Glob("/proc/[0-9]*/" + pattern) {
+			if target, err := node.Readlink(link); err == nil && paths.Within(target, place) {
 				pid := strings.Split(link, "/")[2]
-				name, _ := os.ReadFile("/proc/" + pid + "/comm")
-				return fmt.Sprintf("%s (process %s)", strings.TrimSpace(string(name)), pid)
+				name, _ := node.ReadFile("/proc/" + pid + "/comm")
+				return fmt.Sprintf("%s (process %s)", strings.TrimSpace(name), pid)
 			}
 		}
 	}

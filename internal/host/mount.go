@@ -1,8 +1,6 @@
 package host
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,9 +21,11 @@ type liveMount struct {
 	bound *mounted
 }
 
-func locate(mount *plan.Mount, table *mountTable) liveMount {
+// locate finds the mount that shows the source. The kernel does not record what was bound, only which directory of
+// which filesystem a mount shows. So the source is looked up as it would be without the candidate, and the two compared.
+func locate(node Observer, mount *plan.Mount, table *mountTable) liveMount {
 	live := liveMount{Mount: mount, table: table, source: mount.Source, stack: table.stack(mount.Mountpoint)}
-	if resolved, err := filepath.EvalSymlinks(mount.Source); err == nil && !mount.HidesSource() {
+	if resolved, err := node.RealPath(mount.Source); err == nil && !mount.HidesSource() {
 		live.source = resolved
 	}
 	live.origin = table.holder(live.source, nil)
@@ -51,7 +51,7 @@ func (v *verifier) mount(live liveMount, planned *plan.Plan) {
 		s.add(Differs, aspectSource, mount.Source, "covered by a mount on top: "+live.stack[0].describe())
 	default:
 		s.add(OK, aspectSource, mount.Source, mount.Source)
-		s.equal(aspectFlags, strings.Join(live.wantedFlags(), ","), strings.Join(flagsOf(live.bound), ","))
+		s.flags(live.wantedFlags(), live.bound)
 		s.equal(aspectPropagation, live.wantedPropagation(), live.propagation())
 		for _, sub := range live.submounts(planned) {
 			s.submount(live, sub)
@@ -71,9 +71,13 @@ func (v *verifier) mount(live liveMount, planned *plan.Plan) {
 func (s subject) step(step plan.Step) {
 	if !step.Owner.IsZero() {
 		s.ownership(step.Path, step.Owner.User.Value, step.Owner.Group.Value, step.Owner.Mode)
-	} else if _, err := os.Stat(step.Path); err != nil {
+	} else if _, err := s.node.Stat(step.Path); err != nil {
 		s.failed(aspectExists, "a "+string(step.Kind), err)
 	}
+}
+
+func (s subject) flags(wanted []string, found *mounted) {
+	s.equal(aspectFlags, strings.Join(wanted, ","), strings.Join(flagsOf(found), ","))
 }
 
 // flagsOf returns one word for each restriction, whether it is set or lifted.
@@ -108,7 +112,8 @@ const (
 	notToBeBound = "unbindable"
 )
 
-// sourceSends is false for a private source. The mount can still have a master then: its own copy, below a two-way mount.
+// sourceSends is false for a private source. The mount can still have a master then:
+// its own copy, below a two-way mount.
 func (l liveMount) sourceSends() bool {
 	return l.origin.tag("shared") != "" || l.origin.tag("master") != ""
 }
@@ -155,6 +160,7 @@ type submount struct {
 	original, copy *mounted
 }
 
+// submounts returns the mounts in the source that the kernel copies along, and that nothing planned replaces.
 func (l liveMount) submounts(planned *plan.Plan) []submount {
 	if !l.Recursive {
 		return nil
@@ -170,7 +176,8 @@ func (l liveMount) submounts(planned *plan.Plan) []submount {
 		replaced := slices.ContainsFunc(planned.Mounts, func(other *plan.Mount) bool {
 			return paths.Below(other.Mountpoint, l.Mountpoint) && paths.Within(place, other.Mountpoint)
 		})
-		if !visible || ownCopy || replaced || original.anyUpTo(l.origin, (*mounted).isUnbindable) || place == l.Mountpoint {
+		unbindable := original.anyUpTo(l.origin, (*mounted).isUnbindable)
+		if !visible || ownCopy || replaced || unbindable || place == l.Mountpoint {
 			continue
 		}
 		sub := submount{place: place, original: original}
@@ -184,16 +191,16 @@ func (l liveMount) submounts(planned *plan.Plan) []submount {
 
 func (s subject) submount(live liveMount, sub submount) {
 	expected := sub.place + " shows " + sub.original.Mountpoint
-	isolated := live.Propagation.Propagation() == spec.Private || live.Propagation.Propagation() == spec.Unbindable
+
 	switch {
-	case sub.copy == nil && isolated:
+	case sub.copy == nil && live.IsIsolated():
 		s.add(Unchecked, aspectSubmount, expected, "not there, which is right if it was mounted later")
 	case sub.copy == nil:
 		s.add(Differs, aspectSubmount, expected, "missing")
 	default:
 		s.add(OK, aspectSubmount, expected, expected)
 		if named := live.SubmountFlags(); len(named) > 0 {
-			s.about("mount "+sub.place, s.at).equal(aspectFlags, strings.Join(overlay(flagsOf(sub.copy), named), ","), strings.Join(flagsOf(sub.copy), ","))
+			s.about("mount "+sub.place, s.at).flags(overlay(flagsOf(sub.copy), named), sub.copy)
 		}
 	}
 }

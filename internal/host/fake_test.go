@@ -1,0 +1,248 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/moby/sys/mountinfo"
+
+	"github.com/fcos-prep/fcos-prep/internal/emit"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+)
+
+// fakeNode is a node in memory. It records what is done to it, and does only the file operations.
+type fakeNode struct {
+	files      map[string]fakeFile
+	mounts     []*mountinfo.Info
+	nss        map[string]string
+	groups     map[string][]string
+	active     map[systemd.UnitName]bool
+	dependents map[systemd.UnitName][]systemd.UnitName
+	// failing is the start of the operations that fail.
+	failing []string
+	busy    bool
+	log     []string
+}
+
+type fakeFile struct {
+	FileInfo
+	contents, target string
+	acl              bool
+	err              error
+}
+
+// newNode reads a description, whose lines are those of testdata/README.md.
+func newNode(t *testing.T, description string, wanted Wanted) *fakeNode {
+	t.Helper()
+	n := &fakeNode{
+		files: map[string]fakeFile{}, nss: map[string]string{}, groups: map[string][]string{},
+		active: map[systemd.UnitName]bool{}, dependents: map[systemd.UnitName][]systemd.UnitName{},
+	}
+	n.mount("/", "1:/", "rw", "shared:1")
+	for _, want := range generatedFiles(wanted.Generated) {
+		n.install(want)
+	}
+	for line := range strings.Lines(description) {
+		words := systemd.Words(strings.TrimSpace(strings.ReplaceAll(line, `\`, `\\`)))
+		if !n.describeFile(words[0], words[1:]) && !n.describeState(words[0], words[1:]) {
+			t.Fatalf("cannot read %q", line)
+		}
+	}
+	return n
+}
+
+func (n *fakeNode) install(f file) {
+	n.files[f.path] = fakeFile{contents: f.contents}
+	for _, link := range f.links() {
+		n.files[link] = fakeFile{FileInfo: FileInfo{Type: fs.ModeSymlink}, target: f.path}
+	}
+}
+
+func (n *fakeNode) describeFile(verb string, args []string) bool {
+	if len(args) == 0 {
+		return false
+	}
+	f := n.files[args[0]]
+	switch verb {
+	case "file":
+		f = fakeFile{contents: strings.Join(args[1:], "\n") + "\n"}
+	case "generated":
+		old := file{path: args[0], contents: strings.Join(append([]string{emit.Marker}, args[1:]...), "\n") + "\n"}
+		if paths.Parent(old.path) == systemd.UnitDirectory {
+			old.unit = systemd.UnitName(path.Base(old.path))
+		}
+		n.install(old)
+		return true
+	case "link":
+		f = fakeFile{FileInfo: FileInfo{Type: fs.ModeSymlink}, target: args[1]}
+	case "owned":
+		_, _ = fmt.Sscanf(args[1]+" "+args[2], "%d:%d %o", &f.UID, &f.GID, &f.Mode)
+	case "acl":
+		f.acl = true
+	case "unreadable":
+		f.err = fs.ErrPermission
+	case "broken":
+		f.err = &fs.PathError{Op: "read", Path: args[0], Err: errors.New("input/output error")}
+	case "missing":
+		for _, name := range n.Glob(args[0]) {
+			delete(n.files, name)
+		}
+		return true
+	default:
+		return false
+	}
+	n.files[args[0]] = f
+	return true
+}
+
+func (n *fakeNode) describeState(verb string, args []string) bool {
+	switch verb {
+	case "mount":
+		n.mount(args[0], args[1], args[2], args[3:]...)
+	case "nss":
+		fields := strings.Split(args[1], ":")
+		n.nss[args[0]+" "+fields[0]], n.nss[args[0]+" "+fields[2]] = args[1], args[1]
+	case "id":
+		n.groups[args[0]] = args[1:]
+	case "active":
+		n.active[systemd.UnitName(args[0])] = true
+	case "requires":
+		unit := systemd.UnitName(args[1])
+		n.dependents[unit] = append(n.dependents[unit], systemd.UnitName(args[0]))
+	case "failing":
+		n.failing = append(n.failing, strings.Join(args, " "))
+	case "busy":
+		n.busy = true
+	default:
+		return false
+	}
+	return true
+}
+
+// mount puts a mount on top of whatever holds the place, as the kernel does.
+func (n *fakeNode) mount(place, content, options string, tags ...string) {
+	device, root, _ := strings.Cut(content, ":")
+	minor, _ := strconv.Atoi(device)
+	info := &mountinfo.Info{
+		ID: len(n.mounts) + 1, Major: 8, Minor: minor, Root: root, Mountpoint: place, Options: options,
+		Optional: strings.Join(tags, " "), Source: "/dev/sda" + device, FSType: "xfs",
+	}
+	info.Parent = newMountTable(n.mounts).holder(place, nil).ID
+	n.mounts = append(n.mounts, info)
+}
+
+func (n *fakeNode) find(name string) (fakeFile, error) {
+	f, found := n.files[name]
+	if !found {
+		return f, fs.ErrNotExist
+	}
+	return f, f.err
+}
+
+func (n *fakeNode) resolve(name string) string {
+	for ancestor := range paths.Upward(name) {
+		if target := n.files[ancestor].target; target != "" {
+			return n.resolve(paths.Rebase(name, ancestor, target))
+		}
+	}
+	return name
+}
+
+func (n *fakeNode) ReadFile(name string) (string, error) {
+	f, err := n.find(n.resolve(name))
+	if err != nil {
+		return "", err
+	}
+	return f.contents, nil
+}
+
+func (n *fakeNode) Stat(name string) (FileInfo, error) { return n.Lstat(n.resolve(name)) }
+
+func (n *fakeNode) Lstat(name string) (FileInfo, error) {
+	f, err := n.find(name)
+	return f.FileInfo, err
+}
+
+func (n *fakeNode) Readlink(name string) (string, error) {
+	f, err := n.find(name)
+	return f.target, err
+}
+
+func (n *fakeNode) RealPath(name string) (string, error) { return n.resolve(name), nil }
+
+// Glob follows a symlink only just above the last element, as sysfs's classes need.
+func (n *fakeNode) Glob(pattern string) (matches []string) {
+	for _, name := range slices.Sorted(maps.Keys(n.files)) {
+		if matched, _ := path.Match(pattern, name); matched {
+			matches = append(matches, name)
+		}
+		inside := path.Join(name, path.Base(pattern))
+		if matched, _ := path.Match(pattern, inside); matched && n.files[name].target != "" && exists(n, inside) {
+			matches = append(matches, inside)
+		}
+	}
+	return matches
+}
+
+func (n *fakeNode) HasEntries(directory string) bool { return len(n.Glob(directory+"/*")) > 0 }
+func (n *fakeNode) HasACL(name string) bool          { return n.files[name].acl }
+
+func (n *fakeNode) Mounts() ([]*mountinfo.Info, error) {
+	return n.mounts, n.files["/proc/self/mountinfo"].err
+}
+
+func (n *fakeNode) LookUp(database machine.Database, key string) string {
+	return n.nss[string(database)+" "+key]
+}
+
+func (n *fakeNode) GroupsOf(user string) []string                       { return n.groups[user] }
+func (n *fakeNode) IsActive(unit systemd.UnitName) bool                 { return n.active[unit] }
+func (n *fakeNode) Dependents(unit systemd.UnitName) []systemd.UnitName { return n.dependents[unit] }
+
+func (n *fakeNode) Lock(waiting func()) (func(), error) {
+	if slices.Contains(n.failing, "lock") {
+		return nil, errors.New("no lock")
+	}
+	if !n.busy {
+		return func() {}, nil
+	}
+	waiting()
+	return func() { n.log = append(n.log, "(unlocked)") }, nil
+}
+
+func (n *fakeNode) Do(operation Operation) error {
+	var text string
+	switch op := operation.(type) {
+	case Run:
+		text = strings.Join(op.Command, " ")
+		if op.Input != "" {
+			text += " <<< " + strings.ReplaceAll(strings.TrimSpace(op.Input[strings.LastIndex(op.Input, "\n\n"):]), "\n", "; ")
+		}
+		if op.MayFail {
+			text += " || true"
+		}
+	case Write:
+		text, n.files[op.Path] = "(write) "+op.Path, fakeFile{contents: op.Contents}
+	case Remove:
+		text = "(remove) " + op.Path
+		delete(n.files, op.Path)
+	case RemoveACL:
+		text = "(remove ACL) " + op.Path
+	case AwaitInactive:
+		text = "(await inactive) " + string(op.Unit)
+	}
+	n.log = append(n.log, "    "+text)
+	if slices.ContainsFunc(n.failing, func(start string) bool { return strings.HasPrefix(text, start) }) {
+		return errors.New("it failed")
+	}
+	return nil
+}

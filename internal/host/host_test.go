@@ -1,0 +1,96 @@
+package host
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/fcos-prep/fcos-prep/internal/dev/golden"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/pipeline"
+)
+
+// TestDecisions runs the cases of testdata, whose README gives their form.
+func TestDecisions(t *testing.T) {
+	names, _ := filepath.Glob("testdata/*.txtar")
+	for _, name := range names {
+		archive, err := txtar.ParseFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, part := range archive.Files {
+			given, _, _ := strings.Cut(string(part.Data), "=> ")
+			t.Run(part.Name, func(t *testing.T) { archive.Files[i].Data = []byte(given + decisions(t, given)) })
+		}
+		golden.Check(t, name, string(txtar.Format(archive)))
+	}
+}
+
+func decisions(t *testing.T, given string) string {
+	t.Helper()
+	var yaml, description string
+	var options ApplyOptions
+	for line := range strings.Lines(given) {
+		switch text, isSpec := strings.CutPrefix(line, "| "); {
+		case isSpec:
+			yaml += text
+		case line == "prune\n":
+			options.Prune = true
+		default:
+			description += line
+		}
+	}
+	source := load.Source{Name: "spec.yaml", Reader: strings.NewReader(yaml)}
+	result, err := pipeline.Run([]load.Source{source}, pipeline.Options{OnNode: true})
+	if err != nil || result.Failed {
+		t.Fatalf("%v %v", err, result)
+	}
+	wanted := Wanted{result.Plan, result.Generated}
+	node := newNode(t, description, wanted)
+	text := "=> verify\n" + describeChecks(Verify(node, wanted))
+
+	options.Log = func(step Step) {
+		node.log = append(node.log, map[bool]string{true: "note: "}[step.IsNote]+step.Text)
+	}
+	dry := options
+	dry.DryRun = true
+	checks, _ := Apply(node, wanted, dry)
+	if checks != nil || slices.ContainsFunc(node.log, func(line string) bool { return line[0] == ' ' || line[0] == '(' }) {
+		t.Errorf("a dry run acts, or returns checks: %q, %v", node.log, checks)
+	}
+
+	node.log = nil
+	checks, err = Apply(node, wanted, options)
+	if after, _ := Verify(node, wanted); err == nil && !slices.Equal(checks, after) {
+		t.Errorf("apply ends with the checks %v, and verify gives %v", checks, after)
+	}
+	if err != nil {
+		node.log = append(node.log, "error: "+err.Error())
+	}
+	return text + strings.Join(append([]string{"=> apply"}, node.log...), "\n") + "\n"
+}
+
+// describeChecks counts the generated files that are in order, and lists all else.
+func describeChecks(checks []Check, err error) string {
+	if err != nil {
+		return "error: " + err.Error() + "\n"
+	}
+	var text strings.Builder
+	files := 0
+	for _, check := range checks {
+		switch {
+		case check.Status == OK && (check.Aspect == aspectInstalled || check.Aspect == aspectEnabled):
+			files++
+		case check.Status == OK:
+			fmt.Fprintf(&text, "ok %d: %s: %s: %s\n", check.Line, check.Subject, check.Aspect, check.Found)
+		default:
+			fmt.Fprintf(&text, "%s %d: %s: %s: expected %s; found %s\n",
+				check.Status, check.Line, check.Subject, check.Aspect, check.Expected, check.Found)
+		}
+	}
+	return text.String() + fmt.Sprintf("ok: %d checks of generated files\n", files)
+}

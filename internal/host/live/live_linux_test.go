@@ -1,0 +1,149 @@
+package live
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/fcos-prep/fcos-prep/internal/emit"
+	"github.com/fcos-prep/fcos-prep/internal/host"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/users"
+)
+
+func TestWhatIsDoneToFilesIsSeen(t *testing.T) {
+	n, directory := new(node), t.TempDir()
+	name, link := directory+"/new/file", directory+"/link"
+	if n.HasEntries(directory) {
+		t.Error("an empty directory has entries")
+	}
+	defer syscall.Umask(syscall.Umask(0o077))
+	if err := errors.Join(n.Do(host.Write{Path: name, Contents: "text"}), os.Symlink(name, link)); err != nil {
+		t.Fatal(err)
+	}
+	want := host.FileInfo{Mode: 0o644, UID: users.ID(os.Geteuid()), GID: users.ID(os.Getegid())}
+	if got, err := n.Stat(link); got != want || err != nil {
+		t.Errorf("the file is %+v: %v", got, err)
+	}
+	if got, _ := n.Lstat(link); got.Type != fs.ModeSymlink {
+		t.Errorf("the link is %+v", got)
+	}
+	contents, _ := n.ReadFile(link)
+	target, _ := n.Readlink(link)
+	resolved, _ := n.RealPath(link)
+	if contents != "text" || target != name || !strings.HasSuffix(resolved, "/new/file") {
+		t.Errorf("the link holds %q, and leads to %q and %q", contents, target, resolved)
+	}
+	if got := n.Glob(directory + "/*/f*"); !slices.Equal(got, []string{name}) || !n.HasEntries(directory+"/new") {
+		t.Errorf("the directory holds %q", got)
+	}
+	if n.Do(host.Write{Path: name + "/below"}) == nil || n.Do(host.Remove{Path: directory}) == nil {
+		t.Error("what cannot be done does not fail")
+	}
+	if err := errors.Join(n.Do(host.Remove{Path: name}), n.Do(host.Remove{Path: name})); err != nil {
+		t.Error(err)
+	}
+	if _, err := n.Stat(name); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("the file is not gone: %v", err)
+	}
+}
+
+func TestAnACLIsSeenAndRemoved(t *testing.T) {
+	n, name := new(node), t.TempDir()
+	oneMoreReader := "\x02\x00\x00\x00" + "\x01\x00\x07\x00\xff\xff\xff\xff" + "\x02\x00\x04\x00\xa0\x0f\x00\x00" +
+		"\x04\x00\x00\x00\xff\xff\xff\xff" + "\x10\x00\x04\x00\xff\xff\xff\xff" + "\x20\x00\x00\x00\xff\xff\xff\xff"
+	if err := unix.Setxattr(name, "system.posix_acl_access", []byte(oneMoreReader), 0); err != nil {
+		t.Skipf("the temporary directory takes no ACL: %v", err)
+	}
+	if had, err := n.HasACL(name), n.Do(host.RemoveACL{Path: name}); !had || err != nil || n.HasACL(name) {
+		t.Errorf("the ACL is seen: %t; removing it gives %v", had, err)
+	}
+}
+
+func TestProgramsGetTheirInputTheLockAndAFixedEnvironment(t *testing.T) {
+	n := new(node)
+	unlock, err := n.lockIn(t.TempDir()+"/state", func() { t.Error("a free lock is waited for") })
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unlock()
+	failing := host.Run{
+		Command: emit.Command{"sh", "-s"}, Input: `echo $PATH; echo $LC_ALL >&2; basename $(readlink /proc/self/fd/3); exit 1`,
+	}
+	if err := n.Do(failing); fmt.Sprint(err) != "/usr/sbin:/usr/bin C lock" {
+		t.Errorf("the failure is %v", err)
+	}
+	if err := n.Do(host.Run{Command: emit.Command{"false"}}); fmt.Sprint(err) != "exit status 1" {
+		t.Errorf("a silent failure is %v", err)
+	}
+	failing.MayFail = true
+	if err := errors.Join(n.Do(failing), n.Do(host.Run{Command: emit.Command{"true"}})); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestRunsTakeTurns(t *testing.T) {
+	directory := t.TempDir()
+	unlock, err := new(node).lockIn(directory, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	waited := false
+	second, err := new(node).lockIn(directory, func() { waited = true; unlock() })
+	if err != nil || !waited {
+		t.Fatalf("the second run waited: %t, %v", waited, err)
+	}
+	defer second()
+	third, _ := os.Open(directory + "/lock")
+	if unix.Flock(int(third.Fd()), unix.LOCK_SH|unix.LOCK_NB) == nil {
+		t.Error("the second run does not hold the lock")
+	}
+}
+
+func TestAccountsAndMountsAreThisMachines(t *testing.T) {
+	n := new(node)
+	if line := n.LookUp(machine.Passwd, "0"); !strings.HasPrefix(line, "root:") || strings.Contains(line, "\n") {
+		t.Errorf("user 0 is %q", line)
+	}
+	if line, groups := n.LookUp(machine.Group, "--help"), n.GroupsOf("root"); line != "" || !slices.Contains(groups, "0") {
+		t.Errorf("group --help is %q, and root is in %q", line, groups)
+	}
+	if mounts, err := n.Mounts(); len(mounts) == 0 || err != nil {
+		t.Errorf("there are no mounts: %v", err)
+	}
+}
+
+// The stand-in for systemctl answers one question of each kind. The boot tests ask the real one.
+func TestSystemdIsAsked(t *testing.T) {
+	directory := t.TempDir()
+	const script = `#!/bin/sh
+case $* in
+'is-active --quiet -- up.service') ;;
+'is-active --quiet -- going.mount') mkdir "$0.1" || mkdir "$0.2" ;;
+'show --value --property=RequiredBy,BoundBy,RequisiteOf -- a.mount') printf '%s\n' 'a.service "b\\x2d.mount"' '' c.service ;;
+*) exit 3 ;;
+esac
+`
+	if err := os.WriteFile(directory+"/systemctl", []byte(script), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", directory+":"+os.Getenv("PATH"))
+	n := new(node)
+	if got := n.Dependents("a.mount"); !slices.Equal(got, []systemd.UnitName{"a.service", `b\x2d.mount`, "c.service"}) {
+		t.Errorf("the dependents are %q", got)
+	}
+	if !n.IsActive("up.service") || n.IsActive("down.service") {
+		t.Error("the wrong units are active")
+	}
+	if err := n.Do(host.AwaitInactive{Unit: "going.mount"}); err != nil || n.IsActive("going.mount") {
+		t.Errorf("the unit is not awaited: %v", err)
+	}
+}

@@ -1,0 +1,43 @@
+package host
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/emit"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+)
+
+// repairAccounts runs the boot unit's own script, with the steps that Ignition would have taken too.
+func repairAccounts(node Observer, planned *plan.Plan) ([]action, error) {
+	v := verifier{node: node}
+	v.accounts(planned)
+	var subjects []string
+	for _, check := range v.checks {
+		differs := AnyDiffers([]Check{check}, aspectEntry, aspectShadow, aspectMembership)
+		if differs && !slices.Contains(subjects, check.Subject) {
+			subjects = append(subjects, check.Subject)
+		}
+	}
+	if len(subjects) == 0 {
+		return nil, nil
+	}
+	script, err := emit.AccountsScript(planned.Accounts)
+	setUp := attempt("set up "+strings.Join(subjects, ", "), Run{Command: emit.Command{"bash", "-s"}, Input: script})
+	if AnyDiffers(v.checks, aspectMembership) {
+		setUp = setUp.followedBy(note("running processes keep their old groups: restart the services, or log in again"))
+	}
+	return []action{setUp}, err
+}
+
+func repairStep(node Observer, step plan.Step) []action {
+	v := verifier{node: node}
+	if v.about(step.Path, nil).step(step); !AnyDiffers(v.checks) {
+		return nil
+	}
+	setUp := attempt("set up " + step.Path + ": " + v.checks[0].Expected)
+	for _, command := range emit.StepCommands(step) {
+		setUp.operations = append(setUp.operations, Run{Command: command})
+	}
+	return []action{setUp}
+}

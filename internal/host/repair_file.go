@@ -1,0 +1,118 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/emit"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+)
+
+// reloadPending exists from the first change of a file until systemd and udev have read the changes.
+const reloadPending = StateDirectory + "/reload-pending"
+
+// refuseForeignFiles comes before any change, so that a refusal leaves the node as it was.
+func refuseForeignFiles(node Observer, generated *ignition.Config) error {
+	var refusals error
+	for _, want := range generatedFiles(generated) {
+		if _, err := want.installed(node); errors.Is(err, errForeign) {
+			refusal := fmt.Errorf("%s is %w: move it away, or unmask the unit, and run apply again", want.path, err)
+			refusals = errors.Join(refusals, refusal)
+		}
+	}
+	return refusals
+}
+
+// change is an action after which a reload is due, even if this run is killed.
+func change(text string, operations ...Operation) action {
+	return action{Step: Step{Text: text}, operations: append([]Operation{Write{Path: reloadPending}}, operations...), vital: true}
+}
+
+func installFile(node Observer, want file) (actions []action) {
+	if have, _ := want.installed(node); have.contents != want.contents {
+		stale := slices.DeleteFunc(have.links(), func(link string) bool { return slices.Contains(want.links(), link) })
+		actions = append(actions, change("write "+want.path, append(removals(stale), Write{want.path, want.contents})...))
+	}
+	if len(want.missingLinks(node)) > 0 {
+		enable := run("systemctl", "enable", "--no-reload", "--", string(want.unit))
+		actions = append(actions, change("enable "+string(want.unit), enable))
+	}
+	return actions
+}
+
+func removals(names []string) (operations []Operation) {
+	for _, name := range names {
+		operations = append(operations, Remove{name})
+	}
+	return operations
+}
+
+func reload(node Observer, removed []file) action {
+	operations := []Operation{run("systemctl", "daemon-reload")}
+	if exists(node, "/run/udev/control") {
+		operations = append(operations, run("udevadm", "control", "--reload"))
+	}
+	for _, gone := range removed {
+		// Nothing depends on it any more. These fail if systemd has already forgotten it.
+		if gone.unit.Type() == systemd.Service {
+			operations = append(operations, Run{Command: systemctl("stop", gone.unit).Command, MayFail: true})
+		}
+		if gone.unit != "" {
+			operations = append(operations, Run{Command: systemctl("reset-failed", gone.unit).Command, MayFail: true})
+		}
+	}
+	reloading := attempt("reload systemd and udev", append(operations, Remove{reloadPending})...)
+	reloading.vital = true
+	return reloading
+}
+
+// obsoleteFiles returns the generated files on the node that are not wanted, deeper mounts first.
+func obsoleteFiles(node Observer, wanted []file) []file {
+	isWanted := map[string]bool{}
+	for _, want := range wanted {
+		isWanted[want.path] = true
+		isWanted[emit.NVIDIAIDsFile] = isWanted[emit.NVIDIAIDsFile] || want.unit == emit.NVIDIAUnit
+	}
+	var obsolete []file
+	for _, pattern := range []string{
+		systemd.UnitDirectory + "/*.mount", systemd.UnitDirectory + "/fcos-prep-*", emit.ScriptDirectory + "/*.sh",
+		emit.RulesFile, emit.NVIDIAFile, emit.NVIDIAIDsFile,
+	} {
+		names := node.Glob(pattern)
+		slices.SortStableFunc(names, func(a, b string) int { return len(b) - len(a) })
+		for _, name := range names {
+			candidate := file{path: name}
+			if paths.Parent(name) == systemd.UnitDirectory {
+				candidate.unit = systemd.UnitName(path.Base(name))
+			}
+			if have, err := candidate.installed(node); err == nil && !isWanted[name] {
+				obsolete = append(obsolete, have)
+			}
+		}
+	}
+	return obsolete
+}
+
+// isOutgrown reports whether an obsolete file is a helper that a planned mount no longer has.
+// It would go on acting on that mount, so it goes even without --prune.
+func isOutgrown(have file, planned *plan.Plan) bool {
+	return slices.ContainsFunc(planned.Mounts, func(mount *plan.Mount) bool {
+		return slices.Contains(mount.PossibleHelpers(), have.unit)
+	})
+}
+
+func removeFile(node Observer, have file) (actions []action, err error) {
+	if have.unit.Type() == systemd.Mount {
+		actions, err = pruneMount(node, have.unit)
+	}
+	actions = append(actions, change("remove "+have.path, removals(append(have.links(), have.path))...))
+	if have.path == emit.RulesFile || have.path == emit.NVIDIAFile {
+		actions = append(actions, note("the GPU nodes keep their permissions until the next reboot"))
+	}
+	return actions, err
+}

@@ -1,0 +1,52 @@
+package host
+
+import (
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/emit"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+)
+
+func restart(unit systemd.UnitName) []action {
+	return []action{attempt("run "+string(unit), systemctl("restart", unit))}
+}
+
+func repairNVIDIAIDs(node Observer, generated *ignition.Config) []action {
+	wanted := slices.ContainsFunc(generated.Units, func(unit ignition.Unit) bool { return unit.Name == emit.NVIDIAUnit })
+	if !wanted || exists(node, emit.NVIDIAIDsFile) {
+		return nil
+	}
+	return restart(emit.NVIDIAUnit)
+}
+
+func repairDevice(node Observer, found device, gpus plan.GPUs) (actions []action) {
+	v := verifier{node: node}
+	v.device(found, gpus)
+	if AnyDiffers(v.checks, aspectACL) {
+		actions = append(actions, attempt("remove the ACL of "+found.path, RemoveACL{found.path}))
+	}
+	switch {
+	case found.sysPath == "" && AnyDiffers(v.checks, aspectOwnership):
+		actions = append(actions,
+			note("%s follows the module options only once the NVIDIA driver is loaded again: reboot", found.path))
+	case found.sysPath != "" && AnyDiffers(v.checks):
+		// udev looks names up when it reads its rules, and a group may be newer than that.
+		actions = append(actions, attempt("have udev apply its rules to "+found.path,
+			run("udevadm", "control", "--reload"),
+			run("udevadm", "trigger", "--action=change", "--settle", found.sysPath)))
+	}
+	return actions
+}
+
+func repairBooleans(node Observer, gpus plan.GPUs) []action {
+	v := verifier{node: node}
+	for _, boolean := range gpus.Booleans {
+		v.boolean(boolean)
+	}
+	if !AnyDiffers(v.checks) {
+		return nil
+	}
+	return restart(emit.SELinuxUnit)
+}

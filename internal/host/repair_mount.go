@@ -1,0 +1,124 @@
+package host
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/emit"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+)
+
+// mountRepair is a planned mount as it was found, and what differs about it.
+type mountRepair struct {
+	liveMount
+	node    Observer
+	planned *plan.Plan
+	checks  []Check
+}
+
+func examineMount(node Observer, mount *plan.Mount, planned *plan.Plan) (mountRepair, error) {
+	table, err := readMountTable(node)
+	if err != nil {
+		return mountRepair{}, err
+	}
+	v, live := verifier{node: node}, locate(node, mount, table)
+	v.mount(live, planned)
+	return mountRepair{live, node, planned, v.checks}, nil
+}
+
+// propagation changes it in place. That can loosen the tie to the source, but never restore one.
+func (m mountRepair) propagation() []action {
+	if !AnyDiffers(m.checks, aspectPropagation) || !m.canLoosen() {
+		return nil
+	}
+	set := attempt("set the propagation of " + m.Mountpoint)
+	for _, change := range emit.Propagation(m.Mount) {
+		set.operations = append(set.operations, run("mount", "--make-"+string(change), m.Mountpoint))
+	}
+	return []action{set}
+}
+
+func (l liveMount) canLoosen() bool {
+	tied := l.bound.isPeerOf(l.origin) || l.bound.tag("master") != ""
+	return l.IsIsolated() || !l.IsTwoWay() && tied
+}
+
+// remake starts the mount, after taking away a wrong one if that is safe.
+func (m mountRepair) remake() []action {
+	needsNewTie := AnyDiffers(m.checks, aspectPropagation) && !m.canLoosen()
+	switch {
+	case !AnyDiffers(m.checks, aspectSource, aspectSubmount) && !needsNewTie:
+		return nil
+	case m.bound != nil && !m.isUp():
+		return []action{
+			note("%s is covered by a mount that fcos-prep did not make: unmount that one, or reboot", m.Mountpoint),
+		}
+	case len(m.stack) == 0 && m.node.HasEntries(m.Mountpoint) && !m.HidesSource():
+		return []action{note("what is in %s stays there, hidden by the mount", m.Mountpoint), m.start()}
+	case len(m.stack) == 0:
+		return []action{m.start()}
+	}
+	if reason := obstacle(m.node, m.Unit, m.stack, m.table); reason != "" {
+		return []action{
+			note("%s has to be mounted anew, but %s: deal with that and run apply again, or reboot", m.Mountpoint, reason),
+		}
+	}
+	return []action{unmount(m.Unit).followedBy(m.start())}
+}
+
+func (m mountRepair) start() action {
+	units := []systemd.UnitName{m.Unit}
+	if flags := m.FlagsUnit(); flags != "" {
+		units = append(units, flags)
+	}
+	start := attempt("start "+string(m.Unit), AwaitInactive{m.Unit}, systemctl("start", units...))
+	for _, unit := range m.RequiredBy {
+		if m.node.IsActive(unit) {
+			start = start.followedBy(note("%s was started without %s: restart it", unit, m.Mountpoint))
+		}
+	}
+	return start
+}
+
+// unmount goes around systemd, whose unit for the place may be the new one, and refuse a stop.
+func unmount(unit systemd.UnitName) action {
+	place := unit.Path()
+	return attempt("unmount "+place, run("umount", "--recursive", "--no-canonicalize", place), AwaitInactive{unit})
+}
+
+func (m mountRepair) flags() (actions []action) {
+	if !m.isUp() {
+		return nil
+	}
+	remount := func(found *mounted, wanted []string) {
+		if list := strings.Join(wanted, ","); !slices.Equal(wanted, flagsOf(found)) {
+			// Without bind, a remount would change the source's whole filesystem.
+			options := "remount,bind," + found.Options + "," + list
+			actions = append(actions, attempt("set the flags of "+found.Mountpoint+" to "+list,
+				run("mount", "--no-canonicalize", "-o", options, "none", found.Mountpoint)))
+		}
+	}
+	remount(m.bound, m.wantedFlags())
+	for _, sub := range m.submounts(m.planned) {
+		if sub.copy != nil {
+			remount(sub.copy, overlay(flagsOf(sub.copy), m.SubmountFlags()))
+		}
+	}
+	return actions
+}
+
+func pruneMount(node Observer, unit systemd.UnitName) ([]action, error) {
+	table, err := readMountTable(node)
+	if err != nil {
+		return nil, err
+	}
+	stack := table.stack(unit.Path())
+	if len(stack) == 0 {
+		return nil, nil
+	}
+	if reason := obstacle(node, unit, stack, table); reason != "" {
+		return []action{note("%s stays mounted until the next reboot, because %s", unit.Path(), reason)}, nil
+	}
+	return []action{unmount(unit)}, nil
+}
