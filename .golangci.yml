@@ -19,6 +19,7 @@ linters:
     - funlen
     - gochecknoinits
     - gocritic
+    - lll
     - misspell
     - nilnesserr
     - revive
@@ -26,58 +27,83 @@ linters:
     - unparam
   settings:
     funlen: {lines: 70, statements: 50}
+    lll: {line-length: 120, tab-width: 4}
     forbidigo:
       forbid:
         - {pattern: '^(os\.(Stdin|Stdout|Stderr|Exit|Args)|fmt\.Print.*)$', msg: only internal/cli touches the process's streams}
     # Data flows one way; docs/architecture.md draws the layers.
     depguard:
       rules:
-        butane:
+        coreos:
           files: ["$all", "!**/internal/config/coreos/**"]
-          deny: [{pkg: github.com/coreos/butane, desc: only internal/config/coreos imports Butane}]
+          deny:
+            - {pkg: github.com/coreos/butane, desc: only config/coreos imports Butane}
+            - {pkg: github.com/coreos/ignition, desc: only config/coreos imports Ignition}
+            - {pkg: github.com/coreos/vcontext, desc: only config/coreos reads their reports}
         flags:
-          files: ["$all", "!**/internal/cli/**"]
-          deny: [{pkg: github.com/spf13/pflag, desc: only internal/cli has flags}]
+          files: ["$all", "!**/internal/cli/*.go"]
+          deny: [{pkg: github.com/spf13/pflag, desc: only cli has flags}]
         offline:
           files: ["$all"]
           deny: [{pkg: net/http, desc: nothing uses the network}]
-        foundations:
-          list-mode: lax
-          files:
-            - "**/pkg/{diag,users}/*.go"
-            - "**/internal/{atomicfile,finding,graph,jsonschema,paths,report,shell,suggest,systemd,udev,yamldoc}/*.go"
-          deny: [{pkg: github.com/fcos-prep/fcos-prep, desc: a layer imports only itself and those below}]
-          allow:
-            - github.com/fcos-prep/fcos-prep/pkg/diag
-            - github.com/fcos-prep/fcos-prep/pkg/users
-            - github.com/fcos-prep/fcos-prep/internal/finding
-        reading-and-model:
-          list-mode: lax
-          files: ["**/internal/{butane,distro,ignition,join,load,machine,ordering,spec}/*.go"]
+        shipped:
+          files: ["$all", "!$test", "!**/internal/dev/**"]
+          deny: [{pkg: github.com/fcos-prep/fcos-prep/internal/dev, desc: dev never ships}]
+        no-programs:
+          files: ["$all", "!$test", "!**/internal/{dev,cli,host/live}/**"]
           deny:
-            - {pkg: github.com/fcos-prep/fcos-prep/internal/plan, desc: the plan is made from the model}
-            - &emit {pkg: github.com/fcos-prep/fcos-prep/internal/emit, desc: files are written from the plan}
-            - &lint {pkg: github.com/fcos-prep/fcos-prep/internal/lint, desc: only the pipeline runs the checks}
-            - &host {pkg: github.com/fcos-prep/fcos-prep/internal/host, desc: rendering never looks at this machine}
-            - &exec {pkg: os/exec, desc: rendering runs no program}
+            - {pkg: os/exec, desc: rendering runs no program}
+            - {pkg: time$, desc: the result depends on the input alone}
+        no-files:
+          files: ["**/internal/{finding,syntax,model,plan,emit,lint,host}/**", "!$test", "!**/internal/host/live/**"]
+          deny: [{pkg: os$, desc: "only input, config and host/live look at this machine"}]
+        # Each layer may import itself and those that it lists.
+        finding:
+          list-mode: lax
+          files: ["**/internal/finding/**", "**/pkg/{diag,users}/**", "!$test"]
+          deny: &others [{pkg: github.com/fcos-prep/fcos-prep/internal, desc: "not a layer that this one builds on"}]
+          allow: [&finding github.com/fcos-prep/fcos-prep/internal/finding]
+        syntax:
+          list-mode: lax
+          files: ["**/internal/syntax/**", "!$test"]
+          deny: *others
+          allow: [*finding, &syntax github.com/fcos-prep/fcos-prep/internal/syntax]
+        input:
+          list-mode: lax
+          files: ["**/internal/input/**", "!$test"]
+          deny: *others
+          allow: [*finding, *syntax, &input github.com/fcos-prep/fcos-prep/internal/input]
+        config:
+          list-mode: lax
+          files: ["**/internal/config/**", "!$test"]
+          deny: *others
+          allow: [*finding, *syntax, &config github.com/fcos-prep/fcos-prep/internal/config]
+        model:
+          list-mode: lax
+          files: ["**/internal/model/**", "!$test"]
+          deny: *others
+          allow: [*finding, *syntax, *config, &model github.com/fcos-prep/fcos-prep/internal/model]
         plan:
           list-mode: lax
-          files: ["**/internal/plan/*.go"]
-          deny:
-            - *emit
-            - *lint
-            - *host
-            - &disk {pkg: os, desc: the result depends on the input alone}
-            - &clock {pkg: time, desc: the result depends on the input alone}
-            - &translation {pkg: github.com/fcos-prep/fcos-prep/internal/config/coreos, desc: only the pipeline translates}
+          files: ["**/internal/plan/**", "!$test"]
+          deny: *others
+          allow: [*finding, *syntax, *input, *config, *model]
         emit-and-lint:
           list-mode: lax
-          files: ["**/internal/{emit,lint}/*.go"]
-          deny: [*lint, *host, *disk, *clock, *translation]
+          files: ["**/internal/{emit,lint}/**", "!$test"]
+          deny: *others
+          allow: [*finding, *syntax, *input, *config, *model, &plan github.com/fcos-prep/fcos-prep/internal/plan]
+        host:
+          list-mode: lax
+          files: ["**/internal/host/**", "!$test"]
+          deny: *others
+          allow: [*finding, *syntax, *input, *config, *model, *plan, &emit github.com/fcos-prep/fcos-prep/internal/emit,
+            github.com/fcos-prep/fcos-prep/internal/host]
         pipeline:
           list-mode: lax
-          files: ["**/internal/pipeline/*.go", "!$test"]
-          deny: [*host, *exec, *clock]
+          files: ["**/internal/pipeline/**", "!$test"]
+          deny: *others
+          allow: [*finding, *syntax, *input, *config, *model, *plan, *emit, github.com/fcos-prep/fcos-prep/internal/lint]
   exclusions:
     rules:
-      - {path: "^(cmd|internal/(cli|cmd|harness/probe))/|_test\\.go$", linters: [forbidigo]}
+      - {path: "^(cmd|internal/(cli/[^/]*$|dev))|_test\\.go$", linters: [forbidigo]}

@@ -42,7 +42,8 @@ func (in *invocation) concludeBuild(jobs []*build.Job) error {
 			say("fcos-prep: %s\n", report.Printable(job.Err.Error()))
 		}
 		if job.State == build.Stale && in.report == "github" {
-			stale.WriteString(report.Annotation(diag.Error, diag.Position{File: job.Input}, "stale", job.Output+" is stale: run fcos-prep build"))
+			stale.WriteString(report.Annotation(diag.Error, diag.Position{File: job.Input}, "stale",
+				job.Output+" is stale: run fcos-prep build"))
 		} else if job.State == build.Stale {
 			stale.WriteString("stale: " + report.Printable(job.Output) + "\n")
 		}

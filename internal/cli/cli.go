@@ -69,7 +69,8 @@ func parse(args []string) (*invocation, error) {
 			chosen, args = all[i], slices.Delete(slices.Clone(args), index, index+1)
 		} else if _, err := os.Stat(word); err != nil && !strings.ContainsAny(word, `./\`) {
 			if meant, ok := suggest.Nearest(word, commandNames()); ok {
-				return &invocation{command: chosen}, usagef("%q is neither a command nor a file; did you mean %q?", word, meant)
+				return &invocation{command: chosen},
+					usagef("%q is neither a command nor a file; did you mean %q?", word, meant)
 			}
 		}
 	}

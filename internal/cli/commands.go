@@ -20,29 +20,40 @@ type command struct {
 
 type flagGroup func(*flags, *pflag.FlagSet)
 
-func commands() []command {
+func commands() []command { return append(configCommands(), otherCommands()...) }
+
+// configCommands work on configs at a desk or in a pipeline.
+func configCommands() []command {
 	return []command{
 		{
-			operands: "[FILE...]", summary: "Render specs or Butane configs to Ignition, and refuse what would fail at boot",
-			details:  "The files make one config. With no FILE, or for -, standard input is read. An Ignition file is checked and passed through.",
-			examples: []string{"node.yaml -o node.ign", "--format butane node.yaml", "--strict --max-size aws base.bu gpu.yaml", "--check node.ign"},
-			flags:    []flagGroup{renderFlags, outputFlags, inputFlags, reportFlags}, run: render,
+			operands: "[FILE...]",
+			summary:  "Render specs or Butane configs to Ignition, and refuse what would fail at boot",
+			details: "The files make one config. With no FILE, or for -, standard input is read. An Ignition " +
+				"file is checked and passed through.",
+			examples: []string{
+				"node.yaml -o node.ign", "--format butane node.yaml", "--strict --max-size aws base.bu gpu.yaml",
+				"--check node.ign",
+			},
+			flags: []flagGroup{renderFlags, outputFlags, inputFlags, reportFlags}, run: render,
 		},
 		{
-			name: "explain", operands: "FILE... | CODE", summary: "Say what the node will get and why, or explain a finding",
+			name: "explain", operands: "FILE... | CODE",
+			summary:  "Say what the node will get and why, or explain a finding",
 			details:  "Mounts are listed in boot order, and what is left for you to do comes last.",
 			examples: []string{"node.yaml", "path-read-only"},
 			flags:    []flagGroup{inputFlags, reportFlags}, run: explainCommand,
 		},
 		{
 			name: "diff", operands: "OLD NEW", summary: "Compare two configs as decoded files, units and accounts",
-			details:  "Each is a spec, a Butane config or an Ignition file. Password hashes are hidden. The exit status is 3 if they differ.",
+			details: "Each is a spec, a Butane config or an Ignition file. Password hashes are hidden. The exit " +
+				"status is 3 if they differ.",
 			examples: []string{"deployed.ign node.yaml"},
 			flags:    []flagGroup{inputFlags, reportFlags}, run: diffCommand,
 		},
 		{
 			name: "build", operands: "--out DIR FILE...", summary: "Render each file to DIR/NAME.ign, in parallel",
-			details:  "Outputs that would not change are left alone. With --check, the exit status is 3 if one is stale.",
+			details: "Outputs that would not change are left alone. With --check, the exit status is 3 if one " +
+				"is stale.",
 			examples: []string{"--out dist nodes/*.yaml", "--check --report github --out dist nodes/*.yaml"},
 			flags:    []flagGroup{buildFlags, outputFlags, inputFlags, reportFlags}, run: buildCommand,
 		},
@@ -52,15 +63,22 @@ func commands() []command {
 			examples: []string{`<<< '{"path": "node.yaml", "strict": "true"}'`},
 			run:      terraformCommand,
 		},
+	}
+}
+
+func otherCommands() []command {
+	return []command{
 		{
 			name: "verify", operands: "FILE...", summary: "On a node: compare its real state with the spec",
-			details:  "It changes nothing. The exit status is 3 if the node differs. Without root it checks what it can.",
+			details: "It changes nothing. The exit status is 3 if the node differs. Without root it checks what " +
+				"it can.",
 			examples: []string{"node.yaml", "--report json node.yaml"},
 			flags:    []flagGroup{inputFlags, reportFlags}, run: onNode(verifyCommand),
 		},
 		{
 			name: "apply", operands: "FILE...", summary: "On a running node: make bind_mounts, gpus and accounts true",
-			details:  "It needs root, and ends by verifying. The exit status is 3 if something is left that needs a restart or a reboot.",
+			details: "It needs root, and ends by verifying. The exit status is 3 if something is left that " +
+				"needs a restart or a reboot.",
 			examples: []string{"--dry-run node.yaml", "--prune node.yaml"},
 			flags:    []flagGroup{applyFlags, inputFlags, reportFlags}, run: onNode(applyCommand),
 		},
@@ -136,7 +154,10 @@ func (c command) describeFlags() []flagInfo {
 	c.flagSet(new(flags)).VisitAll(func(flag *pflag.Flag) {
 		placeholder, usage := pflag.UnquoteUsage(flag)
 		if !flag.Hidden {
-			infos = append(infos, flagInfo{flag.Name, flag.Shorthand, placeholder, usage, flag.Annotations[choicesKey], placeholder != "" && flag.NoOptDefVal != ""})
+			infos = append(infos, flagInfo{
+				name: flag.Name, short: flag.Shorthand, placeholder: placeholder, usage: usage,
+				choices: flag.Annotations[choicesKey], valueIsOptional: placeholder != "" && flag.NoOptDefVal != "",
+			})
 		}
 	})
 	return infos

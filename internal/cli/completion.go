@@ -9,7 +9,8 @@ import (
 )
 
 func completionCommand(in *invocation) error {
-	write, known := map[string]func() string{"bash": bashCompletion, "fish": fishCompletion, "zsh": zshCompletion}[strings.Join(in.args, " ")]
+	shells := map[string]func() string{"bash": bashCompletion, "fish": fishCompletion, "zsh": zshCompletion}
+	write, known := shells[strings.Join(in.args, " ")]
 	if !known {
 		return usagef("completion takes one of bash, fish and zsh")
 	}
@@ -36,7 +37,8 @@ func bashCompletion() string {
 		fmt.Fprintf(&cases, "\t%s)\n", cmp.Or(c.name, "*"))
 		for _, flag := range c.describeFlags() {
 			if names = append(names, flag.names()...); len(flag.choices) > 0 && !flag.valueIsOptional {
-				fmt.Fprintf(&cases, "\t\t[[ $previous != --%s ]] || words=%s\n", flag.name, shell.Quote(strings.Join(flag.choices, " ")))
+				fmt.Fprintf(&cases, "\t\t[[ $previous != --%s ]] || words=%s\n",
+					flag.name, shell.Quote(strings.Join(flag.choices, " ")))
 			}
 		}
 		fmt.Fprintf(&cases, "\t\t[[ $current != -* ]] || words=%s\n\t\t;;\n", shell.Quote(strings.Join(names, " ")))
@@ -76,7 +78,8 @@ func zshCompletion() string {
 		}
 		cases.WriteString(" \\\n\t\t'*:file:_files'\n\t;;\n")
 	}
-	return fmt.Sprintf("#compdef fcos-prep\n(( CURRENT != 2 )) || compadd %s\ncase $words[2] in\n%sesac\n", strings.Join(commandNames(), " "), cases.String())
+	return fmt.Sprintf("#compdef fcos-prep\n(( CURRENT != 2 )) || compadd %s\ncase $words[2] in\n%sesac\n",
+		strings.Join(commandNames(), " "), cases.String())
 }
 
 func fishCompletion() string {
@@ -85,11 +88,13 @@ func fishCompletion() string {
 	for _, c := range commands() {
 		condition := "not __fish_seen_subcommand_from " + strings.Join(commandNames(), " ")
 		if c.name != "" {
-			fmt.Fprintf(&script, "complete -c fcos-prep -n __fish_use_subcommand -a %s -d %s\n", c.name, quote(c.summary))
+			fmt.Fprintf(&script, "complete -c fcos-prep -n __fish_use_subcommand -a %s -d %s\n",
+				c.name, quote(c.summary))
 			condition = "__fish_seen_subcommand_from " + c.name
 		}
 		for _, flag := range c.describeFlags() {
-			fmt.Fprintf(&script, "complete -c fcos-prep -n %s -l %s -d %s", quote(condition), flag.name, quote(flag.usage))
+			fmt.Fprintf(&script, "complete -c fcos-prep -n %s -l %s -d %s",
+				quote(condition), flag.name, quote(flag.usage))
 			if flag.short != "" {
 				script.WriteString(" -s " + flag.short)
 			}

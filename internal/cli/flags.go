@@ -48,7 +48,8 @@ func define(set *pflag.FlagSet, name, usage string, choices []string, parse func
 }
 
 // defineChoice defines a flag that takes one of a few words, by default the first.
-func defineChoice(set *pflag.FlagSet, into *string, name, usage string, choices []string, synonyms ...string) *pflag.Flag {
+func defineChoice(set *pflag.FlagSet, into *string, name, usage string, choices []string,
+	synonyms ...string) *pflag.Flag {
 	*into = choices[0]
 	return define(set, name, usage, choices, func(word string) error {
 		if !slices.Contains(choices, word) && !slices.Contains(synonyms, word) {
@@ -62,30 +63,34 @@ func defineChoice(set *pflag.FlagSet, into *string, name, usage string, choices 
 // inputFlags say how specs are read.
 func inputFlags(f *flags, set *pflag.FlagSet) {
 	set.StringVarP(&f.FilesDir, "files-dir", "d", "", "embed Butane's local files and trees from `DIR`")
-	define(set, "target", "render files that name no variant for `VARIANT[:VERSION]`", distro.VariantNames(), func(text string) (err error) {
-		f.Target, err = distro.ParseTarget(text)
-		return err
-	})
-	define(set, "var", "set a variable as `NAME=VALUE`, over those of the files; repeatable", nil, func(text string) error {
-		name, value, found := strings.Cut(text, "=")
-		if !found || !spec.IsVariableName(name) {
-			return errors.New("write it as NAME=VALUE")
-		}
-		if f.Vars == nil {
-			f.Vars = map[string]string{}
-		}
-		f.Vars[name] = value
-		return nil
-	})
-	define(set, "allow", "accept the finding `CODE`; repeatable", pipeline.Catalogue().Names(), func(text string) error {
-		for code := range strings.SplitSeq(text, ",") {
-			if _, known := pipeline.Catalogue().Lookup(diag.Code(code)); !known {
-				return fmt.Errorf("there is no such code; %s", suggest.Hint(code, pipeline.Catalogue().Names(), "a finding shows its code in brackets"))
+	define(set, "target", "render files that name no variant for `VARIANT[:VERSION]`", distro.VariantNames(),
+		func(text string) (err error) {
+			f.Target, err = distro.ParseTarget(text)
+			return err
+		})
+	define(set, "var", "set a variable as `NAME=VALUE`, over those of the files; repeatable", nil,
+		func(text string) error {
+			name, value, found := strings.Cut(text, "=")
+			if !found || !spec.IsVariableName(name) {
+				return errors.New("write it as NAME=VALUE")
 			}
-			f.Allow = append(f.Allow, diag.Code(code))
-		}
-		return nil
-	})
+			if f.Vars == nil {
+				f.Vars = map[string]string{}
+			}
+			f.Vars[name] = value
+			return nil
+		})
+	define(set, "allow", "accept the finding `CODE`; repeatable", pipeline.Catalogue().Names(),
+		func(text string) error {
+			for code := range strings.SplitSeq(text, ",") {
+				if _, known := pipeline.Catalogue().Lookup(diag.Code(code)); !known {
+					return fmt.Errorf("there is no such code; %s",
+						suggest.Hint(code, pipeline.Catalogue().Names(), "a finding shows its code in brackets"))
+				}
+				f.Allow = append(f.Allow, diag.Code(code))
+			}
+			return nil
+		})
 	set.BoolVarP(&f.Strict, "strict", "s", false, "fail on any warning")
 }
 
@@ -93,22 +98,26 @@ func inputFlags(f *flags, set *pflag.FlagSet) {
 func outputFlags(f *flags, set *pflag.FlagSet) {
 	set.BoolVarP(&f.Pretty, "pretty", "p", false, "indent the JSON")
 	set.BoolVarP(&f.Raw, "raw", "r", false, "give bare Ignition in place of OpenShift's MachineConfig")
-	set.BoolVar(&f.Compress, "compress", false, "gzip file contents as Butane does; the bytes may then change between releases")
+	set.BoolVar(&f.Compress, "compress", false,
+		"gzip file contents as Butane does; the bytes may then change between releases")
 	var platforms []string
 	for _, limit := range pipeline.Platforms() {
 		platforms = append(platforms, limit.Platform)
 	}
-	define(set, "max-size", "refuse output larger than `SIZE`: bytes, or "+strings.Join(platforms, ", "), platforms, func(text string) (err error) {
-		f.MaxSize, err = pipeline.ParseSizeLimit(text)
-		return err
-	})
+	define(set, "max-size", "refuse output larger than `SIZE`: bytes, or "+strings.Join(platforms, ", "), platforms,
+		func(text string) (err error) {
+			f.MaxSize, err = pipeline.ParseSizeLimit(text)
+			return err
+		})
 }
 
 func reportFlags(f *flags, set *pflag.FlagSet) {
-	defineChoice(set, &f.report, "report", "report in `FORMAT`: text (default), json or github", []string{"text", "json", "github"})
+	defineChoice(set, &f.report, "report", "report in `FORMAT`: text (default), json or github",
+		[]string{"text", "json", "github"})
 	set.BoolVar(&f.rawErrors, "raw-errors", false, "leave the excerpts out of findings")
 	for _, name := range []string{"color", "colour"} {
-		flag := defineChoice(set, &f.color, name, "use colour `WHEN`: auto (default), always or never", []string{"auto", "always", "never"}, "yes", "no")
+		flag := defineChoice(set, &f.color, name, "use colour `WHEN`: auto (default), always or never",
+			[]string{"auto", "always", "never"}, "yes", "no")
 		flag.NoOptDefVal, flag.Hidden = "always", name == "colour"
 	}
 }
@@ -116,7 +125,8 @@ func reportFlags(f *flags, set *pflag.FlagSet) {
 func renderFlags(f *flags, set *pflag.FlagSet) {
 	set.StringVarP(&f.output, "output", "o", "", "write to `FILE` in place of standard output")
 	set.BoolVarP(&f.check, "check", "c", false, "only check, and write nothing")
-	defineChoice(set, &f.format, "format", "write `FORMAT`: ignition (default), or butane for a preview", []string{"ignition", "butane"})
+	defineChoice(set, &f.format, "format", "write `FORMAT`: ignition (default), or butane for a preview",
+		[]string{"ignition", "butane"})
 	set.BoolVarP(&f.version, "version", "V", false, "print the version")
 	// Butane takes these two, and does not list them either.
 	set.StringVar(&f.input, "input", "", "")

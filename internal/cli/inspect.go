@@ -23,7 +23,8 @@ func explainCommand(in *invocation) error {
 			return output(explain.Code(entry, in.style(os.Stdout)))
 		}
 		if _, err := os.Stat(word); err != nil {
-			return fmt.Errorf("%q is neither a file nor the code of a finding; %s", word, suggest.Hint(word, pipeline.Catalogue().Names(), "a finding shows its code in brackets"))
+			return fmt.Errorf("%q is neither a file nor the code of a finding; %s",
+				word, suggest.Hint(word, pipeline.Catalogue().Names(), "a finding shows its code in brackets"))
 		}
 	}
 	result, err := in.load(in.args)
@@ -49,7 +50,8 @@ func diffCommand(in *invocation) error {
 			return err
 		}
 	}
-	if err := in.conclude(slices.Concat(sides[0].Findings, sides[1].Findings), sides[0].Failed || sides[1].Failed); err != nil {
+	findings := slices.Concat(sides[0].Findings, sides[1].Findings)
+	if err := in.conclude(findings, sides[0].Failed || sides[1].Failed); err != nil {
 		return err
 	}
 	unified, err := diff.Unified(sides[0], sides[1])

@@ -13,13 +13,15 @@ func ManPage() string {
 		return `\&` + strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`).Replace(text)
 	}
 	var page strings.Builder
-	page.WriteString(".TH FCOS-PREP 1\n.nh\n.ad l\n.SH NAME\nfcos-prep \\- render Ignition configs that boot\n.SH SYNOPSIS\n.nf\n")
+	page.WriteString(".TH FCOS-PREP 1\n.nh\n.ad l\n.SH NAME\nfcos-prep \\- render Ignition configs that " +
+		"boot\n.SH SYNOPSIS\n.nf\n")
 	for _, c := range commands() {
 		fmt.Fprintln(&page, escape(c.synopsis()))
 	}
 	page.WriteString(".fi\n.SH COMMANDS\n")
 	for _, c := range commands() {
-		fmt.Fprintf(&page, ".SS \"%s\"\n%s.\n%s\n.PP\n.nf\n", escape(c.fullName()), escape(c.summary), escape(c.details))
+		fmt.Fprintf(&page, ".SS \"%s\"\n%s.\n%s\n.PP\n.nf\n",
+			escape(c.fullName()), escape(c.summary), escape(c.details))
 		for _, example := range c.examples {
 			fmt.Fprintln(&page, escape(c.fullName()+" "+example))
 		}
@@ -28,7 +30,8 @@ func ManPage() string {
 			fmt.Fprintf(&page, ".TP\n.B \"%s\"\n%s\n", escape(flag.spelling("")), escape(flag.usage))
 		}
 	}
-	return page.String() + ".SH EXIT STATUS\n" + exitStatuses + "\n.SH ENVIRONMENT\n.TP\n.B NO_COLOR\nTurns colour off, unless \\-\\-color asks for it.\n"
+	return page.String() + ".SH EXIT STATUS\n" + exitStatuses +
+		"\n.SH ENVIRONMENT\n.TP\n.B NO_COLOR\nTurns colour off, unless \\-\\-color asks for it.\n"
 }
 
 // ReferenceTables returns the commands and their flags as Markdown tables.

@@ -20,7 +20,8 @@ import (
 // loadOnNode plans the spec for the system that it names, or else for the node's, and compares the two.
 func (in *invocation) loadOnNode(node host.Observer) (*pipeline.Result, host.Check, error) {
 	identity := host.Identify(node)
-	if own := identity.Target; own != nil && (in.Target.Name == "" || in.Target.Name == own.Name && in.Target.Version == "") {
+	if own := identity.Target; own != nil &&
+		(in.Target.Name == "" || in.Target.Name == own.Name && in.Target.Version == "") {
 		in.Target = *own
 	}
 	in.OnNode = true
@@ -131,7 +132,9 @@ func (in *invocation) concludeChecks(checks []host.Check, steps []host.Step, lis
 func (in *invocation) describeChecks(checks []host.Check, listAll bool) string {
 	var text strings.Builder
 	counts, style := map[host.Status]int{}, in.style(os.Stdout)
-	colors := map[host.Status]report.Color{host.OK: report.Green, host.Differs: report.Red, host.Unchecked: report.Yellow}
+	colors := map[host.Status]report.Color{
+		host.OK: report.Green, host.Differs: report.Red, host.Unchecked: report.Yellow,
+	}
 	for _, check := range checks {
 		line := fmt.Sprintf("%s: %s: expected %s; found %s", check.Subject, check.Aspect, check.Expected, check.Found)
 		if check.Status == host.OK {
@@ -142,11 +145,13 @@ func (in *invocation) describeChecks(checks []host.Check, listAll bool) string {
 			text.WriteString(report.Annotation(diag.Error, check.Position, string(check.Aspect), line))
 		case listAll || check.Status != host.OK:
 			at := diag.Position{File: check.File, Line: check.Line}
-			fmt.Fprintf(&text, "%s %s\n", style.Paint(colors[check.Status], fmt.Sprintf("%-9s", check.Status)), report.Printable(at.String()+": "+line))
+			fmt.Fprintf(&text, "%s %s\n", style.Paint(colors[check.Status], fmt.Sprintf("%-9s", check.Status)),
+				report.Printable(at.String()+": "+line))
 		}
 	}
 	if len(checks) > 0 {
-		fmt.Fprintf(&text, "%s: %d ok, %d differing, %d unchecked\n", report.Plural(len(checks), "check"), counts[host.OK], counts[host.Differs], counts[host.Unchecked])
+		fmt.Fprintf(&text, "%s: %d ok, %d differing, %d unchecked\n",
+			report.Plural(len(checks), "check"), counts[host.OK], counts[host.Differs], counts[host.Unchecked])
 	}
 	return text.String()
 }

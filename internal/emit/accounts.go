@@ -26,7 +26,8 @@ func (e *emitter) accounts() {
 	if script := newScript(accounts, false); len(script.Steps) > 0 {
 		from := origin(script.at, "does for accounts, early in each boot, what Ignition cannot")
 		e.file(accountsScript, from, accountsTemplate, script)
-		e.service(plan.AccountsUnit, from, earlyService("Set up the accounts of the fcos-prep spec", Command{"/usr/bin/bash", accountsScript}))
+		e.service(plan.AccountsUnit, from,
+			earlyService("Set up the accounts of the fcos-prep spec", Command{"/usr/bin/bash", accountsScript}))
 	}
 	for _, user := range accounts.Users {
 		if user.HomeService != nil {
@@ -59,7 +60,8 @@ func (e *emitter) ignitionAccounts(accounts plan.Accounts) {
 	for _, user := range accounts.Users {
 		item := ignition.User{
 			Origin: origin(user.At, "a service account"), Name: user.Name, UID: toInt(user.UID), System: true,
-			Home: user.Home, NoCreateHome: user.Home != "" && (user.HomeStep == nil || user.HomeService != nil), Shell: user.Shell, Groups: groupsOf[user.Name],
+			Home: user.Home, Shell: user.Shell, Groups: groupsOf[user.Name],
+			NoCreateHome: user.Home != "" && (user.HomeStep == nil || user.HomeService != nil),
 		}
 		if user.GroupExists {
 			item.PrimaryGroup = user.Name
@@ -81,7 +83,9 @@ func (e *emitter) appends(promotions []*plan.Promotion) {
 		if i < 0 {
 			from := origin(at, "makes vendor accounts visible to programs that read "+path)
 			i = len(e.config.Entries)
-			e.config.Entries = append(e.config.Entries, ignition.Entry{Origin: from, Kind: paths.File, Path: path, Appends: []ignition.Text{{At: from.At}}})
+			e.config.Entries = append(e.config.Entries, ignition.Entry{
+				Origin: from, Kind: paths.File, Path: path, Appends: []ignition.Text{{At: from.At}},
+			})
 		}
 		e.config.Entries[i].Appends[0].Data += line + "\n"
 	}

@@ -42,7 +42,9 @@ type emitter struct {
 
 // origin makes the positions within a generated item all lead to the spec's item.
 func origin(at *yamldoc.Node, why string) ignition.Origin {
-	return ignition.Origin{At: &yamldoc.Node{Position: at.Pos(), Generated: true}, Generated: true, Why: why, Source: at}
+	return ignition.Origin{
+		At: &yamldoc.Node{Position: at.Pos(), Generated: true}, Generated: true, Why: why, Source: at,
+	}
 }
 
 func (e *emitter) text(from ignition.Origin, layout func() *template.Template, data any) *ignition.Text {
@@ -57,7 +59,8 @@ func (e *emitter) file(path string, from ignition.Origin, layout func() *templat
 	})
 }
 
-func (e *emitter) unit(name systemd.UnitName, from ignition.Origin, enabled bool, layout func() *template.Template, data any) {
+func (e *emitter) unit(name systemd.UnitName, from ignition.Origin, enabled bool, layout func() *template.Template,
+	data any) {
 	unit := ignition.Unit{Origin: from, Name: name, Contents: e.text(from, layout, data)}
 	if enabled {
 		unit.Enabled = &enabled
@@ -114,7 +117,10 @@ var (
 // load parses a template on first use, as most runs need only a few.
 func load(name string) func() *template.Template {
 	return sync.OnceValue(func() *template.Template {
-		functions := template.FuncMap{"value": systemd.Value, "mountPath": systemd.MountPath, "command": commandLine, "udev": udev.Quote, "shell": shell.Quote}
+		functions := template.FuncMap{
+			"value": systemd.Value, "mountPath": systemd.MountPath, "command": commandLine, "udev": udev.Quote,
+			"shell": shell.Quote,
+		}
 		return template.Must(template.New(name).Funcs(functions).ParseFS(templates.FS, name))
 	})
 }

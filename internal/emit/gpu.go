@@ -12,7 +12,8 @@ import (
 
 // The files and units for GPUs.
 const (
-	// RulesFile sorts after 70-uaccess.rules, which sets the uaccess tag, and before 73-seat-late.rules, which acts on it.
+	// RulesFile sorts after 70-uaccess.rules, which sets the uaccess tag, and
+	// before 73-seat-late.rules, which acts on it.
 	RulesFile = "/etc/udev/rules.d/72-fcos-prep-gpu.rules"
 	// NVIDIAFile holds the module options that are known in advance.
 	NVIDIAFile = "/etc/modprobe.d/fcos-prep-nvidia.conf"
@@ -44,9 +45,14 @@ func (e *emitter) gpus() {
 		if !byUdev {
 			continue
 		}
-		line := rule{Subsystem: names[0], Kernel: names[1], User: udevOwner(planned.User), Group: udevOwner(planned.Group), Mode: modeText(planned.Mode)}
+		line := rule{
+			Subsystem: names[0], Kernel: names[1], User: udevOwner(planned.User), Group: udevOwner(planned.Group),
+			Mode: modeText(planned.Mode),
+		}
 		if planned.Class != plan.KFD {
-			line.PCI, line.Vendor, line.Classes = planned.PCI, string(planned.Vendor), strings.Join(plan.GPUClasses(), "*|")+"*"
+			line.PCI, line.Vendor = planned.PCI, string(planned.Vendor)
+			line.Classes =
+				strings.Join(plan.GPUClasses(), "*|") + "*"
 		}
 		if rules = append(rules, line); from.At == nil {
 			from = origin(planned.At, "sets the permissions of the GPU nodes")

@@ -151,7 +151,8 @@ func (e *emitter) prepareService(mount *plan.Mount) service {
 	// stat says in the journal why it fails, which test does not.
 	switch {
 	case mount.SourceMustExist && mount.Kind == paths.File:
-		s.Commands = append(s.Commands, Command{"/usr/bin/stat", "-Lc", "%F", mount.Source}, Command{"/usr/bin/test", "!", "-d", mount.Source})
+		s.Commands = append(s.Commands,
+			Command{"/usr/bin/stat", "-Lc", "%F", mount.Source}, Command{"/usr/bin/test", "!", "-d", mount.Source})
 	case mount.SourceMustExist:
 		s.Commands = append(s.Commands, Command{"/usr/bin/stat", "-Lc", "%F", mount.Source + "/"})
 	}
@@ -161,7 +162,9 @@ func (e *emitter) prepareService(mount *plan.Mount) service {
 	if mount.Relabel {
 		// Labels go by path. A private bind shows the contents there, writable, before anything can use them.
 		const relabel = `test ! -e /sys/fs/selinux/enforce || { mount --bind "$1" "$2" && restorecon -R "$2"; }`
-		s.Commands = append(s.Commands, Command{"/usr/bin/unshare", "--mount", "/usr/bin/sh", "-c", relabel, "relabel", mount.Source, mount.Mountpoint})
+		s.Commands = append(s.Commands, Command{
+			"/usr/bin/unshare", "--mount", "/usr/bin/sh", "-c", relabel, "relabel", mount.Source, mount.Mountpoint,
+		})
 	}
 	return s
 }
@@ -190,9 +193,10 @@ func StepCommands(step plan.Step) []Command {
 }
 
 func flagsService(mount *plan.Mount) service {
+	flags, submountFlags := joinOptions(mount.Flags), joinOptions(mount.SubmountFlags())
 	s := service{
 		Description: "Set the flags of the bind mount on " + mount.Mountpoint,
-		Commands:    []Command{{"/usr/bin/bash", flagsScript, mount.Mountpoint, mount.Source, joinOptions(mount.Flags), joinOptions(mount.SubmountFlags())}},
+		Commands:    []Command{{"/usr/bin/bash", flagsScript, mount.Mountpoint, mount.Source, flags, submountFlags}},
 	}
 	gate, _ := placeInBoot(mount)
 	s.Unit.units("BindsTo", mount.Unit)

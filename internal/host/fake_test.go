@@ -225,7 +225,8 @@ func (n *fakeNode) Do(operation Operation) error {
 	case Run:
 		text = strings.Join(op.Command, " ")
 		if op.Input != "" {
-			text += " <<< " + strings.ReplaceAll(strings.TrimSpace(op.Input[strings.LastIndex(op.Input, "\n\n"):]), "\n", "; ")
+			text += " <<< " +
+				strings.ReplaceAll(strings.TrimSpace(op.Input[strings.LastIndex(op.Input, "\n\n"):]), "\n", "; ")
 		}
 		if op.MayFail {
 			text += " || true"

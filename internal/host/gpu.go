@@ -55,7 +55,8 @@ func cardOf(node Observer, sysPath string) spec.Selector {
 		card := spec.Selector{PCI: path.Base(directory)}
 		vendor, _ := node.ReadFile(directory + "/vendor")
 		class, _ := node.ReadFile(directory + "/class")
-		if slices.ContainsFunc(plan.GPUClasses(), func(prefix string) bool { return strings.HasPrefix(class, prefix) }) {
+		if slices.ContainsFunc(plan.GPUClasses(),
+			func(prefix string) bool { return strings.HasPrefix(class, prefix) }) {
 			card.Vendor = spec.Vendor(strings.TrimSpace(vendor))
 		}
 		return card

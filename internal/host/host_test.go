@@ -2,12 +2,9 @@ package host
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/fcos-prep/fcos-prep/internal/dev/golden"
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
@@ -15,20 +12,7 @@ import (
 )
 
 // TestDecisions runs the cases of testdata, whose README gives their form.
-func TestDecisions(t *testing.T) {
-	names, _ := filepath.Glob("testdata/*.txtar")
-	for _, name := range names {
-		archive, err := txtar.ParseFile(name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for i, part := range archive.Files {
-			given, _, _ := strings.Cut(string(part.Data), "=> ")
-			t.Run(part.Name, func(t *testing.T) { archive.Files[i].Data = []byte(given + decisions(t, given)) })
-		}
-		golden.Check(t, name, string(txtar.Format(archive)))
-	}
-}
+func TestDecisions(t *testing.T) { golden.Cases(t, "testdata/*.txtar", decisions) }
 
 func decisions(t *testing.T, given string) string {
 	t.Helper()
@@ -59,7 +43,8 @@ func decisions(t *testing.T, given string) string {
 	dry := options
 	dry.DryRun = true
 	checks, _ := Apply(node, wanted, dry)
-	if checks != nil || slices.ContainsFunc(node.log, func(line string) bool { return line[0] == ' ' || line[0] == '(' }) {
+	if checks != nil ||
+		slices.ContainsFunc(node.log, func(line string) bool { return line[0] == ' ' || line[0] == '(' }) {
 		t.Errorf("a dry run acts, or returns checks: %q, %v", node.log, checks)
 	}
 

@@ -21,8 +21,9 @@ type liveMount struct {
 	bound *mounted
 }
 
-// locate finds the mount that shows the source. The kernel does not record what was bound, only which directory of
-// which filesystem a mount shows. So the source is looked up as it would be without the candidate, and the two compared.
+// locate finds the mount that shows the source. The kernel does not record what
+// was bound, only which directory of which filesystem a mount shows. So the source
+// is looked up as it would be without the candidate, and the two are compared.
 func locate(node Observer, mount *plan.Mount, table *mountTable) liveMount {
 	live := liveMount{Mount: mount, table: table, source: mount.Source, stack: table.stack(mount.Mountpoint)}
 	if resolved, err := node.RealPath(mount.Source); err == nil && !mount.HidesSource() {

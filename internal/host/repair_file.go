@@ -30,13 +30,16 @@ func refuseForeignFiles(node Observer, generated *ignition.Config) error {
 
 // change is an action after which a reload is due, even if this run is killed.
 func change(text string, operations ...Operation) action {
-	return action{Step: Step{Text: text}, operations: append([]Operation{Write{Path: reloadPending}}, operations...), vital: true}
+	return action{
+		Step: Step{Text: text}, operations: append([]Operation{Write{Path: reloadPending}}, operations...), vital: true,
+	}
 }
 
 func installFile(node Observer, want file) (actions []action) {
 	if have, _ := want.installed(node); have.contents != want.contents {
 		stale := slices.DeleteFunc(have.links(), func(link string) bool { return slices.Contains(want.links(), link) })
-		actions = append(actions, change("write "+want.path, append(removals(stale), Write{want.path, want.contents})...))
+		actions = append(actions,
+			change("write "+want.path, append(removals(stale), Write{want.path, want.contents})...))
 	}
 	if len(want.missingLinks(node)) > 0 {
 		enable := run("systemctl", "enable", "--no-reload", "--", string(want.unit))

@@ -14,7 +14,9 @@ func restart(unit systemd.UnitName) []action {
 }
 
 func repairNVIDIAIDs(node Observer, generated *ignition.Config) []action {
-	wanted := slices.ContainsFunc(generated.Units, func(unit ignition.Unit) bool { return unit.Name == emit.NVIDIAUnit })
+	wanted := slices.ContainsFunc(generated.Units, func(unit ignition.Unit) bool {
+		return unit.Name == emit.NVIDIAUnit
+	})
 	if !wanted || exists(node, emit.NVIDIAIDsFile) {
 		return nil
 	}

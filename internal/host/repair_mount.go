@@ -61,7 +61,8 @@ func (m mountRepair) remake() []action {
 	}
 	if reason := obstacle(m.node, m.Unit, m.stack, m.table); reason != "" {
 		return []action{
-			note("%s has to be mounted anew, but %s: deal with that and run apply again, or reboot", m.Mountpoint, reason),
+			note("%s has to be mounted anew, but %s: deal with that and run apply again, or reboot",
+				m.Mountpoint, reason),
 		}
 	}
 	return []action{unmount(m.Unit).followedBy(m.start())}

@@ -210,7 +210,8 @@ func unknownFileOwners(p *pass) {
 
 func unknownDeviceOwners(p *pass) {
 	for _, owner := range p.deviceOwners() {
-		if accounts, name := owner.accounts, owner.name; !isID(name) && accounts.Find(name) == nil && !accounts.MayGain(name) {
+		if accounts, name := owner.accounts, owner.name; !isID(name) && accounts.Find(name) == nil &&
+			!accounts.MayGain(name) {
 			p.report(owner.at, "%s has no %s %q, so the device will not get it",
 				p.System.Name, accounts.Database.Noun(), name).Hint("%s", accounts.Hint(name))
 		}
@@ -234,7 +235,8 @@ func unknownGroups(p *pass) {
 func declaredVendorAccounts(p *pass) {
 	for _, group := range p.Config.Groups {
 		if providerOf(p.Groups.Find(group.Name)) == machine.Vendor {
-			p.report(group.At.Near("name").Pos(), "Ignition cannot create or change group %q: %s has it outside /etc/group",
+			p.report(group.At.Near("name").Pos(),
+				"Ignition cannot create or change group %q: %s has it outside /etc/group",
 				group.Name, p.System.Name).
 				Hint("remove it, and use accounts.promote.groups to copy it to /etc/group " +
 					"or accounts.memberships to join it")

@@ -134,7 +134,8 @@ func invalidLines(p *pass) {
 		texts := entry.Texts()
 		for i, text := range texts {
 			if text.Data != "" && !strings.HasSuffix(text.Data, "\n") {
-				p.report(text.At.Pos(), "this text for %s does not end in a newline, so the next line will be glued to it",
+				p.report(text.At.Pos(),
+					"this text for %s does not end in a newline, so the next line will be glued to it",
 					entry.Path).Hint(`end it with \n, or use accounts.promote`).WarningIf(i == len(texts)-1)
 			}
 		}

@@ -84,7 +84,8 @@ const forOthers = 0o007
 func (p *pass) reportWorldAccess(at diag.Position, mode string) {
 	p.report(at, "mode %s lets every user open the card, which is never read-only: "+
 		"the first to open it becomes DRM master", mode).
-		Hint("the render node answers the same queries safely; if a program needs the card, add allow: [%s]", p.code.Name)
+		Hint("the render node answers the same queries safely; if a program needs the card, add allow: [%s]",
+			p.code.Name)
 }
 
 func (p *pass) reportLoginOwner(owner deviceOwner) {

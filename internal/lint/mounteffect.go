@@ -50,7 +50,8 @@ var mountEffectChecks = []check{
 				refusal := mount.Last("Unit", "RefuseManualStop").Value
 				canStop := refusal == "" || systemd.IsFalse(refusal)
 				if canStop && mount.HasOption("rbind") && !mount.HasOption("rslave", "rprivate", "runbindable") {
-					p.report(optionsPos(mount), "stopping %s will also unmount the submounts of its source", mount.Name).
+					p.report(optionsPos(mount), "stopping %s will also unmount the submounts of its source",
+						mount.Name).
 						Hint("add rslave to Options=, or RefuseManualStop=yes if it has to be two-way; " +
 							"bind_mounts does this for you")
 				}
@@ -137,7 +138,8 @@ func mountsThatTheBootRequires(p *pass, planned *plan.Plan) {
 			}
 		}
 		if mount.Mountpoint == "/var/tmp" {
-			p.report(mount.At.Near("mountpoint").Pos(), "%s requires /var/tmp, so if this mount fails no service starts",
+			p.report(mount.At.Near("mountpoint").Pos(),
+				"%s requires /var/tmp, so if this mount fails no service starts",
 				systemd.Basic).Hint("mount on a directory below it")
 		}
 	}
@@ -146,7 +148,8 @@ func mountsThatTheBootRequires(p *pass, planned *plan.Plan) {
 		required := inner.IsEnabled() && strings.Contains(requiredBy, string(systemd.LocalFS))
 		if mount, below := paths.Closest(byMountpoint, inner.Where); below && required {
 			p.report(mount.At.Pos(),
-				"if this mount fails, so does the required mount on %s, and the node enters emergency mode", inner.Where).
+				"if this mount fails, so does the required mount on %s, and the node enters emergency mode",
+				inner.Where).
 				Also(inner.At.Pos(), "the required mount").
 				Hint("mount that filesystem below the source, %s, and set recursive: true", mount.Source)
 		}

@@ -31,7 +31,8 @@ var mountpointChecks = []check{
 		},
 		inPlan: func(p *pass, planned *plan.Plan) {
 			for _, item := range dropped(planned, plan.NameTooLong) {
-				p.report(mountpointPos(item), "the unit for this mountpoint needs a name of %d bytes, and %d is the most",
+				p.report(mountpointPos(item),
+					"the unit for this mountpoint needs a name of %d bytes, and %d is the most",
 					len(systemd.PathUnit(item.Mountpoint, systemd.Mount)), systemd.MaxNameLength).
 					Hint("use a shorter mountpoint; a dash, a space or another escaped byte takes four")
 			}

@@ -26,7 +26,8 @@ func persistentBooleans(p *pass) {
 	}
 	check := func(line string, at diag.Position) {
 		if persistsBoolean(line) {
-			p.report(at, "setsebool -P rebuilds the policy in /etc, which then misses the updates of %s", p.System.Name).
+			p.report(at, "setsebool -P rebuilds the policy in /etc, which then misses the updates of %s",
+				p.System.Name).
 				Hint("drop -P and let the unit run at every boot; for a GPU, gpus has containers: true")
 		}
 	}

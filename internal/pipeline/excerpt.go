@@ -31,7 +31,8 @@ func (r *run) finish() []diag.Finding {
 			at.Column = 1 + len(line) - len(strings.TrimLeft(line, " \t"))
 		}
 		// Findings end up in CI logs.
-		if strings.Contains(line, "password_hash") || strings.Contains(line, "passwordHash") || !utf8.ValidString(line) {
+		if strings.Contains(line, "password_hash") || strings.Contains(line, "passwordHash") ||
+			!utf8.ValidString(line) {
 			return ""
 		}
 		return line

@@ -1,24 +1,22 @@
 package pipeline
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/fcos-prep/fcos-prep/internal/dev/golden"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
-func findingCases(t testing.TB) []txtar.File {
+func findingCases(t testing.TB, directory string) []txtar.File {
 	t.Helper()
-	names, err := filepath.Glob("../../testdata/findings/*.txtar")
+	names, err := filepath.Glob(directory + "/*.txtar")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,25 +31,13 @@ func findingCases(t testing.TB) []txtar.File {
 	return cases
 }
 
-// unmark returns a case without its marks, and each mark as "FILE:LINE: MARK".
-func unmark(file txtar.File) (text string, marks []string) {
-	lines := strings.Split(string(file.Data), "\n")
-	for i, line := range lines {
-		var mark string
-		if lines[i], mark, _ = strings.Cut(line, "  # <- "); mark != "" {
-			marks = append(marks, fmt.Sprintf("%s:%d: %s", file.Name, i+1, mark))
-		}
-	}
-	return strings.Join(lines, "\n"), marks
-}
-
 func TestFindingsAreWhereTheyAreMarked(t *testing.T) {
-	cases := findingCases(t)
+	cases := findingCases(t, "../../testdata/findings")
 	t.Chdir(t.TempDir())
 	marksOf := map[string][]string{}
 	for _, file := range cases {
 		var text string
-		text, marksOf[file.Name] = unmark(file)
+		text, marksOf[file.Name] = golden.Unmark(file.Name, string(file.Data))
 		if err := os.WriteFile(file.Name, []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}
@@ -64,29 +50,19 @@ func TestFindingsAreWhereTheyAreMarked(t *testing.T) {
 		}
 		t.Run(file.Name, func(t *testing.T) {
 			result := mustRun(t, Options{}, load.Source{Name: file.Name})
-			var got, want []string
+			var want []string
 			for _, name := range result.Files {
 				want = append(want, marksOf[name]...)
 			}
 			for _, found := range result.Findings {
 				seen[found.Code] = true
-				got = append(got, fmt.Sprintf("%s:%d: %s %s", found.File, found.Line, found.Severity, found.Code))
-				for _, note := range found.Related {
-					if note.File != found.File || note.Line != found.Line {
-						got = append(got, fmt.Sprintf("%s:%d: note", note.File, note.Line))
-					}
-				}
 			}
-			slices.Sort(got)
-			slices.Sort(want)
-			if diff := cmp.Diff(want, got); diff != "" {
-				t.Errorf("(-marked +found)\n%s%v", diff, result.Findings)
-			}
+			golden.CheckMarks(t, want, result.Findings)
 		})
 	}
-	for _, code := range Catalogue().Names() {
-		if !seen[diag.Code(code)] {
-			t.Errorf("no case has a finding with the code %s", code)
+	for _, code := range finding.InputFamily().Codes {
+		if !seen[code.Name] {
+			t.Errorf("no case has a finding with the code %s", code.Name)
 		}
 	}
 }

@@ -23,7 +23,8 @@ func isFinished(root *yamldoc.Node) bool {
 // checkFinished checks a config that some tool has rendered already, and passes it through.
 func (r *run) checkFinished(doc *yamldoc.Document) error {
 	if len(r.files.Documents) > 1 {
-		r.findings.Add(finding.Conflict, doc.Root.Pos(), "a finished Ignition config cannot be joined with other files").
+		r.findings.Add(finding.Conflict, doc.Root.Pos(),
+			"a finished Ignition config cannot be joined with other files").
 			Hint("check it alone, or name it under ignition.config.merge")
 		return nil
 	}
@@ -42,7 +43,8 @@ func (r *run) checkFinished(doc *yamldoc.Document) error {
 		target, _ = distro.ParseTarget("openshift")
 	}
 	if !json.Valid(finished.Ignition) {
-		r.findings.Add(finding.Syntax, tree.Near("ignition").Near("version").Pos(), "ignition.version makes this an Ignition config, but the file is not valid JSON").
+		r.findings.Add(finding.Syntax, tree.Near("ignition").Near("version").Pos(),
+			"ignition.version makes this an Ignition config, but the file is not valid JSON").
 			Hint("look for a stray comma or comment; in a spec, leave ignition.version out")
 		return nil
 	}

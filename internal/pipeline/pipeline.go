@@ -111,13 +111,13 @@ func (r *run) translate() error {
 			return r.checkFinished(doc)
 		}
 	}
-	target, targetKnown := r.files.Target(r.Target, &r.findings)
+	target, targetKnown := settleTarget(r.files.Roots(), r.Target, &r.findings)
 	declared := Format().Decode(r.files.Roots(), r.files.Vars, &r.findings)
 	r.Allow = slices.Concat(r.Allow, declared.Allow)
 	if !targetKnown {
 		return nil
 	}
-	r.result.Target, r.result.VariantAt = target, r.files.VariantAt()
+	r.result.Target, r.result.VariantAt = target, settleVariant(r.files.Roots(), new(finding.List)).Pos()
 	r.result.butaneTree, r.result.otherKeys = r.split(target)
 
 	handWritten, err := coreos.Translate(r.result.butaneTree, r.Options.Options, &r.findings)

@@ -72,7 +72,8 @@ func TestExamplesKeepTheirBytes(t *testing.T) {
 
 func TestStockButaneTurnsThePreviewIntoTheSameBytes(t *testing.T) {
 	stock := filepath.Join(t.TempDir(), "butane.exe")
-	if output, err := exec.Command("go", "build", "-o", stock, "github.com/coreos/butane/internal").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-o", stock, "github.com/coreos/butane/internal").
+		CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	compare := func(t *testing.T, target string, source func() load.Source) {
@@ -92,7 +93,9 @@ func TestStockButaneTurnsThePreviewIntoTheSameBytes(t *testing.T) {
 		}
 	}
 	for _, name := range examples(t) {
-		t.Run(filepath.Base(name), func(t *testing.T) { compare(t, "", func() load.Source { return load.Source{Name: name} }) })
+		t.Run(filepath.Base(name), func(t *testing.T) {
+			compare(t, "", func() load.Source { return load.Source{Name: name} })
+		})
 	}
 
 	worker, err := os.ReadFile("../../examples/openshift-worker.yaml")
@@ -109,7 +112,9 @@ func TestStockButaneTurnsThePreviewIntoTheSameBytes(t *testing.T) {
 				}
 				compare(t, variant.Name+":"+version, func() load.Source { return text(spec) })
 				if variant.System().ManagedByOperator {
-					compare(t, "", func() load.Source { return text(strings.Replace(string(worker), "4.18.0", version, 1)) })
+					compare(t, "", func() load.Source {
+						return text(strings.Replace(string(worker), "4.18.0", version, 1))
+					})
 				}
 			})
 		}
@@ -123,7 +128,8 @@ passwd: {users: [{name: app, shell: /bin/bash, groups: [docker]}]}
 storage: {files: [{path: /etc/group, append: [{inline: "own:x:4000:\n"}]}]}`))
 	for _, want := range []string{
 		`{"groups":["docker"],"name":"app","shell":"/bin/bash","system":true,"uid":800}`,
-		`"append":[{"compression":"","source":"data:,own%3Ax%3A4000%3A%0A"},{"compression":"","source":"data:,nobody%3Ax%3A99%3A%0A"}]`,
+		`"append":[{"compression":"","source":"data:,own%3Ax%3A4000%3A%0A"},` +
+			`{"compression":"","source":"data:,nobody%3Ax%3A99%3A%0A"}]`,
 	} {
 		if !bytes.Contains(result.Output, []byte(want)) {
 			t.Errorf("the output lacks %s:\n%s", want, result.Output)
@@ -132,7 +138,8 @@ storage: {files: [{path: /etc/group, append: [{inline: "own:x:4000:\n"}]}]}`))
 }
 
 func TestFilesAsPeopleSaveThemGiveTheSameBytes(t *testing.T) {
-	const clean = "bind_mounts:\n  - source: /var/lib/é\n    mountpoint: /mnt/a\n    mode: 0750\n    options: [ro, noexec]\n" +
+	const clean = "bind_mounts:\n  - source: /var/lib/é\n    mountpoint: /mnt/a\n    mode: 0750\n    options: " +
+		"[ro, noexec]\n" +
 		"storage:\n  files:\n    - path: /etc/a\n      contents:\n        inline: |\n          one\n          two\n"
 	const storage = "storage: {files: [{path: /etc/a, contents: {inline: \"one\\ntwo\\n\"}}]}\n"
 	utf16 := func(order unicode.Endianness) string {
@@ -146,11 +153,13 @@ func TestFilesAsPeopleSaveThemGiveTheSameBytes(t *testing.T) {
 		"UTF-16 LE":        utf16(unicode.LittleEndian),
 		"UTF-16 BE":        utf16(unicode.BigEndian),
 		"document markers": "%YAML 1.1\n---\n" + clean + "...\n",
-		"JSON with tabs": "{\n\t\"bind_mounts\": [{\"source\": \"\\/var\\/lib\\/\\u00e9\", \"mountpoint\": \"/mnt/a\", \"mode\": 750, \"options\": \"ro, noexec\"}],\n" +
+		"JSON with tabs": "{\n\t\"bind_mounts\": [{\"source\": \"\\/var\\/lib\\/\\u00e9\", \"mountpoint\": " +
+			"\"/mnt/a\", \"mode\": 750, \"options\": \"ro, noexec\"}],\n" +
 			"\t\"storage\": {\"files\": [{\"path\": \"/etc/a\", \"contents\": {\"inline\": \"one\\ntwo\\n\"}}]}\n}",
 		"anchors and merge keys": storage + "bind_mounts:\n- &base {source: /var/lib/é, mountpoint: /mnt/a}\n" +
 			"- <<: [{mode: 0o750}, {mode: 0700, options: [rw]}, *base]\n  options: [noexec, ro]\n",
-		"nulls and yes": storage + "gpus:\nbind_mounts: [{source: /var/lib/é/, mountpoint: /mnt/a, mode: '0750', options: 'ro,noexec', recursive: no, after: ~}]\n",
+		"nulls and yes": storage + "gpus:\nbind_mounts: [{source: /var/lib/é/, mountpoint: /mnt/a, mode: '0750', " +
+			"options: 'ro,noexec', recursive: no, after: ~}]\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := mustRender(t, Options{Strict: true}, text(saved)).Output; !bytes.Equal(got, want) {
@@ -168,7 +177,8 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	}
 	directory := t.TempDir()
 	for level := range 34 {
-		if err := os.WriteFile(filepath.Join(directory, fmt.Sprint(level)), fmt.Appendf(nil, "include: ['%d']", level+1), 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(directory, fmt.Sprint(level)),
+			fmt.Appendf(nil, "include: ['%d']", level+1), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -181,10 +191,12 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		"error: the input holds no config":              text("# nothing\n"),
 		"3:3: error: a key has no colon":                text("vars:\n  a: b\n  cut_o"),
 		"nested deeper than the limit of 32 levels":     {Name: filepath.Join(directory, "0")},
-		"compressed contents expand past the limit of 32 MiB": text(`{"ignition": {"version": "3.4.0"}, "storage": {"files": [{"path": "/etc/a",
-			"contents": {"compression": "gzip", "source": "data:;base64,` + base64.StdEncoding.EncodeToString(bomb.Bytes()) + `"}}]}}`),
+		"expand past the limit of 32 MiB": text(`{"ignition": {"version": "3.4.0"}, "storage": {"files": [
+			{"path": "/etc/a", "contents": {"compression": "gzip", "source": "data:;base64,` +
+			base64.StdEncoding.EncodeToString(bomb.Bytes()) + `"}}]}}`),
 	} {
-		if result := mustRun(t, Options{}, source); !result.Failed || !strings.Contains(fmt.Sprint(result.Findings), want) {
+		if result := mustRun(t, Options{}, source); !result.Failed ||
+			!strings.Contains(fmt.Sprint(result.Findings), want) {
 			t.Errorf("want a refusal with %q, got %v", want, result.Findings)
 		}
 	}
@@ -242,7 +254,8 @@ func TestSchemaWithARealValidator(t *testing.T) {
 		}
 	}
 	for _, wrong := range []string{
-		"bind_mount: []", "bind_mounts: [{source: /a, mount_point: /b}]", "bind_mounts: [{source: /a, mountpoint: /b, options: [noexe]}]",
+		"bind_mount: []", "bind_mounts: [{source: /a, mount_point: /b}]",
+		"bind_mounts: [{source: /a, mountpoint: /b, options: [noexe]}]",
 		"gpus: [{card: {mod: 0660}}]", "gpus: [{vendor: ati}]", "passwd: {users: [{name: a, homedir: /a}]}",
 	} {
 		if validate([]byte(wrong)) == nil {
@@ -253,8 +266,8 @@ func TestSchemaWithARealValidator(t *testing.T) {
 
 // FuzzPipeline checks that no input causes a panic or a finding without a place, and that what renders also previews.
 func FuzzPipeline(f *testing.F) {
-	for _, file := range findingCases(f) {
-		spec, _ := unmark(file)
+	for _, file := range append(findingCases(f, "../../testdata/findings"), findingCases(f, "../lint/testdata")...) {
+		spec, _ := golden.Unmark(file.Name, golden.Input(file))
 		f.Add(spec)
 	}
 	f.Add(specgen.Generate(1).Spec)
@@ -263,7 +276,8 @@ func FuzzPipeline(f *testing.F) {
 		spec = strings.ReplaceAll(spec, "include", "allow")
 		result := mustRun(t, Options{}, text(spec))
 		for _, found := range result.Findings {
-			if _, known := Catalogue().Lookup(found.Code); !known || found.File == "" || strings.Contains(found.Message+found.Hint, "%!") && !strings.Contains(spec, "%") {
+			if _, known := Catalogue().Lookup(found.Code); !known || found.File == "" ||
+				strings.Contains(found.Message+found.Hint, "%!") && !strings.Contains(spec, "%") {
 				t.Errorf("a malformed finding: %+v", found)
 			}
 		}
@@ -274,7 +288,8 @@ func FuzzPipeline(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if again := mustRender(t, Options{SkipBootChecks: true}, text(string(preview))); !bytes.Equal(again.Output, result.Output) {
+		if again := mustRender(t, Options{SkipBootChecks: true}, text(string(preview))); !bytes.Equal(again.Output,
+			result.Output) {
 			t.Errorf("the preview renders to\n%s\nand the spec to\n%s", again.Output, result.Output)
 		}
 	})

@@ -61,25 +61,31 @@ func jsonText[T any](value T) string {
 
 // drawFiles makes files that overlap without contradicting each other: an item with one name has one value.
 func drawFiles(t *rapid.T) []string {
-	awkward := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{" leading", "\ttab\n", "a: b # c", "two\n\n  lines\n\n", "yes", "0644", "~", "<<"}))
+	awkward := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{
+		" leading", "\ttab\n", "a: b # c", "two\n\n  lines\n\n", "yes", "0644", "~", "<<",
+	}))
 	contents := rapid.SliceOfN(awkward, 4, 4).Draw(t, "contents")
 	some := func(label string) []int { return rapid.SliceOfDistinct(rapid.IntRange(0, 3), rapid.ID).Draw(t, label) }
 	files := make([]string, rapid.IntRange(2, 4).Draw(t, "files"))
 	for i := range files {
 		var entries, units, users, mounts []json.RawMessage
 		for _, n := range some("entries") {
-			entries = append(entries, fmt.Appendf(nil, `{"path": "/etc/f%d", "contents": {"inline": %s}}`, n, jsonText(contents[n])))
+			entries = append(entries,
+				fmt.Appendf(nil, `{"path": "/etc/f%d", "contents": {"inline": %s}}`, n, jsonText(contents[n])))
 		}
 		for _, n := range some("units") {
-			units = append(units, fmt.Appendf(nil, `{"name": "u%d.service", "dropins": [{"name": "%d.conf", "contents": "# %[2]d"}]}`, n, i%2))
+			units = append(units, fmt.Appendf(nil,
+				`{"name": "u%d.service", "dropins": [{"name": "%d.conf", "contents": "# %[2]d"}]}`, n, i%2))
 		}
 		for _, n := range some("users") {
-			users = append(users, fmt.Appendf(nil, `{"name": "u%d", "groups": [%q]}`, n, []string{"wheel", "docker", "adm"}[(n+i)%3]))
+			users = append(users,
+				fmt.Appendf(nil, `{"name": "u%d", "groups": [%q]}`, n, []string{"wheel", "docker", "adm"}[(n+i)%3]))
 		}
 		for _, n := range some("mounts") {
 			mounts = append(mounts, fmt.Appendf(nil, `{"source": "/var/s%d", "mountpoint": "/mnt/m%[1]d"}`, n))
 		}
-		files[i] = fmt.Sprintf(`{"storage": {"files": %s}, "systemd": {"units": %s}, "passwd": {"users": %s}, "bind_mounts": %s}`,
+		files[i] = fmt.Sprintf(`{"storage": {"files": %s}, "systemd": {"units": %s}, "passwd": {"users": %s}, `+
+			`"bind_mounts": %s}`,
 			jsonText(entries), jsonText(units), jsonText(users), jsonText(mounts))
 	}
 	return files
@@ -131,11 +137,13 @@ func TestTheOrderOfMountsDoesNotChangeTheBytes(t *testing.T) {
 		var spec map[string]json.RawMessage
 		var mounts []json.RawMessage
 		original := specgen.Generate(rapid.Uint64().Draw(t, "seed")).Spec
-		if err := errors.Join(json.Unmarshal([]byte(original), &spec), json.Unmarshal(spec["bind_mounts"], &mounts)); err != nil {
+		if err := errors.Join(json.Unmarshal([]byte(original), &spec),
+			json.Unmarshal(spec["bind_mounts"], &mounts)); err != nil {
 			t.Fatal(err)
 		}
 		spec["bind_mounts"] = json.RawMessage(jsonText(rapid.Permutation(mounts).Draw(t, "order")))
-		if diff := cmp.Diff(string(renderAll(t, original).Output), string(renderAll(t, jsonText(spec)).Output)); diff != "" {
+		if diff := cmp.Diff(string(renderAll(t, original).Output),
+			string(renderAll(t, jsonText(spec)).Output)); diff != "" {
 			t.Fatal(diff)
 		}
 	})

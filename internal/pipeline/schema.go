@@ -16,7 +16,9 @@ func Schema() (jsonschema.Schema, error) {
 	}
 	schema.Dialect, schema.Title = "http://json-schema.org/draft-07/schema#", "fcos-prep spec"
 	maps.Copy(schema.Properties, Format().Schema())
-	schema.Properties["variant"] = jsonschema.Schema{Description: "the target system; by default fcos", Enum: distro.VariantNames()}
+	schema.Properties["variant"] = jsonschema.Schema{
+		Description: "the target system; by default fcos", Enum: distro.VariantNames(),
+	}
 	schema.Properties["version"] = jsonschema.Schema{
 		Description: "the version of Butane's variant; by default 1.5.0 for fcos and 1.1.0 for flatcar",
 		Type:        []jsonschema.Type{jsonschema.String},

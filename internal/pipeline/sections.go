@@ -37,13 +37,15 @@ func (r *run) split(target distro.Target) (tree *yamldoc.Node, otherKeys []yamld
 	return tree, otherKeys
 }
 
-// reportMisspelt refuses a near miss of one of our keys. Butane would only warn, and the node would lack the whole section.
+// reportMisspelt refuses a near miss of one of our keys. Butane would only
+// warn, and the node would lack the whole section.
 func (r *run) reportMisspelt(key *yamldoc.Node) bool {
 	meant, isSlip := spec.Misspelt(key.Value)
 	if !isSlip || slices.Contains(coreos.Keys(), key.Value) {
 		return false
 	}
-	r.findings.Add(finding.UnknownKey, key.Pos(), "there is no top-level key %s", key.Describe()).Hint("did you mean %q?", meant)
+	r.findings.Add(finding.UnknownKey, key.Pos(), "there is no top-level key %s", key.Describe()).
+		Hint("did you mean %q?", meant)
 	return true
 }
 
@@ -53,7 +55,9 @@ func (r *run) checkJobsSupported(target distro.Target) bool {
 	}
 	for _, pair := range r.result.otherKeys {
 		if slices.Contains(spec.JobKeys(), pair.Key.Value) {
-			r.findings.Add(finding.TargetUnsupported, pair.Key.Pos(), "%s cannot be rendered for variant %s, whose layout and accounts fcos-prep does not know", pair.Key.Value, target.Name).
+			r.findings.Add(finding.TargetUnsupported, pair.Key.Pos(),
+				"%s cannot be rendered for variant %s, whose layout and accounts fcos-prep does not know",
+				pair.Key.Value, target.Name).
 				Hint("use the variant fcos, flatcar or openshift, or write this part in Butane's own sections")
 		}
 	}

@@ -59,7 +59,9 @@ func (r *run) checkSize() error {
 		return err
 	}
 	largest := largestItems(r.result.Config)
-	draft := r.findings.Add(finding.TooLarge, diag.Position{}, "the output is %d bytes, and the limit%s is %d bytes", size, of, limit.Bytes).Hint("%s", hint)
+	draft := r.findings.Add(finding.TooLarge, diag.Position{}, "the output is %d bytes, and the limit%s is %d bytes",
+		size, of, limit.Bytes).
+		Hint("%s", hint)
 	for _, item := range largest[:min(len(largest), 3)] {
 		draft.Also(item.at, "%s holds %d bytes before encoding", item.name, item.size)
 	}

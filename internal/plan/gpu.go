@@ -57,7 +57,8 @@ func (g GPUs) Effective(class Class, card spec.Selector) (effective DeviceRule) 
 		if rule.Class == class && Covers(rule.Selector, card) {
 			effective = DeviceRule{
 				cmp.Or(effective.At, rule.At), card, class,
-				cmp.Or(effective.User, rule.User), cmp.Or(effective.Group, rule.Group), cmp.Or(effective.Mode, rule.Mode),
+				cmp.Or(effective.User, rule.User), cmp.Or(effective.Group, rule.Group),
+				cmp.Or(effective.Mode, rule.Mode),
 			}
 		}
 	}
@@ -156,7 +157,8 @@ func (p *planner) addGPUUsers(entry spec.GPU) {
 		if id, err := users.ParseID(group); err == nil {
 			holder := p.Machine.Groups.Holder(id)
 			if holder == nil {
-				p.findings.Add(finding.InvalidValue, entry.At.Near("users").Pos(), "users cannot join group %s, which has no name", group).
+				p.findings.Add(finding.InvalidValue, entry.At.Near("users").Pos(),
+					"users cannot join group %s, which has no name", group).
 					Hint("create the group under accounts.system_groups, with that gid")
 				continue
 			}
@@ -171,7 +173,9 @@ func (p *planner) addGPUUsers(entry spec.GPU) {
 }
 
 // defaultGroups are those of systemd's 50-udev-default.rules, and of NVIDIA's driver.
-var defaultGroups = map[Class]string{Card: "video", Render: "render", Accel: "render", KFD: "render", NVIDIANodes: "root"}
+var defaultGroups = map[Class]string{
+	Card: "video", Render: "render", Accel: "render", KFD: "render", NVIDIANodes: "root",
+}
 
 // GPUClasses returns how the PCI classes of displays and accelerators begin. A
 // vendor is matched on those only, as udev would also match a bridge above the card.

@@ -43,7 +43,9 @@ func (p *planner) planHomes() {
 			user.HomeStep = &step
 		default:
 			user.HomeStep = &step
-			user.HomeService = &HomeService{systemd.UnitName("fcos-prep-home-" + user.Name + ".service"), ordering.Early}
+			user.HomeService = &HomeService{
+				systemd.UnitName("fcos-prep-home-" + user.Name + ".service"), ordering.Early,
+			}
 			if underHandWritten {
 				user.HomeService.Phase = p.boot.Phase(handWritten.Name)
 			}

@@ -166,7 +166,8 @@ func (o *orderer) findWaits(mount *Mount) {
 
 func (o *orderer) spend(mount *Mount, pairs int) bool {
 	if o.room >= 0 && o.room < pairs {
-		o.findings.Add(finding.LimitExceeded, mount.At.Pos(), "the sources hold more than the limit of %d mounts in all", MaxInnerMounts).
+		o.findings.Add(finding.LimitExceeded, mount.At.Pos(),
+			"the sources hold more than the limit of %d mounts in all", MaxInnerMounts).
 			Hint("bind narrower directories, or keep the mountpoints out of them")
 	}
 	o.room = max(o.room-pairs, -1)

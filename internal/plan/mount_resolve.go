@@ -153,7 +153,8 @@ func (p *planner) newMount(item spec.Mount) *Mount {
 		if first, taken := chosen[option.Value.Restriction()]; !taken {
 			chosen[option.Value.Restriction()] = option
 		} else if first.Value != option.Value {
-			p.findings.Add(finding.InvalidValue, option.At.Pos(), "options %s and %s contradict each other", first.Value, option.Value).
+			p.findings.Add(finding.InvalidValue, option.At.Pos(), "options %s and %s contradict each other",
+				first.Value, option.Value).
 				Also(first.At.Pos(), "%s is here", first.Value).Hint("keep one of the two")
 		}
 	}

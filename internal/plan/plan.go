@@ -58,7 +58,9 @@ func Image(declared spec.Image, findings *finding.List) machine.Image {
 	for _, link := range spec.JoinLinks(declared.Links, findings) {
 		links[link.Path] = link.Target
 	}
-	return machine.Image{Directories: declared.Directories, Users: declared.Users, Groups: declared.Groups, Links: links}
+	return machine.Image{
+		Directories: declared.Directories, Users: declared.Users, Groups: declared.Groups, Links: links,
+	}
 }
 
 func isTrue(flag *bool) bool { return flag != nil && *flag }

@@ -35,7 +35,8 @@ type promotionKey struct {
 
 func (p *planner) planPromotions(declared spec.Promote) {
 	if declared.Method.Value == spec.Append && p.System.ManagedByOperator {
-		p.findings.Add(finding.TargetUnsupported, declared.Method.At.Pos(), "method append cannot work on %s: the Machine Config Operator refuses appends", p.System.Name).
+		p.findings.Add(finding.TargetUnsupported, declared.Method.At.Pos(),
+			"method append cannot work on %s: the Machine Config Operator refuses appends", p.System.Name).
 			Hint("use method: boot, or leave method out")
 		return
 	}
@@ -55,6 +56,8 @@ func (p *planner) planPromotions(declared spec.Promote) {
 	}
 }
 
+// promote plans an account once, however often it is named. A later mention counts only if it is the first to name a
+// method, and the account is then planned again with that.
 func (p *planner) promote(accounts *machine.Accounts, name spec.Name, asked spec.Located[spec.Method]) {
 	key := promotionKey{accounts.Database, name.Value}
 	promotion := p.promoted[key]
@@ -74,12 +77,14 @@ func (p *planner) promote(accounts *machine.Accounts, name spec.Name, asked spec
 	if account != nil {
 		promotion.ID = account.ID
 	}
-	if accounts.HasLine(name.Value) || account != nil && account.Provider != machine.Vendor && account.Provider != machine.DerivedImage {
+	if accounts.HasLine(name.Value) ||
+		account != nil && account.Provider != machine.Vendor && account.Provider != machine.DerivedImage {
 		return
 	}
 	obstacle := p.obstacleToAppend(accounts.Database, account)
 	if obstacle != "" && asked.Value == spec.Append && account != nil {
-		p.findings.Add(finding.InvalidValue, name.At.Pos(), "%s %q cannot be appended: %s", accounts.Database.Noun(), name.Value, obstacle).
+		p.findings.Add(finding.InvalidValue, name.At.Pos(), "%s %q cannot be appended: %s",
+			accounts.Database.Noun(), name.Value, obstacle).
 			Also(asked.At.Pos(), "append is asked for here").Hint("use method: boot, or leave method out")
 	}
 	if obstacle != "" || asked.Value == spec.Boot {
@@ -95,12 +100,13 @@ func (p *planner) promote(accounts *machine.Accounts, name spec.Name, asked spec
 
 func (p *planner) obstacleToAppend(database machine.Database, account *machine.Account) string {
 	entry := p.Machine.EntryAt(database.File())
+	unended := func(text ignition.Text) bool { return !strings.HasSuffix(text.Data, "\n") }
 	switch {
 	case p.System.ManagedByOperator:
 		return "the operator refuses appends"
 	case account == nil || account.ID == nil:
 		return "its id on " + p.System.Name + " is not known before the boot"
-	case entry != nil && slices.ContainsFunc(entry.Texts(), func(text ignition.Text) bool { return !strings.HasSuffix(text.Data, "\n") }):
+	case entry != nil && slices.ContainsFunc(entry.Texts(), unended):
 		return "the config's own text for " + database.File() + " may not end in a newline"
 	}
 	return ""
@@ -110,7 +116,8 @@ func (p *planner) obstacleToAppend(database machine.Database, account *machine.A
 func vendorLines(vendor distro.Accounts, key promotionKey) (line, shadowLine string) {
 	// The tables were parsed from lines, so they can be written as lines.
 	if key.database == machine.Passwd {
-		line, _ = vendor.Users[slices.IndexFunc(vendor.Users, func(u distro.User) bool { return u.Name == key.name })].Line()
+		i := slices.IndexFunc(vendor.Users, func(u distro.User) bool { return u.Name == key.name })
+		line, _ = vendor.Users[i].Line()
 		return line, key.name + ":*:::::::"
 	}
 	group := vendor.Groups[slices.IndexFunc(vendor.Groups, func(g distro.Group) bool { return g.Name == key.name })]

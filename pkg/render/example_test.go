@@ -30,7 +30,8 @@ bind_mounts:
 }
 
 func ExampleResult_Butane() {
-	result, err := render.Render([]render.Source{{Name: "node.yaml", Data: []byte("accounts: {system_groups: [{name: gpu}]}")}}, render.Options{Target: "flatcar"})
+	result, err := render.Render([]render.Source{{Name: "node.yaml",
+		Data: []byte("accounts: {system_groups: [{name: gpu}]}")}}, render.Options{Target: "flatcar"})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -50,7 +51,8 @@ func ExampleResult_Butane() {
 }
 
 func ExampleError() {
-	_, err := render.Render([]render.Source{{Name: "node.yaml", Data: []byte("bind_mounts: [{source: /var/a, mountpoint: /data}]")}}, render.Options{})
+	_, err := render.Render([]render.Source{{Name: "node.yaml",
+		Data: []byte("bind_mounts: [{source: /var/a, mountpoint: /data}]")}}, render.Options{})
 	if refused := new(render.Error); errors.As(err, &refused) {
 		for _, found := range refused.Findings {
 			fmt.Println(found.Position, found.Code)

@@ -20,14 +20,17 @@ func ExampleUserConflicts() {
 
 func TestParse(t *testing.T) {
 	user, err := users.ParseUser("nobody:x:99:98:Kernel Overflow User:/:/sbin/nologin")
-	if want := (users.User{Name: "nobody", Password: "x", UID: 99, GID: 98, Comment: "Kernel Overflow User", Home: "/", Shell: "/sbin/nologin"}); err != nil || user != want {
+	if want := (users.User{Name: "nobody", Password: "x", UID: 99, GID: 98, Comment: "Kernel Overflow User", Home: "/",
+		Shell: "/sbin/nologin"}); err != nil || user != want {
 		t.Errorf("got %+v, %v", user, err)
 	}
 	group, err := users.ParseGroup("video:x:27:root,core")
-	if want := (users.Group{Name: "video", Password: "x", GID: 27, Members: []string{"root", "core"}}); err != nil || !cmp.Equal(group, want) {
+	if want := (users.Group{Name: "video", Password: "x", GID: 27, Members: []string{"root", "core"}}); err != nil ||
+		!cmp.Equal(group, want) {
 		t.Errorf("got %+v, %v", group, err)
 	}
-	for _, line := range []string{"", "a:x:1", "a:x:1::", "a:x:-1:", "a:x:4294967295:", ":x:1:", "a b:x:1:", "a:x:1:b\n"} {
+	for _, line := range []string{"", "a:x:1", "a:x:1::", "a:x:-1:", "a:x:4294967295:", ":x:1:", "a b:x:1:",
+		"a:x:1:b\n"} {
 		if group, err := users.ParseGroup(line); err == nil {
 			t.Errorf("%q is read as %+v", line, group)
 		}
@@ -46,8 +49,13 @@ func TestTextCannotStartAnotherFieldOrLine(t *testing.T) {
 }
 
 func TestGroupConflicts(t *testing.T) {
-	got := users.GroupConflicts([]users.Group{{Name: "a", GID: 1}, {Name: "b", GID: 2}, {Name: "a", GID: 1}, {Name: "a", GID: 2}, {Name: "c", GID: 3}})
-	want := []users.Conflict{{First: 0, Second: 2, SameName: true, SameID: true}, {First: 0, Second: 3, SameName: true}, {First: 1, Second: 3, SameID: true}}
+	got := users.GroupConflicts([]users.Group{
+		{Name: "a", GID: 1}, {Name: "b", GID: 2}, {Name: "a", GID: 1}, {Name: "a", GID: 2}, {Name: "c", GID: 3},
+	})
+	want := []users.Conflict{
+		{First: 0, Second: 2, SameName: true, SameID: true}, {First: 0, Second: 3, SameName: true},
+		{First: 1, Second: 3, SameID: true},
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

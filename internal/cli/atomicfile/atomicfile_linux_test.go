@@ -34,7 +34,8 @@ func TestAReplacedFileKeepsItsACL(t *testing.T) {
 	acl := make([]byte, len(ownerAndOneReader))
 	_, aclErr := unix.Getxattr(name, attribute, acl)
 	contents, readErr := os.ReadFile(name)
-	if err := errors.Join(aclErr, readErr); err != nil || !bytes.Equal(acl, ownerAndOneReader) || string(contents) != "new" {
+	if err := errors.Join(aclErr, readErr); err != nil || !bytes.Equal(acl, ownerAndOneReader) ||
+		string(contents) != "new" {
 		t.Errorf("the file holds %q with the ACL %v: %v", contents, acl, err)
 	}
 }

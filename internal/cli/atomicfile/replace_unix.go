@@ -17,12 +17,14 @@ func replace(name string, data []byte, existing fs.FileInfo) (err error) {
 	if existing != nil {
 		mode = 0o600 // until it has the old file's owner and ACL
 	}
-	pending, err := renameio.NewPendingFile(name, renameio.WithTempDir(filepath.Dir(name)), renameio.WithPermissions(mode))
+	pending, err := renameio.NewPendingFile(name, renameio.WithTempDir(filepath.Dir(name)),
+		renameio.WithPermissions(mode))
 	if err == nil {
 		defer func() { _ = pending.Cleanup() }()
 		err = fill(pending, name, data, existing)
 	}
-	if existing != nil && (errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.EBUSY) || errors.Is(err, unix.EROFS)) {
+	if existing != nil &&
+		(errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.EBUSY) || errors.Is(err, unix.EROFS)) {
 		return errIrreplaceable
 	}
 	return err
@@ -31,7 +33,8 @@ func replace(name string, data []byte, existing fs.FileInfo) (err error) {
 func fill(pending *renameio.PendingFile, name string, data []byte, existing fs.FileInfo) error {
 	if existing != nil {
 		owner := existing.Sys().(*syscall.Stat_t)
-		if err := errors.Join(pending.Chown(int(owner.Uid), int(owner.Gid)), copyACL(name, pending.Name()), pending.Chmod(existing.Mode())); err != nil {
+		err := pending.Chown(int(owner.Uid), int(owner.Gid))
+		if err := errors.Join(err, copyACL(name, pending.Name()), pending.Chmod(existing.Mode())); err != nil {
 			return err
 		}
 	}

@@ -45,13 +45,17 @@ func Jobs(inputs []string, directory string) ([]*Job, error) {
 	byOutput := map[string]*Job{}
 	for _, input := range inputs {
 		base := filepath.Base(input)
-		job := &Job{Input: filepath.Clean(input), Output: filepath.Join(directory, strings.TrimSuffix(base, filepath.Ext(base))+".ign")}
+		job := &Job{
+			Input:  filepath.Clean(input),
+			Output: filepath.Join(directory, strings.TrimSuffix(base, filepath.Ext(base))+".ign"),
+		}
 		// Outputs get committed, and then checked out where case does not count.
 		switch other := byOutput[strings.ToLower(job.Output)]; {
 		case other == nil:
 			byOutput[strings.ToLower(job.Output)], jobs = job, append(jobs, job)
 		case other.Input != job.Input:
-			return nil, fmt.Errorf("%s and %s would both be written to %s: rename one", other.Input, job.Input, job.Output)
+			return nil, fmt.Errorf("%s and %s would both be written to %s: rename one",
+				other.Input, job.Input, job.Output)
 		}
 	}
 	return jobs, nil

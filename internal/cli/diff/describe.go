@@ -70,7 +70,9 @@ type line struct {
 }
 
 func sorted(node *yamldoc.Node) []yamldoc.Pair {
-	return slices.SortedFunc(slices.Values(node.Entries()), func(a, b yamldoc.Pair) int { return strings.Compare(a.Key.Value, b.Key.Value) })
+	return slices.SortedFunc(slices.Values(node.Entries()), func(a, b yamldoc.Pair) int {
+		return strings.Compare(a.Key.Value, b.Key.Value)
+	})
 }
 
 func (d *describer) item(name string, item *yamldoc.Node) {
@@ -124,7 +126,8 @@ func (d *describer) write(item, key string, value *yamldoc.Node) {
 }
 
 func (d *describer) decode(resource *yamldoc.Node) string {
-	data, err := coreos.DecodeDataURL(resource.Get("source").Text(), resource.Get("compression").Text(), yamldoc.MaxSize)
+	data, err := coreos.DecodeDataURL(resource.Get("source").Text(), resource.Get("compression").Text(),
+		yamldoc.MaxSize)
 	d.err = errors.Join(d.err, err)
 	return string(data)
 }
@@ -134,7 +137,8 @@ func (d *describer) block(key, contents string) string {
 	case strings.HasSuffix(key, "keyFile"):
 		return key + ": " + d.hidden.name(contents) + "\n"
 	case !utf8.ValidString(contents) || strings.Contains(contents, "\x00"):
-		return fmt.Sprintf("%s: %d bytes of binary data, sha256 %x\n", key, len(contents), sha256.Sum256([]byte(contents)))
+		return fmt.Sprintf("%s: %d bytes of binary data, sha256 %x\n",
+			key, len(contents), sha256.Sum256([]byte(contents)))
 	}
 	var text strings.Builder
 	text.WriteString(key + ":\n")
@@ -151,7 +155,9 @@ func (d *describer) block(key, contents string) string {
 // finish puts each item's settings in one order, with its contents last.
 func (d *describer) finish() (map[string]string, error) {
 	rank := func(l line) int { return slices.Index([]string{"contents", "append"}, l.key) }
-	slices.SortStableFunc(d.lines, func(a, b line) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a.key, b.key)) })
+	slices.SortStableFunc(d.lines, func(a, b line) int {
+		return cmp.Or(rank(a)-rank(b), strings.Compare(a.key, b.key))
+	})
 	texts := map[string][]string{}
 	for _, l := range d.lines {
 		texts[l.item] = append(texts[l.item], l.text)
@@ -165,7 +171,8 @@ func (d *describer) finish() (map[string]string, error) {
 
 // passwordHash matches the forms of crypt(5) and GRUB, and any hash within a nested Ignition config.
 var passwordHash = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`"passwordHash":\s*"[^"]*"|\$(?:1|2[abxy]|5|6|7|y|gy|apr1|argon2\w*)\$[./0-9A-Za-z$=,+]{8,}|grub\.pbkdf2\.[.0-9A-Za-z]+`)
+	return regexp.MustCompile(`"passwordHash":\s*"[^"]*"|` +
+		`\$(?:1|2[abxy]|5|6|7|y|gy|apr1|argon2\w*)\$[./0-9A-Za-z$=,+]{8,}|grub\.pbkdf2\.[.0-9A-Za-z]+`)
 })
 
 // secrets numbers the values that must not be printed, so that a change of one still shows.

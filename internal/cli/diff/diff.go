@@ -29,7 +29,8 @@ func Unified(older, newer *pipeline.Result) (string, error) {
 	maps.Copy(both, after)
 	var text strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(both)) {
-		text.WriteString(udiff.Unified(label("old", name, before), label("new", name, after), before[name], after[name]))
+		text.WriteString(udiff.Unified(label("old", name, before), label("new", name, after), before[name],
+			after[name]))
 	}
 	return text.String(), nil
 }

@@ -27,7 +27,8 @@ func (p *page) accounts(planned *plan.Plan) {
 		}
 	}
 	for _, promotion := range accounts.Promotions {
-		p.item(promotion.At, "The %s %s is in %s, where static programs look", promotion.Database.Noun(), promotion.Name, promotion.Database.File())
+		p.item(promotion.At, "The %s %s is in %s, where static programs look",
+			promotion.Database.Noun(), promotion.Name, promotion.Database.File())
 		switch promotion.Method {
 		case spec.Append:
 			p.detail("Ignition appends the vendor's line: %s", promotion.Line)

@@ -27,7 +27,8 @@ func (p *page) heading(title string) {
 
 func (p *page) item(at *yamldoc.Node, format string, args ...any) {
 	where := diag.Position{File: at.Pos().File, Line: at.Pos().Line}
-	fmt.Fprintf(&p.text, "  %s  %s\n", report.Printable(fmt.Sprintf(format, args...)), p.style.Paint(report.Cyan, "("+report.Printable(where.String())+")"))
+	fmt.Fprintf(&p.text, "  %s  %s\n", report.Printable(fmt.Sprintf(format, args...)),
+		p.style.Paint(report.Cyan, "("+report.Printable(where.String())+")"))
 }
 
 func (p *page) detail(format string, args ...any) {

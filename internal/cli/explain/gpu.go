@@ -19,24 +19,30 @@ func (p *page) gpus(planned *plan.Plan) {
 		for _, rule := range gpus.Rules {
 			if rule.Selector == entry.Selector {
 				named = true
-				p.detail("%s gets %s, through %s.", rule.Class, ownership(rule.User.Name, rule.Group.Name, rule.Mode), mechanism(rule.Class))
+				p.detail("%s gets %s, through %s.",
+					rule.Class, ownership(rule.User.Name, rule.Group.Name, rule.Mode), mechanism(rule.Class))
 			}
 		}
 		if !named {
 			p.detail("The nodes keep their permissions.")
 		}
 		if entry.Containers != nil && *entry.Containers && !planned.System.HasContainerBooleans {
-			p.detail("%s has no SELinux boolean for containers, and does not enforce SELinux by default.", planned.System.Name)
+			p.detail("%s has no SELinux boolean for containers, and does not enforce SELinux by default.",
+				planned.System.Name)
 		}
 	}
 	for _, boolean := range gpus.Booleans {
-		p.item(boolean.At, "The SELinux boolean %s is turned on at every boot, before the container runtimes", boolean.Value)
+		p.item(boolean.At, "The SELinux boolean %s is turned on at every boot, before the container runtimes",
+			boolean.Value)
 	}
 	p.leave("Install the GPU driver, if the system does not have it.")
-	p.leave("Give containers the device with --device, CDI or a device plugin: a host path alone does not pass the device cgroup, whatever its mode.")
-	if slices.ContainsFunc(gpus.Rules, func(rule plan.DeviceRule) bool { return rule.Class == plan.NVIDIANodes && rule.Vendor == spec.NVIDIA }) {
+	p.leave("Give containers the device with --device, CDI or a device plugin: a host path alone does not pass " +
+		"the device cgroup, whatever its mode.")
+	namesNVIDIA := func(r plan.DeviceRule) bool { return r.Class == plan.NVIDIANodes && r.Vendor == spec.NVIDIA }
+	if slices.ContainsFunc(gpus.Rules, namesNVIDIA) {
 		p.leave("/dev/nvidia-uvm and /dev/nvidia-uvm-tools stay root 0666: no option restricts them.")
-		p.leave("An NVIDIA driver that a container loads does not read the host's /etc/modprobe.d: give it the same options.")
+		p.leave("An NVIDIA driver that a container loads does not read the host's /etc/modprobe.d: give it the " +
+			"same options.")
 	}
 }
 

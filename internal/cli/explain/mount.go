@@ -14,7 +14,9 @@ func (p *page) mounts(planned *plan.Plan) {
 		return
 	}
 	p.heading("Bind mounts, in boot order")
-	ordered := slices.SortedStableFunc(slices.Values(planned.Mounts), func(a, b *plan.Mount) int { return cmp.Compare(a.Phase, b.Phase) })
+	ordered := slices.SortedStableFunc(slices.Values(planned.Mounts), func(a, b *plan.Mount) int {
+		return cmp.Compare(a.Phase, b.Phase)
+	})
 	for i, mount := range ordered {
 		p.item(mount.At, "%d. %s shows the %s %s", i+1, mount.Mountpoint, mount.Kind, mount.Source)
 		for _, written := range mount.PathsThroughSymlinks() {
@@ -49,7 +51,8 @@ func (p *page) mountEffect(mount *plan.Mount) {
 		p.detail("It refuses a manual stop, which would unmount submounts of a source.")
 	}
 	if !mount.Owner.IsZero() {
-		p.detail("The source first gets %s.", ownership(mount.Owner.User.Value, mount.Owner.Group.Value, mount.Owner.Mode))
+		p.detail("The source first gets %s.",
+			ownership(mount.Owner.User.Value, mount.Owner.Group.Value, mount.Owner.Mode))
 	}
 	if mount.Relabel {
 		p.detail("Under SELinux, the contents first get the labels of the mountpoint's path.")
@@ -62,7 +65,8 @@ func (p *page) mountTiming(mount *plan.Mount) {
 		waits = append(waits, other.Mountpoint)
 	}
 	for _, unit := range mount.After {
-		if !slices.ContainsFunc(mount.Waits, func(other *plan.Mount) bool { return unit == other.Unit || unit == other.FlagsUnit() }) {
+		belongsTo := func(other *plan.Mount) bool { return unit == other.Unit || unit == other.FlagsUnit() }
+		if !slices.ContainsFunc(mount.Waits, belongsTo) {
 			waits = append(waits, string(unit))
 		}
 	}

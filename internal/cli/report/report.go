@@ -43,7 +43,8 @@ func (s Style) Paint(color Color, text string) string {
 func Printable(text string) string {
 	var safe strings.Builder
 	for _, character := range text {
-		if character != '\t' && (unicode.IsControl(character) || unicode.In(character, unicode.Bidi_Control, unicode.Zl, unicode.Zp)) {
+		if character != '\t' &&
+			(unicode.IsControl(character) || unicode.In(character, unicode.Bidi_Control, unicode.Zl, unicode.Zp)) {
 			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(character), "'"))
 		} else {
 			safe.WriteRune(character)
@@ -85,7 +86,8 @@ func excerpt(at diag.Position, line string, color Color, style Style) string {
 		}
 		return ' '
 	}, Printable(string(before[:min(max(at.Column-1, 0), len(before))])))
-	return fmt.Sprintf("    %s | %s\n    %*s | %s%s\n", number, Printable(line), len(number), "", padding, style.Paint(color, "^"))
+	return fmt.Sprintf("    %s | %s\n    %*s | %s%s\n", number, Printable(line), len(number), "",
+		padding, style.Paint(color, "^"))
 }
 
 // JSON writes one object with the key "findings".
@@ -134,7 +136,8 @@ func Annotation(severity diag.Severity, at diag.Position, title string, lines ..
 	for i, line := range lines {
 		escaped[i] = strings.ReplaceAll(Printable(line), "%", "%25")
 	}
-	return fmt.Sprintf("::%s %s,title=%s::%s\n", severity, properties, property.Replace(title), strings.Join(escaped, "%0A"))
+	return fmt.Sprintf("::%s %s,title=%s::%s\n",
+		severity, properties, property.Replace(title), strings.Join(escaped, "%0A"))
 }
 
 // Plural writes a count with its noun.

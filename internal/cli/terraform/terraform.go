@@ -141,7 +141,9 @@ func readSnippets(q *query, value string) error {
 	for i, snippet := range snippets {
 		// A template that is switched off leaves an empty snippet.
 		if strings.TrimSpace(snippet) != "" {
-			q.sources = append(q.sources, load.Source{Name: fmt.Sprintf("snippets[%d]", i), Reader: strings.NewReader(snippet)})
+			q.sources = append(q.sources, load.Source{
+				Name: fmt.Sprintf("snippets[%d]", i), Reader: strings.NewReader(snippet),
+			})
 		}
 	}
 	return nil

@@ -29,7 +29,8 @@ func Decode(text []byte, tree *yamldoc.Node, findings *finding.List) (*ignition.
 		return nil, fmt.Errorf("reading the Ignition config: %w", err)
 	}
 	d := decoder{origins: newOrigins(tree), findings: findings, room: yamldoc.MaxSize}
-	config := &ignition.Config{Version: raw.Ignition.Version, Partial: len(raw.Ignition.Config.Merge) > 0 || raw.Ignition.Config.Replace.Source != nil}
+	partial := len(raw.Ignition.Config.Merge) > 0 || raw.Ignition.Config.Replace.Source != nil
+	config := &ignition.Config{Version: raw.Ignition.Version, Partial: partial}
 	for _, file := range raw.Storage.Files {
 		config.Entries = append(config.Entries, d.file(file))
 	}
@@ -106,9 +107,11 @@ func (d *decoder) text(resource types.Resource, at *yamldoc.Node) ignition.Text 
 	switch {
 	case errors.Is(err, errTooLarge):
 		d.room = -1
-		d.findings.Add(finding.LimitExceeded, text.At.Pos(), "%v", err).Hint("let Ignition fetch large files from a URL")
+		d.findings.Add(finding.LimitExceeded, text.At.Pos(), "%v", err).
+			Hint("let Ignition fetch large files from a URL")
 	case err != nil:
-		d.findings.Add(finding.InvalidValue, text.At.Pos(), "Ignition will not be able to decode these contents: %v", err).
+		d.findings.Add(finding.InvalidValue, text.At.Pos(),
+			"Ignition will not be able to decode these contents: %v", err).
 			Hint("set compression only for contents that are compressed already")
 	case value(resource.Compression) != "":
 		d.room -= len(data)
@@ -157,8 +160,9 @@ func (d *decoder) unit(raw types.Unit) ignition.Unit {
 func (d *decoder) user(raw types.PasswdUser) ignition.User {
 	user := ignition.User{
 		Origin: d.origins.find(d.origins.users, raw.Name), Name: raw.Name, UID: raw.UID,
-		Gecos: value(raw.Gecos), Home: value(raw.HomeDir), Shell: value(raw.Shell), PrimaryGroup: value(raw.PrimaryGroup),
-		System: value(raw.System), NoCreateHome: value(raw.NoCreateHome), NoUserGroup: value(raw.NoUserGroup),
+		Gecos: value(raw.Gecos), Home: value(raw.HomeDir), Shell: value(raw.Shell),
+		PrimaryGroup: value(raw.PrimaryGroup),
+		System:       value(raw.System), NoCreateHome: value(raw.NoCreateHome), NoUserGroup: value(raw.NoUserGroup),
 		HasPassword: raw.PasswordHash != nil, Deleted: isFalse(raw.ShouldExist),
 	}
 	for _, group := range raw.Groups {

@@ -1,6 +1,7 @@
 package coreos
 
 import (
+	"cmp"
 	"strings"
 
 	butaneutil "github.com/coreos/butane/config/util"
@@ -16,7 +17,8 @@ func descriptions() (func(location string) string, error) {
 		return nil, err
 	}
 	var outline strings.Builder
-	if err := components.Generate(doc.VariantVersions{doc.IGNITION_VARIANT: types.MaxVersion}, types.Config{}, nil, &outline); err != nil {
+	newest := doc.VariantVersions{doc.IGNITION_VARIANT: types.MaxVersion}
+	if err := components.Generate(newest, types.Config{}, nil, &outline); err != nil {
 		return nil, err
 	}
 	ignitions := map[string]string{}
@@ -31,12 +33,7 @@ func descriptions() (func(location string) string, error) {
 	}
 	return func(location string) string {
 		key := location[strings.LastIndex(location, ".")+1:]
-		for _, text := range []string{ignitions[location], butanes[location], ignitions[likeIgnitions.Replace(location)], butanes[key]} {
-			if text != "" {
-				return text
-			}
-		}
-		return ""
+		return cmp.Or(ignitions[location], butanes[location], ignitions[likeIgnitions.Replace(location)], butanes[key])
 	}, nil
 }
 

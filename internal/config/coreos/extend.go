@@ -22,8 +22,9 @@ import (
 func (t *Translation) Extend(tree *yamldoc.Node, generated *ignition.Config, options Options) (*Translation, error) {
 	// Butane puts the files of trees and quadlets after all others.
 	filesFollow := tree.Get("storage", "trees") != nil || tree.Get("systemd", "quadlets") != nil
-	// For Ignition 3.0, Butane neither compresses nor says that it has not.
-	if t.MachineConfig != nil || filesFollow || t.Config.Version == "3.0.0" || overlap(t.Config, generated) {
+	// Butane does not compress for the oldest versions of OpenShift, and for Ignition 3.0 does not even say so.
+	encodesOtherwise := tree.Get("variant").Text() == "openshift" || t.Config.Version == "3.0.0"
+	if encodesOtherwise || filesFollow || overlap(t.Config, generated) {
 		return nil, nil
 	}
 	items, err := toIgnition(generated, options.Compress)
@@ -83,7 +84,9 @@ type sections struct {
 func toIgnition(generated *ignition.Config, compress bool) (sections, error) {
 	var out sections
 	for _, group := range generated.Groups {
-		out.Passwd.Groups = append(out.Passwd.Groups, types.PasswdGroup{Name: group.Name, Gid: group.GID, System: given(group.System)})
+		out.Passwd.Groups = append(out.Passwd.Groups, types.PasswdGroup{
+			Name: group.Name, Gid: group.GID, System: given(group.System),
+		})
 	}
 	for _, user := range generated.Users {
 		item := types.PasswdUser{
@@ -111,7 +114,9 @@ func toIgnition(generated *ignition.Config, compress bool) (sections, error) {
 		out.Storage.Files = append(out.Storage.Files, file)
 	}
 	for _, unit := range generated.Units {
-		out.Systemd.Units = append(out.Systemd.Units, types.Unit{Name: string(unit.Name), Enabled: unit.Enabled, Contents: &unit.Contents.Data})
+		out.Systemd.Units = append(out.Systemd.Units, types.Unit{
+			Name: string(unit.Name), Enabled: unit.Enabled, Contents: &unit.Contents.Data,
+		})
 	}
 	return out, nil
 }

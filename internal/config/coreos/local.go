@@ -27,12 +27,15 @@ func checkLocalFiles(tree *yamldoc.Node, filesDir string, findings *finding.List
 		case info.Mode().IsRegular():
 			room -= info.Size()
 		default:
-			findings.Add(finding.LimitExceeded, local.Pos(), "%s is a device or a pipe, so it cannot be held to the limit of %d MiB", local.Describe(), yamldoc.MaxSize>>20).
+			findings.Add(finding.LimitExceeded, local.Pos(),
+				"%s is a device or a pipe, so it cannot be held to the limit of %d MiB",
+				local.Describe(), yamldoc.MaxSize>>20).
 				Hint("save its contents to a regular file")
 			return false
 		}
 		if room < 0 {
-			findings.Add(finding.LimitExceeded, local.Pos(), "with %s, the local files are larger than the limit of %d MiB", local.Describe(), yamldoc.MaxSize>>20).
+			findings.Add(finding.LimitExceeded, local.Pos(),
+				"with %s, the local files are larger than the limit of %d MiB", local.Describe(), yamldoc.MaxSize>>20).
 				Hint("let Ignition fetch large files from a URL")
 			return false
 		}
@@ -50,7 +53,8 @@ func localFiles(node *yamldoc.Node, isLocal bool) []*yamldoc.Node {
 	}
 	for _, pair := range node.Pairs {
 		key := pair.Key.Value
-		found = append(found, localFiles(pair.Value, key == "local" || key == "contents_local" || key == "ssh_authorized_keys_local")...)
+		found = append(found,
+			localFiles(pair.Value, key == "local" || key == "contents_local" || key == "ssh_authorized_keys_local")...)
 	}
 	return found
 }

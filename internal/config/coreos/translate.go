@@ -71,7 +71,8 @@ func Translate(tree *yamldoc.Node, options Options, findings *finding.List) (*Tr
 // checkName only warns, as the name may be a placeholder that a later step fills in.
 func checkName(name *yamldoc.Node, findings *finding.List) {
 	const letters = "abcdefghijklmnopqrstuvwxyz0123456789"
-	if text := name.Text(); len(text) > 253 || strings.Trim(text, letters+"-.") != "" || strings.Trim(text, "-.") != text {
+	if text := name.Text(); len(text) > 253 || strings.Trim(text, letters+"-.") != "" ||
+		strings.Trim(text, "-.") != text {
 		findings.Add(finding.InvalidValue, name.Pos(), "Kubernetes refuses the name %s", name.Describe()).
 			Hint("use lower-case letters, digits, dashes and dots").WarningIf(true)
 	}
@@ -85,7 +86,8 @@ func run(text []byte, options Options) (output []byte, problems report.Report, e
 	}()
 	return config.TranslateBytes(text, common.TranslateBytesOptions{
 		TranslateOptions: common.TranslateOptions{
-			FilesDir: options.FilesDir, NoResourceAutoCompression: !options.Compress, DebugPrintTranslations: options.Debug,
+			FilesDir: options.FilesDir, NoResourceAutoCompression: !options.Compress,
+			DebugPrintTranslations: options.Debug,
 		},
 		Raw: options.Raw,
 	})
@@ -127,7 +129,8 @@ func reportFailure(failure error, tree *yamldoc.Node, text []byte, findings *fin
 		line, problem := yamldoc.SplitLibraryError(entry)
 		at := written[line]
 		if _, goType, mistyped := strings.Cut(problem, " into "); mistyped && at.Value != nil {
-			findings.Add(finding.Butane, at.Value.Pos(), "%s has the wrong type: %s is expected here", at.Key.Text(), describeType(goType))
+			findings.Add(finding.Butane, at.Value.Pos(), "%s has the wrong type: %s is expected here",
+				at.Key.Text(), describeType(goType))
 		} else {
 			findings.Add(finding.Butane, tree.Pos(), "%s", problem)
 		}

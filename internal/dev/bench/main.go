@@ -39,7 +39,8 @@ func main() {
 }
 
 func measureAll(work string) error {
-	for name, source := range map[string]string{"fcos-prep": "./cmd/fcos-prep", "butane": "github.com/coreos/butane/internal"} {
+	for name, source := range map[string]string{"fcos-prep": "./cmd/fcos-prep",
+		"butane": "github.com/coreos/butane/internal"} {
 		build := exec.Command("go", "build", "-o", filepath.Join(work, name), source)
 		build.Env = append(os.Environ(), "CGO_ENABLED=0")
 		if output, err := build.CombinedOutput(); err != nil {
@@ -62,7 +63,8 @@ func oneNode() error {
 		return err
 	}
 	ratio := ours.ratioTo(theirs)
-	return verdict(ratio <= 1.3, "one node: %v against Butane's %v: %.2f times its time (at most 1.3)", ours, theirs, ratio)
+	return verdict(ratio <= 1.3, "one node: %v against Butane's %v: %.2f times its time (at most 1.3)",
+		ours, theirs, ratio)
 }
 
 func manyNodes() error {
@@ -72,20 +74,26 @@ func manyNodes() error {
 	}
 	for i := range nodes {
 		name := fmt.Sprintf("n%04d", i)
-		own := fmt.Sprintf("vars: {home: /home/%s}\nstorage: {files: [{path: /etc/hostname, contents: {inline: %[1]s}}]}\n", name)
-		if err := errors.Join(os.WriteFile(name+".yaml", append(slices.Clone(node), own...), 0o644), writePreview(name+".yaml", name+".bu")); err != nil {
+		own := fmt.Sprintf("vars: {home: /home/%s}\nstorage: {files: [{path: /etc/hostname, contents: {inline: "+
+			"%[1]s}}]}\n", name)
+		if err := errors.Join(os.WriteFile(name+".yaml", append(slices.Clone(node), own...), 0o644),
+			writePreview(name+".yaml", name+".bu")); err != nil {
 			return err
 		}
 	}
 	// Each run writes into a new directory, so that no output is found unchanged.
 	ours, theirs, err := race(5,
 		[]string{"sh", "-c", `./fcos-prep build --out "$(mktemp -d -p .)" n[0-9]*.yaml`},
-		[]string{"sh", "-c", fmt.Sprintf(`ls n[0-9]*.bu | xargs -P %d -I{} ./butane -o "$(mktemp -d -p .)/{}.ign" {}`, runtime.NumCPU())})
+		[]string{
+			"sh", "-c", fmt.Sprintf(`ls n[0-9]*.bu | xargs -P %d -I{} ./butane -o "$(mktemp -d -p .)/{}.ign" {}`,
+				runtime.NumCPU()),
+		})
 	if err != nil {
 		return err
 	}
 	ratio := theirs.ratioTo(ours)
-	return verdict(ratio >= 3, "%d nodes: %v against %v for Butane under xargs: %.1f times faster (at least 3)", nodes, ours, theirs, ratio)
+	return verdict(ratio >= 3, "%d nodes: %v against %v for Butane under xargs: %.1f times faster (at least 3)",
+		nodes, ours, theirs, ratio)
 }
 
 func growth() error {
@@ -94,18 +102,22 @@ func growth() error {
 		spec.WriteString("bind_mounts:\n")
 		for i := range count {
 			// Nine in ten are nested in the tenth, which needs a service to prepare it.
-			fmt.Fprintf(&spec, "  - {source: /srv/volume-%d, mountpoint: /mnt/%d%s, options: [ro, nosuid]}\n", i, i/10, strings.Repeat(fmt.Sprintf("/%d", i), min(i%10, 1)))
+			fmt.Fprintf(&spec, "  - {source: /srv/volume-%d, mountpoint: /mnt/%d%s, options: [ro, nosuid]}\n",
+				i, i/10, strings.Repeat(fmt.Sprintf("/%d", i), min(i%10, 1)))
 		}
 		if err := os.WriteFile(fmt.Sprintf("mounts-%d.yaml", count), []byte(spec.String()), 0o644); err != nil {
 			return err
 		}
 	}
-	many, few, err := race(9, []string{"./fcos-prep", fmt.Sprintf("mounts-%d.yaml", manyMounts)}, []string{"./fcos-prep", fmt.Sprintf("mounts-%d.yaml", fewMounts)})
+	many, few, err := race(9, []string{"./fcos-prep", fmt.Sprintf("mounts-%d.yaml", manyMounts)}, []string{
+		"./fcos-prep", fmt.Sprintf("mounts-%d.yaml", fewMounts),
+	})
 	if err != nil {
 		return err
 	}
 	ratio := many.ratioTo(few)
-	return verdict(ratio <= 12 && many.peakMiB < memoryBoundMiB, "%d mounts: %v against %v for %d: %.1f times the time (at most 12), in %d MiB (under %d)",
+	return verdict(ratio <= 12 && many.peakMiB < memoryBoundMiB,
+		"%d mounts: %v against %v for %d: %.1f times the time (at most 12), in %d MiB (under %d)",
 		manyMounts, many, few, fewMounts, ratio, many.peakMiB, memoryBoundMiB)
 }
 

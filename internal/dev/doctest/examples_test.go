@@ -25,7 +25,8 @@ var (
 // is saved for the commands that follow; any other spec must render without a finding.
 func TestExamples(t *testing.T) {
 	bin := t.TempDir()
-	if output, err := exec.Command("go", "build", "-o", bin+"/", "../../../cmd/fcos-prep").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-o", bin+"/", "../../../cmd/fcos-prep").
+		CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
@@ -77,7 +78,8 @@ func checkTranscript(t *testing.T, work, transcript string) {
 		cmd := exec.Command("sh", "-c", command)
 		cmd.Dir = work
 		got, _ := cmd.CombinedOutput()
-		want := regexp.MustCompile(`\A` + strings.ReplaceAll(regexp.QuoteMeta(shown), `\.\.\.`+"\n", `(?:.*\n)*`) + `\z`)
+		want := regexp.MustCompile(`\A` + strings.ReplaceAll(regexp.QuoteMeta(shown), `\.\.\.`+"\n", `(?:.*\n)*`) +
+			`\z`)
 		if !want.Match(got) {
 			t.Errorf("$ %s\n%s\nbut the manual shows\n%s", command, got, shown)
 		}

@@ -45,7 +45,8 @@ func findingTables() string {
 			if entry.Assumed {
 				severity += ", allowable"
 			}
-			fmt.Fprintf(&tables, "| `%s` (%s) | %s | %s | %s |\n", entry.Name, severity, entry.Effect, entry.Fix, entry.Evidence)
+			fmt.Fprintf(&tables, "| `%s` (%s) | %s | %s | %s |\n",
+				entry.Name, severity, entry.Effect, entry.Fix, entry.Evidence)
 		}
 	}
 	return tables.String()[1:]
@@ -83,7 +84,8 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 		check(page, jsonschema.Schema{Properties: map[string]jsonschema.Schema{key: {}}})
 	}
 	for _, key := range terraform.QueryKeys() {
-		if !strings.Contains(read(t, "docs/terraform.md"), "`"+key+"`") || !strings.Contains(read(t, "terraform/variables.tf"), `variable "`+key+`"`) {
+		if !strings.Contains(read(t, "docs/terraform.md"), "`"+key+"`") ||
+			!strings.Contains(read(t, "terraform/variables.tf"), `variable "`+key+`"`) {
 			t.Errorf("the Terraform guide or module lacks the key %s", key)
 		}
 	}

@@ -4,10 +4,40 @@ package golden
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/rogpeppe/go-internal/txtar"
 )
+
+// Cases runs each file of the archives that match as a subtest. A file is an input, and
+// from its first line that starts with "=>" on, what run has to return for that input.
+func Cases(t *testing.T, pattern string, run func(t *testing.T, input string) string) {
+	t.Helper()
+	names, _ := filepath.Glob(pattern)
+	if len(names) == 0 {
+		t.Fatalf("nothing matches %s", pattern)
+	}
+	for _, name := range names {
+		archive, err := txtar.ParseFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, file := range archive.Files {
+			t.Run(file.Name, func(t *testing.T) {
+				archive.Files[i].Data = []byte(Input(file) + run(t, Input(file)))
+			})
+		}
+		Check(t, name, string(txtar.Format(archive)))
+	}
+}
+
+// Input returns a case without its expected result.
+func Input(file txtar.File) string {
+	input, _, _ := strings.Cut(string(file.Data), "\n=>")
+	return strings.TrimSuffix(input, "\n") + "\n"
+}
 
 // Check fails the test unless the file holds the text. With UPDATE=1 in the environment, it writes the file instead.
 func Check(t testing.TB, name, text string) {

@@ -74,7 +74,8 @@ func (m Machine) Boot(work string) (Outcome, error) {
 	}
 	outcome := m.readReport(strings.ReplaceAll(string(report), "\r", ""))
 	if !strings.Contains(outcome.Log, "@@ done") {
-		return outcome, fmt.Errorf("the machine did not finish (%w):\n%s\n%s", cmp.Or(bootErr, errors.New("it stopped early")), outcome.Log, console)
+		return outcome, fmt.Errorf("the machine did not finish (%w):\n%s\n%s",
+			cmp.Or(bootErr, errors.New("it stopped early")), outcome.Log, console)
 	}
 	return outcome, nil
 }
@@ -89,7 +90,8 @@ func (m Machine) writePayload(directory string) error {
 		return err
 	}
 	guest := filepath.Join(sourceDirectory(), "guest")
-	return run(exec.Command("cp", guest+"/run-check", guest+"/assert.sh", m.Programs+"/fcos-prep", m.Programs+"/probe", directory))
+	return run(exec.Command("cp", guest+"/run-check", guest+"/assert.sh", m.Programs+"/fcos-prep", m.Programs+"/probe",
+		directory))
 }
 
 func (m Machine) readReport(report string) Outcome {
@@ -106,7 +108,8 @@ func (m Machine) readReport(report string) Outcome {
 		}
 	}
 	if completed < m.Boots && len(outcome.Failures) == 0 {
-		outcome.Failures = append(outcome.Failures, fmt.Sprintf("FAIL check.sh ran to its end in %d of %d boots", completed, m.Boots))
+		outcome.Failures = append(outcome.Failures,
+			fmt.Sprintf("FAIL check.sh ran to its end in %d of %d boots", completed, m.Boots))
 	}
 	return outcome
 }

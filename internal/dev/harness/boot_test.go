@@ -58,12 +58,15 @@ func boot(t *testing.T, machine harness.Machine) harness.Outcome {
 func mustPass(t *testing.T, machine harness.Machine) {
 	t.Helper()
 	if outcome := boot(t, machine); len(outcome.Failures) > 0 {
-		t.Errorf("%d of %d assertions failed:\n%s", len(outcome.Failures), len(outcome.Failures)+outcome.Passed, withoutPasses(outcome.Log))
+		t.Errorf("%d of %d assertions failed:\n%s",
+			len(outcome.Failures), len(outcome.Failures)+outcome.Passed, withoutPasses(outcome.Log))
 	}
 }
 
 func withoutPasses(report string) string {
-	return strings.Join(slices.DeleteFunc(strings.Split(report, "\n"), func(line string) bool { return strings.HasPrefix(line, "ok ") }), "\n")
+	return strings.Join(slices.DeleteFunc(strings.Split(report, "\n"), func(line string) bool {
+		return strings.HasPrefix(line, "ok ")
+	}), "\n")
 }
 
 func TestScenario(t *testing.T) {

@@ -76,7 +76,8 @@ func cached(r recipe, build func(directory string) error) (string, error) {
 		return directory, err
 	}
 	// An interrupted mmdebstrap can leave the host's /dev and /proc mounted in there.
-	if err := errors.Join(run(exec.Command("rm", "-rf", "--one-file-system", parent)), os.MkdirAll(directory, 0o755)); err != nil {
+	if err := errors.Join(run(exec.Command("rm", "-rf", "--one-file-system", parent)),
+		os.MkdirAll(directory, 0o755)); err != nil {
 		return "", err
 	}
 	if err := build(directory); err != nil {

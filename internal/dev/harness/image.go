@@ -35,9 +35,10 @@ func Images() []Image {
 
 // Build returns the image's directory in the cache, and builds what is missing.
 func (i Image) Build() (string, error) {
-	ignition, err := cached(recipe{"ignition", []string{"scripts/ignition.sh"}, []string{ignitionVersion}}, func(directory string) error {
-		return run(script("ignition.sh", ignitionVersion, directory))
-	})
+	ignition, err := cached(recipe{"ignition", []string{"scripts/ignition.sh"}, []string{ignitionVersion}},
+		func(directory string) error {
+			return run(script("ignition.sh", ignitionVersion, directory))
+		})
 	if err != nil {
 		return "", err
 	}
@@ -52,16 +53,18 @@ func (i Image) Build() (string, error) {
 		"scripts/shape.sh", "scripts/pack.sh",
 		"guest/init", "guest/provision", "guest/var.mount", "guest/harness-check.service", "guest/nss_vendor.c",
 	}
-	return cached(recipe{i.Name, parts, []string{ignition, base, i.layout, fmt.Sprint(identity)}}, func(directory string) error {
-		identityDirectory := filepath.Join(directory, "identity")
-		if err := writeFiles(identityDirectory, identity); err != nil {
-			return err
-		}
-		if err := run(script("shape.sh", i.layout, base, filepath.Join(ignition, "ignition"), identityDirectory, directory)); err != nil {
-			return err
-		}
-		return run(script("pack.sh", base, directory))
-	})
+	return cached(recipe{i.Name, parts, []string{ignition, base, i.layout, fmt.Sprint(identity)}},
+		func(directory string) error {
+			identityDirectory := filepath.Join(directory, "identity")
+			if err := writeFiles(identityDirectory, identity); err != nil {
+				return err
+			}
+			if err := run(script("shape.sh", i.layout, base, filepath.Join(ignition, "ignition"), identityDirectory,
+				directory)); err != nil {
+				return err
+			}
+			return run(script("pack.sh", base, directory))
+		})
 }
 
 // identity returns the files that make Debian pass for the system. Each id that

@@ -40,7 +40,8 @@ func TestRandomSpec(t *testing.T) {
 			generated := specgen.Generate(seed)
 			scenario := harness.Scenario{Files: map[string]string{harness.SpecFile: generated.Spec}}
 			mustPass(t, harness.Machine{
-				Image: image, Tier: harness.Namespaces, Boots: 1, Ignition: renderSpec(t, scenario, image), Files: scenario.Files,
+				Image: image, Tier: harness.Namespaces, Boots: 1, Ignition: renderSpec(t, scenario, image),
+				Files: scenario.Files,
 				Check: generated.Check + "exits 0 ' 0 differing' fcos-prep verify spec.yaml\n",
 			})
 			if t.Failed() {

@@ -61,7 +61,10 @@ func Scenarios() ([]Scenario, error) {
 }
 
 func readScenario(file, root string) (Scenario, error) {
-	s := Scenario{Name: strings.TrimSuffix(filepath.Base(file), ".txtar"), Images: Images(), Tier: Namespaces, Boots: 2, Files: map[string]string{}}
+	s := Scenario{
+		Name: strings.TrimSuffix(filepath.Base(file), ".txtar"), Images: Images(), Tier: Namespaces, Boots: 2,
+		Files: map[string]string{},
+	}
 	archive, err := txtar.ParseFile(file)
 	if err != nil {
 		return s, err
@@ -86,7 +89,8 @@ func readScenario(file, root string) (Scenario, error) {
 func (s *Scenario) set(key, value, root string) (err error) {
 	switch words := strings.Fields(value); {
 	case key == "images":
-		if s.Images = slices.DeleteFunc(s.Images, func(i Image) bool { return !slices.Contains(words, i.Name) }); len(s.Images) != len(words) {
+		if s.Images = slices.DeleteFunc(s.Images,
+			func(i Image) bool { return !slices.Contains(words, i.Name) }); len(s.Images) != len(words) {
 			return errors.New("unknown image")
 		}
 	case key == "tier" && timeouts[Tier(value)] > 0:

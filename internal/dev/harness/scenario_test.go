@@ -28,7 +28,8 @@ func scenarios(t *testing.T) []harness.Scenario {
 	return all
 }
 
-func runPipeline(t *testing.T, files map[string]string, name string, image harness.Image, options pipeline.Options) *pipeline.Result {
+func runPipeline(t *testing.T, files map[string]string, name string, image harness.Image,
+	options pipeline.Options) *pipeline.Result {
 	t.Helper()
 	directory := t.TempDir()
 	for file, contents := range files {
@@ -126,7 +127,8 @@ func TestCatalogueClaimsBootsOnlyForCodesWithAControl(t *testing.T) {
 	for _, family := range pipeline.Catalogue() {
 		for _, entry := range family.Codes {
 			if booted := entry.Evidence == finding.Booted; booted != controlled[entry.Name] {
-				t.Errorf("the evidence for %s is %q, but it has a control: %t", entry.Name, entry.Evidence, controlled[entry.Name])
+				t.Errorf("the evidence for %s is %q, but it has a control: %t",
+					entry.Name, entry.Evidence, controlled[entry.Name])
 			}
 		}
 	}

@@ -104,13 +104,15 @@ func (g *generator) assert(words ...string) {
 // name returns a path element that no other item has. It is short, so that nested ones fit a unit name.
 func (g *generator) name() string {
 	g.names++
-	oddity := pick(g, "", "", "-", " ", "%n", "é", `"`, "'", `\`, "@", "$", "#", ";", ",", "=", "*", "[", "._", "~", "&")
+	oddity := pick(g, "", "", "-", " ", "%n", "é", `"`, "'", `\`, "@", "$", "#", ";", ",", "=", "*", "[", "._", "~",
+		"&")
 	return fmt.Sprintf("%s%s%d", pick(g, "", "a", ".", "B"), oddity, g.names)
 }
 
 func (g *generator) accounts() {
 	a := &g.Accounts
-	a.Promote.Users, a.Promote.Groups = g.some("nobody", "operator", "sshd", "root"), g.some("video", "render", "kvm", "wheel", "nobody")
+	a.Promote.Users, a.Promote.Groups = g.some("nobody", "operator", "sshd", "root"),
+		g.some("video", "render", "kvm", "wheel", "nobody")
 	for _, name := range a.Promote.Users {
 		g.assert("appears_once", name, "/etc/passwd", "/etc/shadow")
 	}
@@ -147,7 +149,10 @@ func (g *generator) earlier(suits func(mount) bool) (mount, bool) {
 }
 
 func (g *generator) addMount() {
-	m := mount{Source: pick(g, "/var/lib/", "/srv/", "/var/opt/") + g.name(), Mountpoint: pick(g, "/mnt/", "/var/mnt/", "/home/m/", "/etc/m/") + g.name()}
+	m := mount{
+		Source:     pick(g, "/var/lib/", "/srv/", "/var/opt/") + g.name(),
+		Mountpoint: pick(g, "/mnt/", "/var/mnt/", "/home/m/", "/etc/m/") + g.name(),
+	}
 	m.independent = true
 	freshSource := true
 	if holder, ok := g.earlier(func(m mount) bool { return !m.isUnbindable }); ok && g.oneIn(3) {
@@ -168,7 +173,8 @@ func (g *generator) addMount() {
 	} else if freshSource && g.oneIn(6) {
 		m.Mountpoint = m.Source
 	}
-	m.independent = freshSource && strings.Count(m.Mountpoint, "/") <= 3 && m.Mountpoint != m.Source && !g.isInside(m.Mountpoint)
+	m.independent = freshSource && strings.Count(m.Mountpoint, "/") <= 3 && m.Mountpoint != m.Source &&
+		!g.isInside(m.Mountpoint)
 	g.decorate(&m, freshSource)
 	g.Mounts = append(g.Mounts, m)
 }
@@ -194,7 +200,8 @@ func (g *generator) decorate(m *mount, ownsSource bool) {
 	if g.oneIn(2) {
 		propagation := pick(g, "shared", "slave", "private", "unbindable")
 		m.Options, m.isUnbindable = append(m.Options, pick(g, "", "r")+propagation), propagation == "unbindable"
-		if shown := map[string]string{"private": "private", "unbindable": "private,unbindable"}[propagation]; shown != "" {
+		if shown := map[string]string{"private": "private",
+			"unbindable": "private,unbindable"}[propagation]; shown != "" {
 			g.assert("has_propagation", m.Mountpoint, shown)
 		}
 	}
@@ -214,6 +221,8 @@ func (g *generator) assertCarried(outer, inner mount) {
 	}
 	copied := outer.Mountpoint + strings.TrimPrefix(inner.Mountpoint, outer.Source)
 	g.assert("is_bound", inner.Source, copied)
-	restrictions := slices.DeleteFunc(slices.Clone(outer.Options), func(o string) bool { return o != "ro" && !strings.HasPrefix(o, "no") })
+	restrictions := slices.DeleteFunc(slices.Clone(outer.Options), func(o string) bool {
+		return o != "ro" && !strings.HasPrefix(o, "no")
+	})
 	g.assert(append([]string{"has_flags", copied}, restrictions...)...)
 }

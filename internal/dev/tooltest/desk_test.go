@@ -19,7 +19,8 @@ func TestWorkflowExamplePassesActionlint(t *testing.T) {
 }
 
 func TestGeneratedScriptsPassShellcheck(t *testing.T) {
-	result, err := pipeline.Run([]load.Source{{Name: filepath.Join(root, "examples", "openshift-worker.yaml")}}, pipeline.Options{})
+	result, err := pipeline.Run([]load.Source{{Name: filepath.Join(root, "examples", "openshift-worker.yaml")}},
+		pipeline.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,7 +41,9 @@ func TestCompletions(t *testing.T) {
 		write(t, filepath.Join(work, shell), run(t, work, "fcos-prep", "completion", shell))
 	}
 	bash := func(words, current, previous string) string {
-		return run(t, work, "bash", "-c", `source ./bash; COMP_WORDS=($1); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _fcos_prep fcos-prep "$2" "$3"; echo "<${COMPREPLY[*]}>"`, "-", words, current, previous)
+		return run(t, work, "bash", "-c",
+			`source ./bash; COMP_WORDS=($1); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _fcos_prep fcos-prep "$2" `+
+				`"$3"; echo "<${COMPREPLY[*]}>"`, "-", words, current, previous)
 	}
 	mustSay(t, bash("fcos-prep ver", "ver", "fcos-prep"), "<verify>")
 	mustSay(t, bash("fcos-prep apply --dr", "--dr", "apply"), "<--dry-run>")
@@ -63,7 +66,8 @@ func TestColourOnlyOnATerminal(t *testing.T) {
 	spec := filepath.Join(t.TempDir(), "bad.yaml")
 	write(t, spec, "gpus: 1")
 	for command, wantColour := range map[string]bool{"": true, "NO_COLOR=1 ": false, "TERM=dumb ": false} {
-		output, _ := try(root, "script", "--quiet", "--command", "TERM=xterm NO_COLOR= "+command+"fcos-prep "+spec, os.DevNull)
+		output, _ := try(root, "script", "--quiet", "--command", "TERM=xterm NO_COLOR= "+command+"fcos-prep "+spec,
+			os.DevNull)
 		if mustSay(t, output, "must be a list"); strings.Contains(output, "\x1b[") != wantColour {
 			t.Errorf("with %q, the output is %q", command, output)
 		}

@@ -17,7 +17,8 @@ func mustRenderTheExamples(t *testing.T, binary, examples string) {
 	if len(specs) == 0 {
 		t.Fatalf("%s holds no example", examples)
 	}
-	run(t, "/", append([]string{binary, "build", "--strict", "--check", "--out", filepath.Join(root, "testdata", "golden")}, specs...)...)
+	run(t, "/", append([]string{binary, "build", "--strict", "--check", "--out",
+		filepath.Join(root, "testdata", "golden")}, specs...)...)
 }
 
 func TestRelease(t *testing.T) {
@@ -44,7 +45,8 @@ func TestRelease(t *testing.T) {
 	if err != nil || program.Section(".interp") != nil {
 		t.Errorf("the binary is not static: %v", err)
 	}
-	mustSay(t, run(t, dist, "rpm", "--dbpath", t.TempDir(), "--query", "--list", "--package", one("*_linux_arm64.rpm")), "/usr/share/man/man1/fcos-prep.1.gz")
+	mustSay(t, run(t, dist, "rpm", "--dbpath", t.TempDir(), "--query", "--list", "--package", one("*_linux_arm64.rpm")),
+		"/usr/share/man/man1/fcos-prep.1.gz")
 
 	// These cannot run here, but each must carry the version.
 	for _, platform := range []string{"linux_arm64", "darwin_amd64", "darwin_arm64", "windows_amd64", "windows_arm64"} {
@@ -52,7 +54,8 @@ func TestRelease(t *testing.T) {
 		if strings.HasPrefix(platform, "windows") {
 			extract = []string{"sh", "-c", `unzip -p "$0" '*/fcos-prep.exe'`}
 		}
-		if contents := run(t, dist, append(extract, one("*_"+platform+".[tz]*"))...); !strings.Contains(contents, version) {
+		if contents := run(t, dist, append(extract, one("*_"+platform+".[tz]*"))...); !strings.Contains(contents,
+			version) {
 			t.Errorf("the binary for %s lacks the version", platform)
 		}
 	}
@@ -63,6 +66,7 @@ func TestInstallFromAClone(t *testing.T) {
 	work := t.TempDir()
 	run(t, work, "git", "clone", "--quiet", "file://"+root, "clone")
 	run(t, filepath.Join(work, "clone"), "env", "GOBIN="+work, "go", "install", "-buildvcs=true", "./cmd/fcos-prep")
-	mustSay(t, run(t, work, "./fcos-prep", "--version"), strings.TrimSpace(run(t, root, "sh", "-c", "git describe --tags --exact-match 2>/dev/null || git rev-parse --short=12 HEAD")))
+	mustSay(t, run(t, work, "./fcos-prep", "--version"), strings.TrimSpace(run(t, root, "sh", "-c",
+		"git describe --tags --exact-match 2>/dev/null || git rev-parse --short=12 HEAD")))
 	mustRenderTheExamples(t, filepath.Join(work, "fcos-prep"), filepath.Join(work, "clone", "examples"))
 }

@@ -27,7 +27,8 @@ func offlinePlugins(t *testing.T) string {
 // tofuNamespace asks OpenTofu where it expects a provider whose source names no host.
 func tofuNamespace(t *testing.T) string {
 	t.Helper()
-	match := regexp.MustCompile(`provider\[([^/]+)/`).FindStringSubmatch(run(t, filepath.Join(root, "terraform"), "tofu", "providers"))
+	match := regexp.MustCompile(`provider\[([^/]+)/`).
+		FindStringSubmatch(run(t, filepath.Join(root, "terraform"), "tofu", "providers"))
 	if match == nil {
 		t.Fatal("tofu lists no provider")
 	}

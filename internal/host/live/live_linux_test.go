@@ -76,7 +76,8 @@ func TestProgramsGetTheirInputTheLockAndAFixedEnvironment(t *testing.T) {
 	}
 	defer unlock()
 	failing := host.Run{
-		Command: emit.Command{"sh", "-s"}, Input: `echo $PATH; echo $LC_ALL >&2; basename $(readlink /proc/self/fd/3); exit 1`,
+		Command: emit.Command{"sh", "-s"},
+		Input:   `echo $PATH; echo $LC_ALL >&2; basename $(readlink /proc/self/fd/3); exit 1`,
 	}
 	if err := n.Do(failing); fmt.Sprint(err) != "/usr/sbin:/usr/bin C lock" {
 		t.Errorf("the failure is %v", err)
@@ -113,7 +114,8 @@ func TestAccountsAndMountsAreThisMachines(t *testing.T) {
 	if line := n.LookUp(machine.Passwd, "0"); !strings.HasPrefix(line, "root:") || strings.Contains(line, "\n") {
 		t.Errorf("user 0 is %q", line)
 	}
-	if line, groups := n.LookUp(machine.Group, "--help"), n.GroupsOf("root"); line != "" || !slices.Contains(groups, "0") {
+	if line, groups := n.LookUp(machine.Group, "--help"), n.GroupsOf("root"); line != "" ||
+		!slices.Contains(groups, "0") {
 		t.Errorf("group --help is %q, and root is in %q", line, groups)
 	}
 	if mounts, err := n.Mounts(); len(mounts) == 0 || err != nil {
@@ -128,7 +130,8 @@ func TestSystemdIsAsked(t *testing.T) {
 case $* in
 'is-active --quiet -- up.service') ;;
 'is-active --quiet -- going.mount') mkdir "$0.1" || mkdir "$0.2" ;;
-'show --value --property=RequiredBy,BoundBy,RequisiteOf -- a.mount') printf '%s\n' 'a.service "b\\x2d.mount"' '' c.service ;;
+'show --value --property=RequiredBy,BoundBy,RequisiteOf -- a.mount')
+	printf '%s\n' 'a.service "b\\x2d.mount"' '' c.service ;;
 *) exit 3 ;;
 esac
 `

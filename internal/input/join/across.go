@@ -26,7 +26,8 @@ func checkAcrossLists(first, second *yamldoc.Node, findings *finding.List) {
 	}
 	for _, c := range claims(second) {
 		if other, taken := earlier[c.path]; taken && other.list != c.list {
-			findings.Add(finding.Conflict, c.at.Pos(), "%s is a %s here and a %s elsewhere", c.path, rules[c.list].noun, rules[other.list].noun).
+			findings.Add(finding.Conflict, c.at.Pos(), "%s is a %s here and a %s elsewhere",
+				c.path, rules[c.list].noun, rules[other.list].noun).
 				Also(other.at.Pos(), "the other item").Hint("remove one of the two")
 		}
 	}
@@ -40,8 +41,11 @@ func claims(config *yamldoc.Node) []claim {
 		}
 	}
 	for _, item := range config.Get("storage", "filesystems").Elements() {
-		if mountpoint := item.Get("path").Text(); path.IsAbs(mountpoint) && item.Get("with_mount_unit").Fingerprint() == `"true"` {
-			all = append(all, claim{"filesystems", systemd.PathUnit(path.Clean(mountpoint), systemd.Mount).File(), item})
+		if mountpoint := item.Get("path").Text(); path.IsAbs(mountpoint) &&
+			item.Get("with_mount_unit").Fingerprint() == `"true"` {
+			all = append(all, claim{
+				"filesystems", systemd.PathUnit(path.Clean(mountpoint), systemd.Mount).File(), item,
+			})
 		}
 	}
 	for _, item := range config.Get("systemd", "units").Elements() {

@@ -47,7 +47,8 @@ func (j joiner) conflict(subject, key string, first, second *yamldoc.Node) {
 	}
 	if second.Generated {
 		j.findings.Add(finding.Conflict, first.Pos(), "%s differs from what fcos-prep generates", key).
-			Also(second.Pos(), "it is generated for this").Hint("remove one of the two; a drop-in can add to a generated unit")
+			Also(second.Pos(), "it is generated for this").
+			Hint("remove one of the two; a drop-in can add to a generated unit")
 		return
 	}
 	j.findings.Add(finding.Conflict, second.Pos(), "two files disagree on %s", key).

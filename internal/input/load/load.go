@@ -98,7 +98,8 @@ func (l *loader) load(source Source, at *yamldoc.Node, inherited map[string]*yam
 	l.open = append(l.open, loaded)
 	for _, include := range spec.Includes(doc.Root, spec.NewVars(visible, l.given), l.findings) {
 		if len(l.open) > MaxIncludeDepth {
-			l.findings.Add(finding.LimitExceeded, include.At.Pos(), "includes are nested deeper than the limit of %d levels", MaxIncludeDepth)
+			l.findings.Add(finding.LimitExceeded, include.At.Pos(),
+				"includes are nested deeper than the limit of %d levels", MaxIncludeDepth)
 			l.files.Complete = false
 			break
 		}
@@ -135,7 +136,8 @@ func (l *loader) checkCycle(target *file, at *yamldoc.Node) {
 		for _, member := range l.open[start:] {
 			names = append(names, member.name)
 		}
-		l.findings.Add(finding.IncludeCycle, at.Pos(), "the includes form a cycle: %s -> %s", strings.Join(names, " -> "), target.name).
+		l.findings.Add(finding.IncludeCycle, at.Pos(), "the includes form a cycle: %s -> %s",
+			strings.Join(names, " -> "), target.name).
 			Hint("move what the files share into one that includes neither")
 	}
 }
@@ -150,7 +152,8 @@ func (l *loader) parse(source Source, at *yamldoc.Node) *yamldoc.Document {
 		if at == nil {
 			l.findings.Add(finding.Unreadable, whole, "cannot read the file: %v", err)
 		} else {
-			l.findings.Add(finding.Unreadable, at.Pos(), "cannot read %s: %v", source.Name, err).Hint("an include is relative to the file that names it")
+			l.findings.Add(finding.Unreadable, at.Pos(), "cannot read %s: %v", source.Name, err).
+				Hint("an include is relative to the file that names it")
 		}
 		l.files.Complete = false
 		return &yamldoc.Document{Name: source.Name}
@@ -160,10 +163,12 @@ func (l *loader) parse(source Source, at *yamldoc.Node) *yamldoc.Document {
 	case doc.Root == nil:
 	case doc.Root.IsNull() && at == nil:
 		// An empty input is more often a failed pipe than a wish for an empty node.
-		l.findings.Add(finding.Syntax, whole, "the input holds no config").Hint("write {} for a config that does nothing")
+		l.findings.Add(finding.Syntax, whole, "the input holds no config").
+			Hint("write {} for a config that does nothing")
 		doc.Root = nil
 	case !doc.Root.IsNull() && doc.Root.Kind != yamldoc.Map:
-		l.findings.Add(finding.InvalidValue, doc.Root.Pos(), "the file is %s, but a spec is a map of keys", doc.Root.Describe()).
+		l.findings.Add(finding.InvalidValue, doc.Root.Pos(), "the file is %s, but a spec is a map of keys",
+			doc.Root.Describe()).
 			Hint("put a list of mounts under the key bind_mounts")
 		doc.Root = nil
 	}
@@ -202,13 +207,16 @@ func (l *loader) settleVariables() map[string]*yamldoc.Node {
 		}
 		for _, f := range definers[name] {
 			definition := f.definitions[name]
-			overridden := slices.ContainsFunc(definers[name], func(other *file) bool { return other.included[f] && !f.included[other] })
+			overridden := slices.ContainsFunc(definers[name], func(other *file) bool {
+				return other.included[f] && !f.included[other]
+			})
 			switch first := settled[name]; {
 			case overridden:
 			case first.IsNull():
 				settled[name] = definition
 			case !definition.IsNull() && first.Text() != definition.Text():
-				l.findings.Add(finding.Conflict, definition.Pos(), "variable %q is %s here and %s in another file", name, definition.Describe(), first.Describe()).
+				l.findings.Add(finding.Conflict, definition.Pos(), "variable %q is %s here and %s in another file",
+					name, definition.Describe(), first.Describe()).
 					Also(first.Pos(), "the other value").Hint("set it in a file that includes both, or with --var")
 			}
 		}

@@ -54,7 +54,9 @@ func parsePath(text string) (string, *mistake) {
 	case len(text) > maxPathLength:
 		return "", &mistake{fmt.Sprintf("is longer than the limit of %d bytes", maxPathLength), "use a shorter path"}
 	case slices.ContainsFunc(elements, func(e string) bool { return len(e) > maxNameLength }):
-		return "", &mistake{fmt.Sprintf("holds a name longer than the %d bytes that Linux allows", maxNameLength), "use a shorter name"}
+		return "", &mistake{
+			fmt.Sprintf("holds a name longer than the %d bytes that Linux allows", maxNameLength), "use a shorter name",
+		}
 	}
 	clean := path.Clean(text)
 	if _, err := systemd.Value(clean); err != nil {
@@ -76,7 +78,9 @@ func accountPathValue() reader[string] {
 
 func boolValue() reader[bool] {
 	schema := func() jsonschema.Schema {
-		return orVariable(jsonschema.Of(jsonschema.Boolean), jsonschema.Schema{Enum: []string{"yes", "no", "on", "off", "true", "false"}})
+		return orVariable(jsonschema.Of(jsonschema.Boolean), jsonschema.Schema{
+			Enum: []string{"yes", "no", "on", "off", "true", "false"},
+		})
 	}
 	return scalar("true or false", schema, func(text string) (bool, *mistake) {
 		switch strings.ToLower(text) {
@@ -90,13 +94,14 @@ func boolValue() reader[bool] {
 }
 
 func modeValue(most Mode) reader[*Mode] {
-	return optional(scalar("an octal mode", typed(jsonschema.Integer, jsonschema.String), func(text string) (Mode, *mistake) {
-		mode, err := strconv.ParseUint(strings.TrimPrefix(text, "0o"), 8, 32)
-		if err != nil || Mode(mode) > most {
-			return 0, &mistake{"is not an octal mode up to " + most.String(), "use the digits 0 to 7, as in 0660"}
-		}
-		return Mode(mode), nil
-	}))
+	return optional(scalar("an octal mode", typed(jsonschema.Integer, jsonschema.String),
+		func(text string) (Mode, *mistake) {
+			mode, err := strconv.ParseUint(strings.TrimPrefix(text, "0o"), 8, 32)
+			if err != nil || Mode(mode) > most {
+				return 0, &mistake{"is not an octal mode up to " + most.String(), "use the digits 0 to 7, as in 0660"}
+			}
+			return Mode(mode), nil
+		}))
 }
 
 func parseID(text string) (users.ID, *mistake) {
@@ -113,14 +118,19 @@ func parseID(text string) (users.ID, *mistake) {
 }
 
 func idValue() reader[*users.ID] {
-	return optional(scalar("a number", func() jsonschema.Schema { return orVariable(jsonschema.Of(jsonschema.Integer)) }, parseID))
+	schema := func() jsonschema.Schema { return orVariable(jsonschema.Of(jsonschema.Integer)) }
+	return optional(scalar("a number", schema, parseID))
 }
 
 // parseName takes the names that both useradd and systemd accept on every target.
 func parseName(text string) (string, *mistake) {
 	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
-	if text == "" || len(text) > 32 || !strings.Contains(letters, text[:1]) || strings.Trim(text, letters+"0123456789-.") != "" {
-		return "", &mistake{"is not an account name", "use up to 32 letters, digits and _-. that start with a letter or _; write several names as [a, b]"}
+	if text == "" || len(text) > 32 || !strings.Contains(letters, text[:1]) ||
+		strings.Trim(text, letters+"0123456789-.") != "" {
+		return "", &mistake{
+			"is not an account name",
+			"use up to 32 letters, digits and _-. that start with a letter or _; write several names as [a, b]",
+		}
 	}
 	return text, nil
 }
@@ -130,13 +140,14 @@ func nameValue() reader[Name] {
 }
 
 func ownerValue() reader[Name] {
-	return located(scalar("a name or an id", typed(jsonschema.String, jsonschema.Integer), func(text string) (string, *mistake) {
-		if strings.Trim(text, "0123456789") == "" {
-			_, wrong := parseID(text)
-			return text, wrong
-		}
-		return parseName(text)
-	}))
+	return located(scalar("a name or an id", typed(jsonschema.String, jsonschema.Integer),
+		func(text string) (string, *mistake) {
+			if strings.Trim(text, "0123456789") == "" {
+				_, wrong := parseID(text)
+				return text, wrong
+			}
+			return parseName(text)
+		}))
 }
 
 func unitValue() reader[Located[systemd.UnitName]] {
@@ -144,7 +155,8 @@ func unitValue() reader[Located[systemd.UnitName]] {
 		name, err := systemd.ParseUnitName(text)
 		if err != nil {
 			hint := "write one unit's full name, such as kubelet.service"
-			if _, err := systemd.ParseUnitName(text + string(systemd.Service)); err == nil && !strings.Contains(text, ".") {
+			if _, err := systemd.ParseUnitName(text + string(systemd.Service)); err == nil &&
+				!strings.Contains(text, ".") {
 				hint = "write " + text + string(systemd.Service)
 			}
 			return "", &mistake{"is not a unit name: " + err.Error(), hint}

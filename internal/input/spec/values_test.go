@@ -29,8 +29,10 @@ func TestGPUValuesAreNormalised(t *testing.T) {
 }
 
 func TestExpand(t *testing.T) {
-	vars := NewVars(map[string]*yamldoc.Node{"a": {Kind: yamldoc.Scalar, Value: "<${b}>"}}, map[string]string{"b": "${literal}"})
-	for text, want := range map[string]string{"$a $": "$a $", "${a}${a}": "<${literal}><${literal}>", "$${a} ${b}": "${a} ${literal}"} {
+	vars := NewVars(map[string]*yamldoc.Node{"a": {Kind: yamldoc.Scalar, Value: "<${b}>"}},
+		map[string]string{"b": "${literal}"})
+	for text, want := range map[string]string{"$a $": "$a $", "${a}${a}": "<${literal}><${literal}>",
+		"$${a} ${b}": "${a} ${literal}"} {
 		if got, ok := vars.Expand(&yamldoc.Node{Value: text}, new(finding.List)); !ok || got != want {
 			t.Errorf("%q expands to %q, want %q", text, got, want)
 		}
@@ -41,10 +43,12 @@ func FuzzAcceptedValuesAreSafeToWrite(f *testing.F) {
 	for _, text := range []string{"/var//a/./", "0000:03:00.0", "0x1af4", "svc-0", "ro, noexec", "${a}$${b}"} {
 		f.Add(text)
 	}
-	pci, vendor := regexp.MustCompile(`^[0-9a-f]{4,8}:[0-9a-f]{2}:[01][0-9a-f]\.[0-7]$`), regexp.MustCompile(`^(0x[0-9a-f]{4})?$`)
+	pci, vendor := regexp.MustCompile(`^[0-9a-f]{4,8}:[0-9a-f]{2}:[01][0-9a-f]\.[0-7]$`),
+		regexp.MustCompile(`^(0x[0-9a-f]{4})?$`)
 	name := regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_.-]{0,31}$`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if got, wrong := parsePath(text); wrong == nil && (got != path.Clean("/"+got) || strings.ContainsAny(got, "\x00\n\r")) {
+		if got, wrong := parsePath(text); wrong == nil &&
+			(got != path.Clean("/"+got) || strings.ContainsAny(got, "\x00\n\r")) {
 			t.Errorf("the path %q is accepted", got)
 		}
 		if got, wrong := parsePCI(text); wrong == nil && !pci.MatchString(got) {

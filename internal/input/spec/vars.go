@@ -23,7 +23,9 @@ type Vars struct {
 
 // NewVars returns variables in which the given values beat the definitions.
 func NewVars(definitions map[string]*yamldoc.Node, given map[string]string) *Vars {
-	vars := &Vars{definitions: definitions, values: map[string]string{}, failed: map[string]bool{}, room: yamldoc.MaxSize}
+	vars := &Vars{
+		definitions: definitions, values: map[string]string{}, failed: map[string]bool{}, room: yamldoc.MaxSize,
+	}
 	maps.Copy(vars.values, given)
 	return vars
 }
@@ -42,7 +44,8 @@ func Definitions(root *yamldoc.Node, findings *finding.List) map[string]*yamldoc
 	definitions := map[string]*yamldoc.Node{}
 	for _, pair := range section.Entries() {
 		if !IsVariableName(pair.Key.Value) {
-			findings.Add(finding.InvalidValue, pair.Key.Pos(), "%s is not a variable name", pair.Key.Describe()).Hint("use letters, digits and _-.")
+			findings.Add(finding.InvalidValue, pair.Key.Pos(), "%s is not a variable name", pair.Key.Describe()).
+				Hint("use letters, digits and _-.")
 		}
 		definitions[pair.Key.Value] = pair.Value
 	}
@@ -68,7 +71,9 @@ func (v *Vars) Expand(node *yamldoc.Node, findings *finding.List) (string, bool)
 		}
 		name, after, closed := strings.Cut(after, "}")
 		if !closed || !IsVariableName(name) {
-			findings.Add(finding.InvalidValue, node.Pos(), "%s holds a ${ that does not start a ${name}", node.Describe()).Hint("write $${ for a literal ${")
+			findings.Add(finding.InvalidValue, node.Pos(), "%s holds a ${ that does not start a ${name}",
+				node.Describe()).
+				Hint("write $${ for a literal ${")
 			return "", false
 		}
 		value, ok := v.value(name, node, findings)
@@ -100,10 +105,12 @@ func (v *Vars) value(name string, use *yamldoc.Node, findings *finding.List) (st
 	case definition.Kind != yamldoc.Scalar:
 		(&decoder{findings: findings}).wrongShape("variable "+name, definition, "text")
 	case slices.Contains(v.stack, name):
-		findings.Add(finding.UndefinedVariable, definition.Pos(), "variable %q is defined through itself: %s", name, strings.Join(append(v.stack, name), " -> ")).
+		findings.Add(finding.UndefinedVariable, definition.Pos(), "variable %q is defined through itself: %s",
+			name, strings.Join(append(v.stack, name), " -> ")).
 			Hint("give one of them a plain value")
 	case len(v.stack) >= yamldoc.MaxDepth:
-		findings.Add(finding.LimitExceeded, definition.Pos(), "variables are nested deeper than the limit of %d levels", yamldoc.MaxDepth)
+		findings.Add(finding.LimitExceeded, definition.Pos(), "variables are nested deeper than the limit of %d levels",
+			yamldoc.MaxDepth)
 	default:
 		v.stack = append(v.stack, name)
 		value, ok := v.Expand(definition, findings)

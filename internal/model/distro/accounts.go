@@ -60,11 +60,15 @@ func vendorAccounts(table string, facts accountFacts) func() Accounts {
 			if user.Name == accounts.Admin {
 				accounts.Admin = ""
 			}
-			standing := Standing{InEtc: user.Name == "root" || user.Name == "core", Pinned: !slices.Contains(facts.unpinned, user.Name)}
+			standing := Standing{
+				InEtc: user.Name == "root" || user.Name == "core", Pinned: !slices.Contains(facts.unpinned, user.Name),
+			}
 			accounts.Users = append(accounts.Users, User{user, standing})
 		}
 		for _, group := range readTable(table+".group", users.ParseGroup) {
-			standing := Standing{InEtc: slices.Contains(facts.inEtc, group.Name), Pinned: !slices.Contains(facts.unpinned, group.Name)}
+			standing := Standing{
+				InEtc: slices.Contains(facts.inEtc, group.Name), Pinned: !slices.Contains(facts.unpinned, group.Name),
+			}
 			accounts.Groups = append(accounts.Groups, Group{group, standing})
 		}
 		return accounts

@@ -27,7 +27,8 @@ var (
 	accountFiles = map[string]bool{"/etc/passwd": true, "/etc/group": true, "/etc/shadow": true, "/etc/gshadow": true}
 	commonFiles  = []string{
 		"/etc/passwd", "/etc/group", "/etc/shadow", "/etc/gshadow",
-		ResolvConf, "/etc/hosts", "/etc/hostname", "/etc/machine-id", "/etc/localtime", "/etc/os-release", "/etc/nsswitch.conf",
+		ResolvConf, "/etc/hosts", "/etc/hostname", "/etc/machine-id", "/etc/localtime", "/etc/os-release",
+		"/etc/nsswitch.conf",
 		"/usr/lib/os-release", "/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/dev/kmsg",
 		"/dev/fuse", "/dev/kvm", "/dev/kfd", "/dev/net/tun",
 	}
@@ -68,7 +69,8 @@ func ostree(name string, osReleaseIDs ...string) *System {
 		Name: name, HasFacts: true, OSReleaseIDs: osReleaseIDs,
 		Links: with(commonLinks, map[string]string{
 			"/home": "/var/home", "/opt": "/var/opt", "/srv": "/var/srv", "/mnt": "/var/mnt",
-			"/root": "/var/roothome", "/usr/local": "/var/usrlocal", "/media": "/run/media", "/ostree": "/sysroot/ostree",
+			"/root": "/var/roothome", "/usr/local": "/var/usrlocal", "/media": "/run/media",
+			"/ostree": "/sysroot/ostree",
 		}),
 		Places: with(commonPlaces, map[string]Access{"/": ReadOnly}),
 		Directories: slices.Concat(commonDirectories, []string{
@@ -92,9 +94,13 @@ func ostree(name string, osReleaseIDs ...string) *System {
 var Flatcar = sync.OnceValue(func() *System {
 	return &System{
 		Name: "Flatcar", HasFacts: true, OSReleaseIDs: []string{"flatcar"},
-		Links:               with(commonLinks, map[string]string{"/usr/share/oem": "/oem", "/etc/coreos": "/etc/flatcar"}),
-		Places:              with(commonPlaces, map[string]Access{"/": Writable, "/media": Volatile}),
-		Directories:         slices.Concat(commonDirectories, []string{"/home", "/opt", "/mnt", "/media", "/root", "/oem"}),
+		Links: with(commonLinks, map[string]string{
+			"/usr/share/oem": "/oem", "/etc/coreos": "/etc/flatcar",
+		}),
+		Places: with(commonPlaces, map[string]Access{"/": Writable, "/media": Volatile}),
+		Directories: slices.Concat(commonDirectories, []string{
+			"/home", "/opt", "/mnt", "/media", "/root", "/oem",
+		}),
 		Files:               commonFiles,
 		SymlinkedFiles:      []string{ResolvConf, "/etc/localtime", "/etc/os-release", "/etc/nsswitch.conf"},
 		FilesBeforeIgnition: with(accountFiles, map[string]bool{"/etc/flatcar/update.conf": false}),

@@ -25,8 +25,9 @@ func Variants() []Variant {
 	for minor := 8; minor <= 22; minor++ {
 		openshift = append(openshift, fmt.Sprintf("4.%d.0", minor))
 	}
+	fcos := []string{"1.0.0", "1.1.0", "1.2.0", "1.3.0", "1.4.0", "1.5.0", "1.6.0", "1.7.0", "1.8.0-experimental"}
 	return []Variant{
-		{"fcos", []string{"1.0.0", "1.1.0", "1.2.0", "1.3.0", "1.4.0", "1.5.0", "1.6.0", "1.7.0", "1.8.0-experimental"}, "1.5.0", true, FCOS},
+		{"fcos", fcos, "1.5.0", true, FCOS},
 		{"flatcar", []string{"1.0.0", "1.1.0", "1.2.0-experimental"}, "1.1.0", true, Flatcar},
 		{"openshift", append(openshift, "4.23.0-experimental"), "", false, RHCOS},
 		{"r4e", []string{"1.0.0", "1.1.0", "1.2.0-experimental"}, "", false, Generic},
@@ -75,7 +76,8 @@ func ParseTarget(text string) (Target, error) {
 		version += ".0"
 	}
 	if version != "" && !slices.Contains(variant.Versions, version) {
-		return Target{}, fmt.Errorf("%s has no version %q: use one of %s", name, version, strings.Join(variant.Versions, ", "))
+		return Target{},
+			fmt.Errorf("%s has no version %q: use one of %s", name, version, strings.Join(variant.Versions, ", "))
 	}
 	return Target{variant, version}, nil
 }

@@ -11,13 +11,19 @@ func bootUnits() []Unit {
 	units := []Unit{
 		{Name: systemd.LocalFSPre, Certain: true},
 		{Name: systemd.LocalFS, After: names(systemd.LocalFSPre), Certain: true},
-		{Name: "systemd-tmpfiles-setup.service", After: names(systemd.LocalFS), Before: names(systemd.Sysinit), Certain: true},
+		{
+			Name: "systemd-tmpfiles-setup.service", After: names(systemd.LocalFS), Before: names(systemd.Sysinit),
+			Certain: true,
+		},
 		{Name: resolved, After: names(systemd.LocalFS), Before: names(systemd.Network)},
 		{Name: systemd.Sysinit, After: names(systemd.LocalFS), Certain: true},
 		{Name: "sockets.target", Before: names(systemd.Basic), Certain: true},
 		{Name: "paths.target", Before: names(systemd.Basic), Certain: true},
 		{Name: systemd.Basic, After: names(systemd.Sysinit), NeedsPath: "/var/tmp", Certain: true},
-		{Name: "systemd-journal-flush.service", Before: names("systemd-tmpfiles-setup.service"), NeedsPath: "/var/log/journal", Certain: true},
+		{
+			Name: "systemd-journal-flush.service", Before: names("systemd-tmpfiles-setup.service"),
+			NeedsPath: "/var/log/journal", Certain: true,
+		},
 		{Name: systemd.Network, Certain: true},
 		{Name: systemd.NetworkOnline, After: names(systemd.Network)},
 		{Name: systemd.RemoteFS, After: names(systemd.RemoteFSPre), Certain: true},

@@ -118,7 +118,8 @@ func (m *Machine) accountMakers() string {
 	}
 	var makers strings.Builder
 	add := func(text string, certain bool) {
-		if certain || slices.ContainsFunc([]string{"useradd", "groupadd", "sysusers"}, func(tool string) bool { return strings.Contains(text, tool) }) {
+		if certain || slices.ContainsFunc([]string{"useradd", "groupadd", "sysusers"},
+			func(tool string) bool { return strings.Contains(text, tool) }) {
 			makers.WriteString(text + "\n")
 		}
 	}
@@ -138,7 +139,10 @@ func (m *Machine) accountMakers() string {
 
 func (m *Machine) addAccounts(image Image) {
 	newAccounts := func(database Database) *Accounts {
-		return &Accounts{Database: database, byName: map[string]*Account{}, byID: map[users.ID]*Account{}, lines: map[string]bool{}, machine: m}
+		return &Accounts{
+			Database: database, byName: map[string]*Account{}, byID: map[users.ID]*Account{}, lines: map[string]bool{},
+			machine: m,
+		}
 	}
 	m.Users, m.Groups = newAccounts(Passwd), newAccounts(Group)
 	vendor := m.System.Accounts()
@@ -156,7 +160,9 @@ func (m *Machine) addAccounts(image Image) {
 	}
 	for _, group := range m.Config.Groups {
 		if !group.Deleted {
-			m.Groups.Add(Account{Name: group.Name, Provider: Ignition, ID: ToID(group.GID), System: group.System, At: group.At})
+			m.Groups.Add(Account{
+				Name: group.Name, Provider: Ignition, ID: ToID(group.GID), System: group.System, At: group.At,
+			})
 		}
 	}
 	for _, user := range m.withAdminFirst(vendor.Admin) {
@@ -165,7 +171,9 @@ func (m *Machine) addAccounts(image Image) {
 		}
 		m.Users.Add(Account{Name: user.Name, Provider: Ignition, ID: ToID(user.UID), System: user.System, At: user.At})
 		if user.PrimaryGroup == "" && !user.NoUserGroup {
-			m.Groups.Add(Account{Name: user.Name, Provider: Ignition, System: m.Users.Find(user.Name).System, At: user.At})
+			m.Groups.Add(Account{
+				Name: user.Name, Provider: Ignition, System: m.Users.Find(user.Name).System, At: user.At,
+			})
 		}
 	}
 	m.Users.addLines()

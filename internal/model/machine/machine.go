@@ -58,7 +58,8 @@ func (m *Machine) Mentions(word string) bool {
 		m.mentioned = map[string]bool{}
 		for _, entry := range m.Entries {
 			for _, text := range entry.Texts() {
-				if !entry.Generated && !paths.Below(entry.Place, systemd.UnitDirectory) && len(text.Data) <= maxScriptSize {
+				if !entry.Generated && !paths.Below(entry.Place, systemd.UnitDirectory) &&
+					len(text.Data) <= maxScriptSize {
 					m.noteMentions(text.Data)
 				}
 			}
@@ -78,7 +79,8 @@ func (m *Machine) Mentions(word string) bool {
 const maxScriptSize = 1 << 20
 
 func (m *Machine) noteMentions(text string) {
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`=:;,"'()`, r) }) {
+	separates := func(r rune) bool { return r <= ' ' || strings.ContainsRune(`=:;,"'()`, r) }
+	for word := range strings.FieldsFuncSeq(text, separates) {
 		for ancestor := range paths.Upward(strings.TrimSuffix(word, "/")) {
 			m.mentioned[ancestor] = true
 		}

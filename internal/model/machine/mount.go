@@ -30,7 +30,8 @@ func (m *Machine) Mounts() []*Mount {
 		if unit.Name.Type() == systemd.Mount && unit.Defined && !unit.Masked {
 			m.mounts = append(m.mounts, &Mount{
 				Unit: unit, Where: unit.Mountpoint(), Source: literalPath(unit.Last("Mount", "What").Value),
-				Type: unit.Last("Mount", "Type").Value, Options: strings.Split(unit.Last("Mount", "Options").Value, ","),
+				Type:    unit.Last("Mount", "Type").Value,
+				Options: strings.Split(unit.Last("Mount", "Options").Value, ","),
 			})
 		}
 	}

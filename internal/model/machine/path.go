@@ -44,7 +44,9 @@ func (m *Machine) addPaths(image Image) {
 		m.Entries[i].Entry = &m.Config.Entries[i]
 		byDepth[i] = &m.Entries[i]
 	}
-	slices.SortStableFunc(byDepth, func(a, b *Entry) int { return strings.Count(a.Path, "/") - strings.Count(b.Path, "/") })
+	slices.SortStableFunc(byDepth, func(a, b *Entry) int {
+		return strings.Count(a.Path, "/") - strings.Count(b.Path, "/")
+	})
 	for _, entry := range byDepth {
 		m.addEntry(entry)
 	}
@@ -97,6 +99,7 @@ func (m *Machine) ResolveThrough(p string, backing func(string) string) string {
 	})
 }
 
+// resolve replaces the first symlink of a path and starts again, as the kernel does. A loop ends at the kernel's limit.
 func resolve(p string, readlink func(string) (string, bool)) string {
 	for range maxSymlinks {
 		followed := false
@@ -190,8 +193,8 @@ func (m *Machine) ReadOnlyReason(place string) string {
 
 // WritableAlternative returns a path to suggest in place of a read-only one.
 func WritableAlternative(place string) string {
-	for _, directory := range []string{"/usr/lib/udev", "/usr/lib/systemd", "/usr/lib/modprobe.d", "/usr/lib/sysctl.d", "/usr/lib/tmpfiles.d"} {
-		if paths.Within(place, directory) {
+	for _, directory := range []string{"udev", "systemd", "modprobe.d", "sysctl.d", "tmpfiles.d"} {
+		if paths.Within(place, "/usr/lib/"+directory) {
 			return paths.Rebase(place, "/usr/lib", "/etc")
 		}
 	}

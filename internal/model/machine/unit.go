@@ -59,7 +59,8 @@ func (m *Machine) addUnits() {
 	m.units = make(map[systemd.UnitName]*Unit, len(m.Config.Units))
 	for _, item := range m.Config.Units {
 		unit := m.touchUnit(item.Name, item.Origin)
-		unit.Enabled, unit.Masked, unit.file, unit.dropins = item.Enabled, item.Masked, item.Contents, slices.Clone(item.Dropins)
+		unit.Enabled, unit.Masked = item.Enabled, item.Masked
+		unit.file, unit.dropins = item.Contents, slices.Clone(item.Dropins)
 	}
 	for _, entry := range m.Entries {
 		if paths.Below(entry.Place, systemd.UnitDirectory) {

@@ -80,7 +80,8 @@ func ParseUnitName(text string) (UnitName, error) {
 	name := UnitName(text)
 	const letters = `abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:-_.\@`
 	switch {
-	case !slices.Contains([]Type{Service, Socket, Device, Mount, Automount, Swap, Target, Path, Timer, Slice, Scope}, name.Type()):
+	case !slices.Contains([]Type{Service, Socket, Device, Mount, Automount, Swap, Target, Path, Timer, Slice, Scope},
+		name.Type()):
 		return "", fmt.Errorf("it does not end in a unit type such as %s", Service)
 	case name.Stem() == "" || text[0] == '@' || strings.Trim(text, letters) != "":
 		return "", fmt.Errorf(`only letters, digits and :-_.\@ can be in one`)

@@ -57,7 +57,8 @@ func Argument(text string) (string, error) {
 func checkPrintable(text string) error {
 	// systemd drops a line that holds a Unicode noncharacter.
 	if !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool {
-		return unicode.IsControl(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Noncharacter_Code_Point, unicode.Zl, unicode.Zp)
+		return unicode.IsControl(r) ||
+			r > unicode.MaxASCII && unicode.In(r, unicode.Noncharacter_Code_Point, unicode.Zl, unicode.Zp)
 	}) {
 		return fmt.Errorf("it holds a line break or another control character")
 	}

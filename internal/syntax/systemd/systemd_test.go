@@ -22,7 +22,8 @@ func TestParse(t *testing.T) {
 }
 
 func TestQuoting(t *testing.T) {
-	for text, want := range map[string]string{"/a": "/a", "": `""`, ";": `";"`, `a "b" \c`: `"a \"b\" \\c"`, "%h$A": "%%h$$A"} {
+	for text, want := range map[string]string{"/a": "/a", "": `""`, ";": `";"`, `a "b" \c`: `"a \"b\" \\c"`,
+		"%h$A": "%%h$$A"} {
 		if got, err := Argument(text); got != want || err != nil {
 			t.Errorf("Argument(%q) = %q, %v; want %q", text, got, err, want)
 		}

@@ -124,7 +124,8 @@ func cutQuoted(text string) (value, rest string, ok bool) {
 // Quote writes text as a value. udev has no escape for its patterns and
 // substitutions, so text that holds one is refused.
 func Quote(text string) (string, error) {
-	if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\%$*?[]|`, r) }) {
+	if strings.ContainsFunc(text,
+		func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\%$*?[]|`, r) }) {
 		return "", fmt.Errorf("%q cannot be written in a udev rule", text)
 	}
 	return `"` + text + `"`, nil

@@ -40,7 +40,8 @@ type Document struct {
 func Parse(name string, data []byte, findings *finding.List) *Document {
 	doc := &Document{Name: name}
 	if len(data) > MaxSize {
-		findings.Add(finding.LimitExceeded, diag.Position{File: name}, "the input is larger than the limit of %d MiB", MaxSize>>20)
+		findings.Add(finding.LimitExceeded, diag.Position{File: name}, "the input is larger than the limit of %d MiB",
+			MaxSize>>20)
 		return doc
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
@@ -108,7 +109,8 @@ func (b *builder) fromDocuments(documents []*yaml.Node) *Node {
 		return &Node{Kind: Scalar, Tag: Null, Position: diag.Position{File: b.file, Line: 1, Column: 1}}
 	}
 	if len(documents) > 1 {
-		b.findings.Add(finding.Syntax, b.position(documents[1]), "a second YAML document starts here, and a config is one document").
+		b.findings.Add(finding.Syntax, b.position(documents[1]),
+			"a second YAML document starts here, and a config is one document").
 			Hint("remove the --- line, or move the rest to a file of its own and include it")
 	}
 	b.anchors = map[*yaml.Node]anchored{}
@@ -141,6 +143,8 @@ func (b *builder) reach(depth int, at diag.Position) bool {
 	return !b.stopped
 }
 
+// fromYAML converts a node and counts it. An anchor's size and height are kept, so that each alias
+// to it can be held to the limits without walking it: that walk is what an alias bomb makes endless.
 func (b *builder) fromYAML(source *yaml.Node, depth int) *Node {
 	node := &Node{
 		Kind: Scalar, Style: styleOf(source), Position: b.position(source),
@@ -164,12 +168,16 @@ func (b *builder) fromYAML(source *yaml.Node, depth int) *Node {
 	default:
 		var pairs []Pair
 		for i := 0; i+1 < len(source.Content) && b.reach(depth, node.Position); i += 2 {
-			pairs = append(pairs, Pair{b.fromYAML(source.Content[i], depth+1), b.fromYAML(source.Content[i+1], depth+1)})
+			pairs = append(pairs, Pair{
+				b.fromYAML(source.Content[i], depth+1), b.fromYAML(source.Content[i+1], depth+1),
+			})
 		}
 		node.Kind, node.Pairs = Map, b.expandMerges(b.checkKeys(pairs))
 	}
 	if source.Anchor != "" {
-		b.anchors[source] = anchored{node, extent{b.total.nodes - before.nodes, b.total.bytes - before.bytes}, b.deepest - depth}
+		b.anchors[source] = anchored{
+			node, extent{b.total.nodes - before.nodes, b.total.bytes - before.bytes}, b.deepest - depth,
+		}
 	}
 	b.deepest = max(b.deepest, deepestBefore)
 	return node
@@ -178,7 +186,8 @@ func (b *builder) fromYAML(source *yaml.Node, depth int) *Node {
 // checkSpaces catches the no-break space that turns "key: value", or an indented key, into one word without an error.
 func (b *builder) checkSpaces(scalar *Node) {
 	before, _, found := strings.Cut(scalar.Value, "\u00a0")
-	if found && scalar.Style == Plain && (before == "" || before == "-" || strings.HasSuffix(before, ":") && !strings.Contains(before, " ")) {
+	if found && scalar.Style == Plain &&
+		(before == "" || before == "-" || strings.HasSuffix(before, ":") && !strings.Contains(before, " ")) {
 		at := scalar.Position
 		at.Column += utf8.RuneCountInString(before)
 		reportNoBreakSpace(at, b.findings)
@@ -245,7 +254,8 @@ func (b *builder) expandMerges(pairs []Pair) []Pair {
 		expanded := append([]Pair(nil), pairs[:i]...)
 		for _, source := range sources {
 			if source.Kind != Map {
-				b.findings.Add(finding.Syntax, pair.Key.Position, "<< takes a map or a list of maps, not %s", source.Describe())
+				b.findings.Add(finding.Syntax, pair.Key.Position, "<< takes a map or a list of maps, not %s",
+					source.Describe())
 			}
 			for _, merged := range source.Pairs {
 				if !present[merged.Key.Value] {

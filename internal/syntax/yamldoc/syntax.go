@@ -15,15 +15,33 @@ const maxLocatedSize = 1 << 20
 
 // syntaxCauses puts the YAML library's problems into a user's words.
 var syntaxCauses = []struct{ problem, cause, hint string }{
-	{"unexpected end of stream", "a quote is never closed", "close it; if the file ends here, it may have been cut off"},
+	{
+		"unexpected end of stream", "a quote is never closed",
+		"close it; if the file ends here, it may have been cut off",
+	},
 	{"unexpected document indicator", "a quote is never closed", "close it"},
-	{"expected ',' or ']'", "a [ list is never closed, or lacks a comma", `close it, and quote values such as "${name}"; if the file ends here, it may have been cut off`},
-	{"expected ',' or '}'", "a { map is never closed, or lacks a comma", `close it, and quote values such as "${name}"; if the file ends here, it may have been cut off`},
+	{
+		"expected ',' or ']'", "a [ list is never closed, or lacks a comma",
+		`close it, and quote values such as "${name}"; if the file ends here, it may have been cut off`,
+	},
+	{
+		"expected ',' or '}'", "a { map is never closed, or lacks a comma",
+		`close it, and quote values such as "${name}"; if the file ends here, it may have been cut off`,
+	},
 	{"expected node content", "a value is missing", "add it; if the file ends here, it may have been cut off"},
 	{"expected ':'", "a key has no colon", "write key: value; if the file ends here, it may have been cut off"},
-	{"expected key", "this line does not fit the indentation above, or has text after a closing quote", "line it up with the keys that it belongs with"},
-	{"expected '-' indicator", "this line does not fit the indentation of the list above", "line it up with the item that it belongs to"},
-	{"mapping values are not allowed", "a key cannot start here", "check the indentation, put a space after each key's colon, and quote a value that holds \": \""},
+	{
+		"expected key", "this line does not fit the indentation above, or has text after a closing quote",
+		"line it up with the keys that it belongs with",
+	},
+	{
+		"expected '-' indicator", "this line does not fit the indentation of the list above",
+		"line it up with the item that it belongs to",
+	},
+	{
+		"mapping values are not allowed", "a key cannot start here",
+		"check the indentation, put a space after each key's colon, and quote a value that holds \": \"",
+	},
 	{"unknown escape character", "a backslash in double quotes starts an escape", "use single quotes"},
 	{"incompatible YAML document", "only the YAML 1.1 directive is accepted, as in Butane", "remove the %YAML line"},
 	{"control characters", "the file holds a control character", "save it as plain UTF-8 text"},
@@ -50,7 +68,8 @@ func reportSyntax(doc *Document, err error, findings *finding.List) {
 		findings.Add(finding.Syntax, at, "this line is not UTF-8").Hint("save the file with the UTF-8 encoding")
 		return
 	case strings.HasPrefix(doc.Text, "```"):
-		findings.Add(finding.Syntax, diag.Position{File: doc.Name, Line: 1}, "this line is a Markdown fence, not YAML").Hint("remove it, and the one at the end")
+		findings.Add(finding.Syntax, diag.Position{File: doc.Name, Line: 1}, "this line is a Markdown fence, not YAML").
+			Hint("remove it, and the one at the end")
 		return
 	case strings.Contains(indentation, "\t"):
 		at.Column = strings.Index(indentation, "\t") + 1
@@ -78,7 +97,8 @@ func findNoBreakSpace(doc *Document, near int) (diag.Position, bool) {
 }
 
 func reportNoBreakSpace(at diag.Position, findings *finding.List) {
-	findings.Add(finding.Syntax, at, "this line holds a no-break space, which YAML takes for a letter").Hint("type a plain space in its place")
+	findings.Add(finding.Syntax, at, "this line holds a no-break space, which YAML takes for a letter").
+		Hint("type a plain space in its place")
 }
 
 // SplitLibraryError takes apart the YAML library's "yaml: line 3: problem".

@@ -21,7 +21,8 @@ func TestPositionsSurviveJSONAndAliases(t *testing.T) {
 func TestAliasesCountTowardsTheDepth(t *testing.T) {
 	nest := func(inner string) string { return strings.Repeat("[", 60) + inner + strings.Repeat("]", 60) }
 	var findings finding.List
-	if Parse("f", []byte("a: &a "+nest("")+"\nb: "+nest("*a")), &findings).Root != nil || findings.Finish(nil, nil)[0].Code != finding.LimitExceeded.Name {
+	if Parse("f", []byte("a: &a "+nest("")+"\nb: "+nest("*a")), &findings).Root != nil ||
+		findings.Finish(nil, nil)[0].Code != finding.LimitExceeded.Name {
 		t.Error("120 levels are accepted")
 	}
 	if Parse("f", []byte(strings.Repeat("[", MaxDepth)+"a"+strings.Repeat("]", MaxDepth)), &findings).Root == nil {
@@ -32,7 +33,8 @@ func TestAliasesCountTowardsTheDepth(t *testing.T) {
 func FuzzWritingKeepsTheMeaning(f *testing.F) {
 	for _, text := range []string{
 		"# head\na: &a {b: 0644, c: [yes, ~, '1']} # line\nd:\n  <<: *a\n  e: >\n    folded\n      more\n# foot\n",
-		"a: |2\n    indented\nb: \"\\ttab\"\nc: !!binary AAAA\n", `{"a": "\ud83d\ude00", "b": [1.5, 1e400, null, "<<"]}`, "a:\n\t- b",
+		"a: |2\n    indented\nb: \"\\ttab\"\nc: !!binary AAAA\n",
+		`{"a": "\ud83d\ude00", "b": [1.5, 1e400, null, "<<"]}`, "a:\n\t- b",
 	} {
 		f.Add(text)
 	}

@@ -1,4 +1,4 @@
-package load
+package pipeline
 
 import (
 	"slices"
@@ -8,18 +8,11 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
-	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
-// VariantAt returns where a file first says which system it is for, if one does.
-func (f *Files) VariantAt() diag.Position {
-	return settleVariant(f.Roots(), new(finding.List)).Pos()
-}
-
-// Target returns the variant and version of the joined config. fallback supplies what no file names.
-func (f *Files) Target(fallback distro.Target, findings *finding.List) (distro.Target, bool) {
+// settleTarget returns the variant and version of the joined config. fallback supplies what no file names.
+func settleTarget(roots []*yamldoc.Node, fallback distro.Target, findings *finding.List) (distro.Target, bool) {
 	before := findings.Len()
-	roots := f.Roots()
 	target := fallback
 	named := settleVariant(roots, findings)
 	if named != nil && named.Text() != fallback.Name {
@@ -55,8 +48,10 @@ func settleVariant(roots []*yamldoc.Node, findings *finding.List) (first *yamldo
 		case first == nil:
 			first = variant
 		case variant.Text() != first.Text():
-			findings.Add(finding.Conflict, variant.Pos(), "variant is %s here and %s in another file", variant.Describe(), first.Describe()).
-				Also(first.Pos(), "the other variant").Hint("drop variant and version from files that suit several systems")
+			findings.Add(finding.Conflict, variant.Pos(), "variant is %s here and %s in another file",
+				variant.Describe(), first.Describe()).
+				Also(first.Pos(), "the other variant").
+				Hint("drop variant and version from files that suit several systems")
 		}
 	}
 	return first
@@ -73,10 +68,14 @@ func settleVersion(roots []*yamldoc.Node, variant distro.Variant, findings *find
 			if slices.Contains(variant.Versions, version.Text()+".0") {
 				hint = "write " + version.Text() + ".0"
 			}
-			findings.Add(finding.TargetUnsupported, version.Pos(), "variant %s has no version %s", variant.Name, version.Describe()).Hint("%s", hint)
+			findings.Add(finding.TargetUnsupported, version.Pos(), "variant %s has no version %s",
+				variant.Name, version.Describe()).
+				Hint("%s", hint)
 		case highest != nil && !variant.MixesVersions && version.Text() != highest.Text():
-			findings.Add(finding.Conflict, version.Pos(), "version is %s here and %s in another file", version.Describe(), highest.Describe()).
-				Also(highest.Pos(), "the other version").Hint("the files of one %s config need the same version", variant.Name)
+			findings.Add(finding.Conflict, version.Pos(), "version is %s here and %s in another file",
+				version.Describe(), highest.Describe()).
+				Also(highest.Pos(), "the other version").
+				Hint("the files of one %s config need the same version", variant.Name)
 		case rank > slices.Index(variant.Versions, highest.Text()):
 			highest = version
 		}

@@ -1,0 +1,38 @@
+package emit_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/fcos-prep/fcos-prep/internal/dev/generated"
+	"github.com/fcos-prep/fcos-prep/internal/dev/golden"
+	"github.com/fcos-prep/fcos-prep/internal/emit"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/pipeline"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+)
+
+// TestGeneratedFiles has the forms that no boot scenario's golden file has. UPDATE=1 rewrites the part after "=>".
+func TestGeneratedFiles(t *testing.T) {
+	golden.Cases(t, "testdata/*.txtar", func(t *testing.T, input string) string {
+		source := load.Source{Name: "spec", Reader: strings.NewReader(input)}
+		result, err := pipeline.Run([]load.Source{source}, pipeline.Options{OnNode: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		archive := generated.Archive([]string{result.Target.Name}, []*pipeline.Result{result})
+		return "=> " + strings.ReplaceAll(archive, "\n-- ", "\n=> ")
+	})
+}
+
+func TestTextThatCannotBeQuotedIsAnError(t *testing.T) {
+	for name, mount := range map[string]plan.Mount{
+		"in a setting": {Source: "/a", Mountpoint: "/b\n"},
+		"in a command": {Source: "/a", Mountpoint: "/b", Steps: []plan.Step{{Path: "/c\n", Create: true}}},
+		"in a list":    {Source: "/a\n", Mountpoint: "/b", SourceMustExist: true},
+	} {
+		if _, err := emit.Config(&plan.Plan{Mounts: []*plan.Mount{&mount}}); err == nil {
+			t.Errorf("a line break is written %s", name)
+		}
+	}
+}

@@ -1,0 +1,58 @@
+package pipeline
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/fcos-prep/fcos-prep/internal/dev/specgen"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+)
+
+// extras are hand-written parts, as JSON keys, that decide which route a spec takes or how the two are spliced.
+var extras = []string{
+	``,
+	`"passwd": {"users": [{"name": "core", "ssh_authorized_keys": ["<&>"]}], "groups": [{"name": "theirs"}]},`,
+	`"systemd": {"units": [{"name": "a.service", "contents": "# é <&> \u2028"}]},`,
+	`"systemd": {"units": [{"name": "fcos-prep-accounts.service", "dropins": [{"name": "a.conf"}]}]},`,
+	`"ignition": {"timeouts": {"http_total": 5}}, "kernel_arguments": {"should_exist": ["quiet"]},`,
+	`"gpus": [{"card": {"mode": 660}, "compute": {"group": "render"}, "containers": true}],`,
+	`"grub": {"users": [{"name": "a", "password_hash": "b"}]}, "boot_device": {"luks": {"tpm2": true}},`,
+}
+
+// Extend is only a short cut. Whatever the spec, target and flags, it has to give what the whole tree gives.
+func TestBothRoutesGiveTheSameResult(t *testing.T) {
+	seed := uint64(0)
+	for _, variant := range distro.Variants() {
+		for _, version := range variant.Versions {
+			// Bare Ignition is the same for OpenShift's versions that share one of Ignition's.
+			sampled := variant.MixesVersions ||
+				slices.Contains([]string{"4.8.0", "4.14.0", "4.19.0", "4.22.0"}, version)
+			if !variant.System().HasFacts || !sampled {
+				continue
+			}
+			rendered := 0
+			for flags := range 8 {
+				seed++
+				options := Options{Target: distro.Target{Variant: variant, Version: version}, OnNode: true}
+				options.Pretty, options.Raw, options.Compress = flags&1 != 0, flags&2 != 0, flags&4 != 0
+				spec := "{" + extras[seed%uint64(len(extras))] + specgen.Generate(seed).Spec[1:]
+				quick := mustRun(t, options, text(spec))
+				options.WholeTree = true
+				whole := mustRun(t, options, text(spec))
+				if diff := cmp.Diff(string(whole.Output), string(quick.Output)) +
+					cmp.Diff(whole.Findings, quick.Findings); diff != "" {
+					t.Errorf("seed %d for %s, with the flags %03b (-whole +quick):\n%s",
+						seed, options.Target, flags, diff)
+				}
+				if !whole.Failed {
+					rendered++
+				}
+			}
+			if rendered < 4 {
+				t.Errorf("only %d specs render for %s %s", rendered, variant.Name, version)
+			}
+		}
+	}
+}

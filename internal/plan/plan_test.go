@@ -1,0 +1,114 @@
+package plan_test
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/fcos-prep/fcos-prep/internal/cli/report"
+	"github.com/fcos-prep/fcos-prep/internal/dev/golden"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
+	"github.com/fcos-prep/fcos-prep/internal/pipeline"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+)
+
+// TestPlans runs the cases of testdata: a spec, and after "=>" its plan, which UPDATE=1 rewrites.
+func TestPlans(t *testing.T) {
+	golden.Cases(t, "testdata/*.txtar", func(t *testing.T, input string) string {
+		source := load.Source{Name: "spec", Reader: strings.NewReader(input)}
+		result, err := pipeline.Run([]load.Source{source}, pipeline.Options{OnNode: true, SkipBootChecks: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		text := "=>\n" + report.Text(result.Findings, report.Style{Terse: true})
+		if result.Failed {
+			return text
+		}
+		var d description
+		d.accounts(result.Plan.Accounts)
+		d.gpus(result.Plan.GPUs)
+		for _, mount := range result.Plan.Mounts {
+			d.mount(mount)
+		}
+		return text + d.String()
+	})
+}
+
+type description struct{ strings.Builder }
+
+// line writes a subject and its properties, given as names and values, without those that are empty.
+func (d *description) line(subject string, properties ...any) {
+	d.WriteString(subject)
+	for i := 0; i < len(properties); i += 2 {
+		value := reflect.ValueOf(properties[i+1])
+		switch {
+		case value.IsZero() || value.Kind() == reflect.Slice && value.Len() == 0:
+		case value.Kind() == reflect.Bool:
+			fmt.Fprintf(&d.Builder, ", %s", properties[i])
+		default:
+			fmt.Fprintf(&d.Builder, ", %s %v", properties[i], reflect.Indirect(value))
+		}
+	}
+	d.WriteString("\n")
+}
+
+var phases = map[ordering.Phase]string{
+	ordering.Early: "early", ordering.BeforeServices: "before services", ordering.Late: "late",
+}
+
+func (d *description) accounts(accounts plan.Accounts) {
+	for _, group := range accounts.Groups {
+		d.line("group "+group.Name, "gid", group.GID, "at boot", accounts.CreatedAtBoot)
+	}
+	for _, user := range accounts.Users {
+		d.line("user "+user.Name, "uid", user.UID, "home", user.Home, "shell", user.Shell,
+			"group exists", user.GroupExists, "declared", user.Declared, "at boot", accounts.CreatedAtBoot)
+		if user.HomeStep != nil {
+			d.step(*user.HomeStep)
+		}
+		if user.HomeService != nil {
+			d.line("  by "+string(user.HomeService.Unit), "starts", phases[user.HomeService.Phase])
+		}
+	}
+	for _, p := range accounts.Promotions {
+		d.line("promote "+p.Database.Noun()+" "+p.Name, "by", p.Method, "id", p.ID, "line", p.Line, "shadow",
+			p.ShadowLine)
+	}
+	for _, membership := range accounts.Memberships {
+		d.line(membership.User+" joins "+membership.Group, "at boot", membership.AtBoot)
+	}
+}
+
+func (d *description) gpus(gpus plan.GPUs) {
+	for _, rule := range gpus.Rules {
+		d.line(string(rule.Class)+" of "+rule.String(),
+			"user", rule.User.Name, "uid", rule.User.ID, "group", rule.Group.Name, "gid", rule.Group.ID, "mode",
+			rule.Mode)
+	}
+	for _, boolean := range gpus.Booleans {
+		d.line("boolean " + boolean.Value)
+	}
+}
+
+func (d *description) mount(m *plan.Mount) {
+	var waits []string
+	for _, other := range m.Waits {
+		waits = append(waits, other.Mountpoint)
+	}
+	d.line(fmt.Sprintf("%s %s on %s, %s", m.Kind, m.Source, m.Mountpoint, phases[m.Phase]),
+		"typed", m.PathsThroughSymlinks(), "flags", m.Flags, "submounts", m.SubmountFlags(), "propagation",
+		m.Propagation,
+		"waits for", waits, "after", m.After, "wants", m.Wants, "required by", m.RequiredBy, "remote", m.Remote,
+		"after services", m.AfterServices, "refuses a stop", m.RefusesStop, "source must exist", m.SourceMustExist,
+		"device", m.SourceIsDevice, "prepared by", m.PrepareUnit(), "flags by", m.FlagsUnit())
+	for _, step := range m.Steps {
+		d.step(step)
+	}
+}
+
+func (d *description) step(step plan.Step) {
+	d.line("  "+string(step.Kind)+" "+step.Path, "create", step.Create, "private", step.Private,
+		"user", step.Owner.User.Value, "group", step.Owner.Group.Value, "mode", step.Owner.Mode)
+}
