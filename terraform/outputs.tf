@@ -18,6 +18,11 @@ output "size" {
   value       = tonumber(data.external.config.result.size)
 }
 
+output "advice" {
+  description = "What works as written, but is fragile or has a better form, as text."
+  value       = lookup(data.external.config.result, "advice", "")
+}
+
 output "warnings" {
   description = "The warnings, as text. Empty if there are none."
   value       = data.external.config.result.warnings

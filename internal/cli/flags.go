@@ -21,7 +21,7 @@ type flags struct {
 	pipeline.Options
 	help, version         bool
 	color, report, format string
-	rawErrors             bool
+	rawErrors, quiet      bool
 	input, output, outDir string
 	check, dryRun, prune  bool
 }
@@ -114,6 +114,7 @@ func outputFlags(f *flags, set *pflag.FlagSet) {
 func reportFlags(f *flags, set *pflag.FlagSet) {
 	defineChoice(set, &f.report, "report", "report in `FORMAT`: text (default), json or github",
 		[]string{"text", "json", "github"})
+	set.BoolVarP(&f.quiet, "quiet", "q", false, "leave out the advice")
 	set.BoolVar(&f.rawErrors, "raw-errors", false, "leave the excerpts out of findings")
 	for _, name := range []string{"color", "colour"} {
 		flag := defineChoice(set, &f.color, name, "use colour `WHEN`: auto (default), always or never",

@@ -54,7 +54,11 @@ func verifyCommand(in *invocation, node host.Node) error {
 	if err != nil {
 		return err
 	}
-	checks, err := host.Verify(node, host.Wanted{Plan: result.Plan, Generated: result.Generated})
+	wanted, err := host.Want(node, result.Plan, result.Tag)
+	if err != nil {
+		return err
+	}
+	checks, err := host.Verify(node, wanted)
 	if err != nil {
 		return err
 	}
@@ -86,8 +90,11 @@ func applyCommand(in *invocation, node host.Node) error {
 	if !result.HandWritten.IsEmpty() {
 		log(host.Step{Text: "Butane's own sections are not applied: only Ignition does that", IsNote: true})
 	}
-	checks, err := host.Apply(node, host.Wanted{Plan: result.Plan, Generated: result.Generated},
-		host.ApplyOptions{DryRun: in.dryRun, Prune: in.prune, Log: log})
+	wanted, err := host.Want(node, result.Plan, result.Tag)
+	if err != nil {
+		return err
+	}
+	checks, err := host.Apply(node, wanted, host.ApplyOptions{DryRun: in.dryRun, Prune: in.prune, Log: log})
 	if err != nil {
 		return err
 	}

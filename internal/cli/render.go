@@ -70,6 +70,9 @@ func (in *invocation) load(names []string) (*pipeline.Result, error) {
 
 // conclude reports findings on standard error.
 func (in *invocation) conclude(findings []diag.Finding, failed bool) error {
+	if in.quiet {
+		findings, _ = finding.SplitAdvice(findings)
+	}
 	switch in.report {
 	case "json":
 		say("%s", report.JSON(findings))
@@ -81,7 +84,7 @@ func (in *invocation) conclude(findings []diag.Finding, failed bool) error {
 	if !failed {
 		return nil
 	}
-	if in.Strict && len(findings) > 0 && finding.Count(findings, diag.Error) == 0 {
+	if in.Strict && finding.Count(findings, diag.Warning) > 0 && finding.Count(findings, diag.Error) == 0 {
 		in.remark("--strict makes warnings fatal")
 	}
 	return failure

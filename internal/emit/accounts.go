@@ -15,7 +15,10 @@ import (
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
-const accountsScript = ScriptDirectory + "/accounts.sh"
+const (
+	accountsScript    = ScriptDirectory + "/accounts.sh"
+	membershipsScript = ScriptDirectory + "/memberships.sh"
+)
 
 func (e *emitter) accounts() {
 	accounts := e.plan.Accounts
@@ -25,15 +28,43 @@ func (e *emitter) accounts() {
 	e.appends(accounts.Promotions)
 	if script := newScript(accounts, false); len(script.Steps) > 0 {
 		from := origin(script.at, "does for accounts, early in each boot, what Ignition cannot")
-		e.file(accountsScript, from, accountsTemplate, script)
-		e.service(plan.AccountsUnit, from,
-			earlyService("Set up the accounts of the fcos-prep spec", Command{"/usr/bin/bash", accountsScript}))
+		e.file(e.tag.file(accountsScript), from, accountsTemplate, script)
+		command := Command{"/usr/bin/bash", accountsScript}
+		if e.tag != "" {
+			// The MachineConfigs of a pool share the unit, so that their scripts
+			// take turns and a mount can wait for all.
+			const each = `for script in ` + AccountsScripts + `; do bash "$script" || failed=1; done; exit ${failed:-0}`
+			command = Command{"/usr/bin/bash", "-c", each}
+		}
+		e.service(plan.AccountsUnit, from, earlyService("Set up the accounts of the fcos-prep spec", command))
 	}
+	e.lateMemberships(accounts)
 	for _, user := range accounts.Users {
 		if user.HomeService != nil {
 			e.homeService(user)
 		}
 	}
+}
+
+func (e *emitter) lateMemberships(accounts plan.Accounts) {
+	late := script{Joins: true}
+	for _, membership := range accounts.Memberships {
+		if len(membership.Makers) > 0 {
+			late.add(membership.At, "add_member", membership.User, membership.Group)
+		}
+	}
+	if len(late.Steps) == 0 {
+		return
+	}
+	from, file := origin(late.at, "adds the memberships of accounts that a service creates"),
+		e.tag.file(membershipsScript)
+	e.file(file, from, accountsTemplate, late)
+	s := service{Description: "Add the memberships of accounts that services create"}
+	s.Commands = []Command{{"/usr/bin/bash", file}}
+	s.Unit.units("After", plan.AccountsUnit)
+	s.Unit.units("After", accounts.Makers()...)
+	s.Install.units("WantedBy", systemd.MultiUser)
+	e.service(e.tag.unit(plan.MembershipsUnit), from, s)
 }
 
 // earlyService runs once /etc is writable and before udev, which looks up the names in its rules as it starts.
@@ -49,6 +80,7 @@ func (e *emitter) ignitionAccounts(accounts plan.Accounts) {
 	for _, group := range accounts.Groups {
 		e.config.Groups = append(e.config.Groups, ignition.Group{
 			Origin: origin(group.At, "a system group"), Name: group.Name, GID: toInt(group.GID), System: true,
+			First: group.First,
 		})
 	}
 	groupsOf := map[string][]string{}
@@ -60,7 +92,7 @@ func (e *emitter) ignitionAccounts(accounts plan.Accounts) {
 	for _, user := range accounts.Users {
 		item := ignition.User{
 			Origin: origin(user.At, "a service account"), Name: user.Name, UID: toInt(user.UID), System: true,
-			Home: user.Home, Shell: user.Shell, Groups: groupsOf[user.Name],
+			Home: user.Home, Shell: user.Shell, Groups: groupsOf[user.Name], First: user.First,
 			NoCreateHome: user.Home != "" && (user.HomeStep == nil || user.HomeService != nil),
 		}
 		if user.GroupExists {
@@ -101,14 +133,14 @@ func (e *emitter) appends(promotions []*plan.Promotion) {
 
 func (e *emitter) homeService(user *plan.User) {
 	home := user.HomeService
-	s := service{Description: "Create the home directory of " + user.Name, Commands: StepCommands(*user.HomeStep)}
+	s := service{Description: "Create the home directory of " + user.Name, Commands: e.step(*user.HomeStep)}
 	s.Unit.units("After", plan.AccountsUnit, systemd.LocalFSPre)
 	s.Unit.set("RequiresMountsFor", e.quoted(systemd.Word, user.HomeStep.Path))
-	if home.Phase != ordering.Late {
+	if home.Phase != ordering.Late && !home.Optional {
 		s.Unit.units("Before", systemd.Basic)
 	}
 	s.Install.units("WantedBy", systemd.MultiUser)
-	e.service(home.Unit, origin(user.At, "creates the home directory of "+user.Name), s)
+	e.service(e.tag.unit(home.Unit), origin(user.At, "creates the home directory of "+user.Name), s)
 }
 
 // script is the accounts script: calls of its functions, and which functions those need.
@@ -116,6 +148,10 @@ type script struct {
 	Steps                         []Command
 	Creates, PromotesUsers, Joins bool
 	at                            *yamldoc.Node
+}
+
+func (s *script) add(at *yamldoc.Node, step ...string) {
+	s.Steps, s.at = append(s.Steps, step), cmp.Or(s.at, at)
 }
 
 // AccountsScript returns the boot unit's script with the steps that Ignition
@@ -126,9 +162,7 @@ func AccountsScript(accounts plan.Accounts) (string, error) {
 
 func newScript(accounts plan.Accounts, everything bool) script {
 	var s script
-	add := func(at *yamldoc.Node, step ...string) {
-		s.Steps, s.at = append(s.Steps, step), cmp.Or(s.at, at)
-	}
+	add := s.add
 	if everything || accounts.CreatedAtBoot {
 		for _, group := range accounts.Groups {
 			add(group.At, "add_group", group.Name, idText(group.GID))
@@ -146,7 +180,7 @@ func newScript(accounts plan.Accounts, everything bool) script {
 		}
 	}
 	for _, membership := range accounts.Memberships {
-		if everything || membership.AtBoot {
+		if everything || membership.AtBoot && len(membership.Makers) == 0 {
 			add(membership.At, "add_member", membership.User, membership.Group)
 			s.Joins = true
 		}

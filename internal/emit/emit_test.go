@@ -8,6 +8,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/dev/golden"
 	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 )
@@ -31,7 +32,7 @@ func TestTextThatCannotBeQuotedIsAnError(t *testing.T) {
 		"in a command": {Source: "/a", Mountpoint: "/b", Steps: []plan.Step{{Path: "/c\n", Create: true}}},
 		"in a list":    {Source: "/a\n", Mountpoint: "/b", SourceMustExist: true},
 	} {
-		if _, err := emit.Config(&plan.Plan{Mounts: []*plan.Mount{&mount}}); err == nil {
+		if _, err := emit.Config(&plan.Plan{System: distro.FCOS(), Mounts: []*plan.Mount{&mount}}, ""); err == nil {
 			t.Errorf("a line break is written %s", name)
 		}
 	}

@@ -10,20 +10,21 @@ import (
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
-// The files and units for GPUs.
 const (
-	// RulesFile sorts after 70-uaccess.rules, which sets the uaccess tag, and
+	// rulesFile sorts after 70-uaccess.rules, which sets the uaccess tag, and
 	// before 73-seat-late.rules, which acts on it.
-	RulesFile = "/etc/udev/rules.d/72-fcos-prep-gpu.rules"
-	// NVIDIAFile holds the module options that are known in advance.
-	NVIDIAFile = "/etc/modprobe.d/fcos-prep-nvidia.conf"
-	// NVIDIAIDsFile is written at boot. It sorts before NVIDIAFile, so that a stale copy loses.
-	NVIDIAIDsFile                  = "/etc/modprobe.d/fcos-prep-nvidia-ids.conf"
-	NVIDIAUnit    systemd.UnitName = "fcos-prep-nvidia.service"
-	SELinuxUnit   systemd.UnitName = "fcos-prep-selinux.service"
-
+	rulesFile = "/etc/udev/rules.d/72-fcos-prep-gpu.rules"
+	// nvidiaFile holds the module options that are known in advance.
+	nvidiaFile   = "/etc/modprobe.d/fcos-prep-nvidia.conf"
 	nvidiaScript = ScriptDirectory + "/nvidia-ids.sh"
+	nvidiaShim   = ScriptDirectory + "/nvidia-service.sh"
 )
+
+// SetsDevicePermissions reports whether a generated file is the udev rules or the module options.
+func SetsDevicePermissions(file string) bool {
+	tag := TagOf(file)
+	return file == tag.file(rulesFile) || file == tag.file(nvidiaFile)
+}
 
 // rule is a line of the rules file.
 type rule struct {
@@ -51,15 +52,14 @@ func (e *emitter) gpus() {
 		}
 		if planned.Class != plan.KFD {
 			line.PCI, line.Vendor = planned.PCI, string(planned.Vendor)
-			line.Classes =
-				strings.Join(plan.GPUClasses(), "*|") + "*"
+			line.Classes = strings.Join(plan.GPUClasses(), "*|") + "*"
 		}
 		if rules = append(rules, line); from.At == nil {
 			from = origin(planned.At, "sets the permissions of the GPU nodes")
 		}
 	}
 	if len(rules) > 0 {
-		e.file(RulesFile, from, rulesTemplate, rules)
+		e.file(e.tag.file(rulesFile), from, rulesTemplate, rules)
 	}
 	e.nvidia(e.plan.GPUs.NVIDIA())
 	e.selinux(e.plan.GPUs.Booleans)
@@ -85,12 +85,14 @@ func (e *emitter) nvidia(nodes plan.DeviceRule) {
 		return
 	}
 	// The mode is here even when the ids come later, so that a failure leaves the nodes closed.
-	e.file(NVIDIAFile, origin(nodes.At, "sets the permissions of NVIDIA's nodes"), nvidiaTemplate, struct {
+	e.file(e.tag.file(nvidiaFile), origin(nodes.At, "sets the permissions of NVIDIA's nodes"), nvidiaTemplate, struct {
 		UID, GID *users.ID
 		Mode     string
 	}{nodes.User.ID, nodes.Group.ID, modeText(nodes.Mode)})
 
-	late := struct{ User, Group, File, Marker string }{File: NVIDIAIDsFile, Marker: Marker}
+	e.nvidiaService(nodes)
+
+	late := struct{ User, Group, File, Marker string }{File: e.tag.NVIDIAIDsFile(), Marker: Marker}
 	if nodes.User.ID == nil {
 		late.User = nodes.User.Name
 	}
@@ -101,11 +103,26 @@ func (e *emitter) nvidia(nodes plan.DeviceRule) {
 		return
 	}
 	from := origin(nodes.At, "looks up the ids for NVIDIA's nodes before the driver loads")
-	e.file(nvidiaScript, from, nvidiaIDsTemplate, late)
-	s := earlyService("Give the NVIDIA driver the ids of its device owners", Command{"/usr/bin/bash", nvidiaScript})
+	script := e.tag.file(nvidiaScript)
+	e.file(script, from, nvidiaIDsTemplate, late)
+	s := earlyService("Give the NVIDIA driver the ids of its device owners", Command{"/usr/bin/bash", script})
 	s.Unit.units("After", plan.AccountsUnit)
 	s.Unit.units("Before", "systemd-modules-load.service")
-	e.service(NVIDIAUnit, from, s)
+	e.service(e.tag.NVIDIAUnit(), from, s)
+}
+
+// nvidiaService has the system's own service for the driver honour the module options.
+func (e *emitter) nvidiaService(nodes plan.DeviceRule) {
+	unit := e.plan.System.NVIDIAService
+	if unit == "" {
+		return
+	}
+	from := origin(nodes.At, "has "+string(unit)+" give NVIDIA's nodes their permissions")
+	e.file(nvidiaShim, from, nvidiaShimTemplate, struct{ IDsFile, File, Owner, Mode string }{
+		e.tag.NVIDIAIDsFile(), e.tag.file(nvidiaFile), ownerText(nodes.User.Name, nodes.Group.Name),
+		modeText(nodes.Mode),
+	})
+	e.dropin(unit, from, "Service", settings{{"Environment", "BASH_ENV=" + nvidiaShim}})
 }
 
 func (e *emitter) selinux(booleans []spec.Located[string]) {
@@ -120,5 +137,5 @@ func (e *emitter) selinux(booleans []spec.Located[string]) {
 		// Persisting it would fork the policy, which then misses the system's updates.
 		s.Commands = append(s.Commands, Command{"/usr/sbin/setsebool", boolean.Value, "on"})
 	}
-	e.service(SELinuxUnit, origin(booleans[0].At, "lets containers use the GPU nodes under SELinux"), s)
+	e.service(e.tag.SELinuxUnit(), origin(booleans[0].At, "lets containers use the GPU nodes under SELinux"), s)
 }

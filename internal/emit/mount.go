@@ -1,7 +1,6 @@
 package emit
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -18,15 +17,74 @@ func (e *emitter) mounts() {
 	if i := slices.IndexFunc(e.plan.Mounts, func(m *plan.Mount) bool { return m.FlagsByService }); i >= 0 {
 		e.file(flagsScript, origin(e.plan.Mounts[i].At, "sets mount flags where mount(8) cannot"), flagsTemplate, nil)
 	}
+	changed := map[systemd.UnitName]bool{}
 	for _, mount := range e.plan.Mounts {
 		e.mount(mount)
+		e.mountDropins(mount, changed)
 		if name := mount.PrepareUnit(); name != "" {
 			e.service(name, origin(mount.At, "prepares the mount on "+mount.Mountpoint), e.prepareService(mount))
 		}
 		if name := mount.FlagsUnit(); name != "" {
 			e.service(name, origin(mount.At, "sets the flags of "+mount.Mountpoint), flagsService(mount))
 		}
+		if name := mount.WaitUnit(); name != "" {
+			e.service(name, origin(mount.At, "waits for what the mount on "+mount.Mountpoint+" comes after"),
+				e.waitService(mount))
+		}
+		if mount.OwnerAgain != nil {
+			from := origin(mount.At, "restores the owner of "+mount.Source+" after systemd-tmpfiles")
+			e.service(mount.OwnerUnit(), from, e.ownerService(mount))
+		}
 	}
+}
+
+// mountDropins changes other units for a mount's sake. changed are those that an earlier mount has seen to.
+func (e *emitter) mountDropins(mount *plan.Mount, changed map[systemd.UnitName]bool) {
+	once := func(unit systemd.UnitName, why, section string, lines settings) {
+		if !changed[unit] {
+			changed[unit] = true
+			e.dropin(unit, origin(mount.At, why), section, lines)
+		}
+	}
+	for _, automount := range mount.IdleAutomounts {
+		once(automount, "keeps "+automount.Path()+" mounted, as the mount on "+mount.Mountpoint+" would go with it",
+			"Automount", settings{{"TimeoutIdleSec", "0"}})
+	}
+	if mount.Copies != plan.StoppedWithMount {
+		return
+	}
+	var unit settings
+	gate, _ := placeInBoot(mount)
+	unit.stopWithoutDefaults()
+	// The copies stay for as long as the mount's own users do.
+	unit.units("Before", gate)
+	unit.units("Before", slices.DeleteFunc(mount.Followers(), func(follower systemd.UnitName) bool {
+		return follower.Type() == systemd.Mount
+	})...)
+	once(CopiesOf(mount), "keeps the mounts below "+mount.Mountpoint+" from making a cycle at shutdown", "Unit", unit)
+	for _, own := range mount.UnitsBelow {
+		once(own, "exempts "+string(own)+" from the drop-in of the same name for its parent's copies", "Unit", nil)
+	}
+}
+
+// CopiesOf returns the name whose drop-ins systemd applies to every mount below a mountpoint.
+func CopiesOf(mount *plan.Mount) systemd.UnitName {
+	return systemd.UnitName(mount.Unit.Stem() + "-" + string(systemd.Mount))
+}
+
+func (s *settings) stopWithoutDefaults() {
+	s.set("DefaultDependencies", "no")
+	s.units("Conflicts", "umount.target")
+	s.units("Before", "umount.target")
+}
+
+// waits returns the units that a mount comes after, under the names that they are generated with.
+func (e *emitter) waits(mount *plan.Mount) []systemd.UnitName {
+	units := slices.Clone(mount.After)
+	if i := slices.Index(units, plan.MembershipsUnit); i >= 0 {
+		units[i] = e.tag.unit(units[i])
+	}
+	return units
 }
 
 func (e *emitter) mount(mount *plan.Mount) {
@@ -34,15 +92,18 @@ func (e *emitter) mount(mount *plan.Mount) {
 	gate, wantedBy := placeInBoot(mount)
 	if gate != systemd.LocalFS && gate != systemd.RemoteFS {
 		// The default dependencies would order it before one of those two, in a cycle.
-		unit.set("DefaultDependencies", "no")
-		unit.units("Conflicts", "umount.target")
-		unit.units("Before", "umount.target")
+		unit.stopWithoutDefaults()
 		unit.units("After", systemd.LocalFSPre)
 	}
 	unit.units("Before", gate)
-	unit.units("Before", mount.RequiredBy...)
+	unit.units("Before", mount.Followers()...)
 	unit.units("Wants", mount.Wants...)
-	unit.units("After", mount.After...)
+	if waiter := mount.WaitUnit(); waiter != "" {
+		unit.units("Wants", waiter)
+		unit.units("After", waiter)
+	} else {
+		unit.units("After", e.waits(mount)...)
+	}
 	unit.units("Requires", mount.PrepareUnit())
 	unit.units("After", mount.PrepareUnit())
 	if mount.RefusesStop {
@@ -71,6 +132,7 @@ func (e *emitter) mount(mount *plan.Mount) {
 // placeInBoot returns the target that waits for the mount, if one can, and the target that starts it.
 func placeInBoot(mount *plan.Mount) (gate, wantedBy systemd.UnitName) {
 	switch {
+	case mount.Optional:
 	case mount.Phase == ordering.Early:
 		return systemd.LocalFS, systemd.LocalFS
 	case mount.Phase == ordering.BeforeServices:
@@ -137,9 +199,16 @@ func (e *emitter) prepareService(mount *plan.Mount) service {
 	s := service{Description: "Prepare the bind mount on " + mount.Mountpoint}
 	// It runs again for each start of the mount, and never while the mount is up.
 	s.Unit.set("StopWhenUnneeded", "yes")
+	if mount.PreparesAtRestart() && !e.earlier {
+		s.Unit.units("PartOf", mount.Unit)
+	}
 	s.followMount(mount)
 	s.Unit.units("After", systemd.LocalFSPre)
-	s.Unit.units("After", mount.After...)
+	if waiter := mount.WaitUnit(); waiter != "" {
+		s.Unit.units("After", waiter)
+	} else {
+		s.Unit.units("After", e.waits(mount)...)
+	}
 	s.Unit.set("RequiresMountsFor", e.quoted(systemd.Word, paths.Parent(mount.Mountpoint)))
 	if !mount.HidesSource() {
 		s.Unit.set("RequiresMountsFor", e.quoted(systemd.Word, mount.Source))
@@ -157,7 +226,7 @@ func (e *emitter) prepareService(mount *plan.Mount) service {
 		s.Commands = append(s.Commands, Command{"/usr/bin/stat", "-Lc", "%F", mount.Source + "/"})
 	}
 	for _, step := range mount.Steps {
-		s.Commands = append(s.Commands, StepCommands(step)...)
+		s.Commands = append(s.Commands, e.step(step)...)
 	}
 	if mount.Relabel {
 		// Labels go by path. A private bind shows the contents there, writable, before anything can use them.
@@ -169,27 +238,21 @@ func (e *emitter) prepareService(mount *plan.Mount) service {
 	return s
 }
 
-// StepCommands returns the commands that take a step.
-func StepCommands(step plan.Step) []Command {
-	var commands []Command
-	switch {
-	case step.Create && step.Kind == paths.File:
-		commands = append(commands,
-			Command{"/usr/bin/mkdir", "-pZ", paths.Parent(step.Path)},
-			Command{"/usr/bin/sh", "-c", `test -e "$1" || touch "$1"`, "create", step.Path})
-	case step.Create && step.Private:
-		commands = append(commands, Command{"/usr/bin/mkdir", "-pZ", "-m", "0700", step.Path})
-	case step.Create:
-		commands = append(commands, Command{"/usr/bin/mkdir", "-pZ", step.Path})
-	}
-	if owner := strings.TrimSuffix(step.Owner.User.Value+":"+step.Owner.Group.Value, ":"); owner != "" {
-		commands = append(commands, Command{"/usr/bin/chown", owner, step.Path})
-	}
-	if step.Owner.Mode != nil {
-		// With fewer than five digits, chmod keeps a directory's setgid bit.
-		commands = append(commands, Command{"/usr/bin/chmod", fmt.Sprintf("0%s", step.Owner.Mode), step.Path})
-	}
-	return commands
+func (e *emitter) waitService(mount *plan.Mount) service {
+	s := service{Description: "Hold back the bind mount on " + mount.Mountpoint, Ends: true}
+	s.Commands = []Command{{"/usr/bin/true"}}
+	s.Unit.set("StartLimitIntervalSec", "0")
+	s.Unit.units("After", e.waits(mount)...)
+	return s
+}
+
+func (e *emitter) ownerService(mount *plan.Mount) service {
+	s := service{Description: "Restore the owner of " + mount.Source, Commands: e.step(*mount.OwnerAgain)}
+	s.Unit.units("Requisite", mount.Unit)
+	s.Unit.units("After", mount.Unit, systemd.TmpfilesSetup)
+	s.Unit.units("Before", systemd.Sysinit)
+	s.Install.units("WantedBy", systemd.Sysinit)
+	return s
 }
 
 func flagsService(mount *plan.Mount) service {
@@ -202,7 +265,7 @@ func flagsService(mount *plan.Mount) service {
 	s.Unit.units("BindsTo", mount.Unit)
 	s.Unit.units("After", mount.Unit)
 	s.Unit.units("Before", gate)
-	s.Unit.units("Before", mount.RequiredBy...)
+	s.Unit.units("Before", mount.Followers()...)
 	s.followMount(mount)
 	s.Install.units("RequiredBy", mount.RequiredBy...)
 	return s

@@ -44,8 +44,16 @@ func (d *Draft) Also(at diag.Position, format string, args ...any) *Draft {
 
 // WarningIf lowers an error to a warning when the failure is not certain.
 func (d *Draft) WarningIf(unsure bool) *Draft {
-	if unsure {
+	if unsure && d.finding.Severity == diag.Error {
 		d.finding.Severity = diag.Warning
+	}
+	return d
+}
+
+// AdviceIf lowers a finding to advice when the config may well work as it is.
+func (d *Draft) AdviceIf(works bool) *Draft {
+	if works {
+		d.finding.Severity = diag.Advice
 	}
 	return d
 }
@@ -61,7 +69,7 @@ func (l *List) Finish(allow []diag.Code, files []string) []diag.Finding {
 	for _, draft := range l.drafts {
 		found := draft.finding
 
-		silenced := slices.Contains(allow, found.Code) && (found.Severity == diag.Warning || draft.assumed)
+		silenced := slices.Contains(allow, found.Code) && (found.Severity != diag.Error || draft.assumed)
 		// Butane would report a conflict again, as a duplicate and without the other place.
 		conflicts[found.Position] = conflicts[found.Position] || found.Code == Conflict.Name
 		repeats := found.Code == Butane.Name && conflicts[found.Position]
@@ -78,6 +86,18 @@ func (l *List) Finish(allow []diag.Code, files []string) []diag.Finding {
 		return cmp.Or(rank[a.File]-rank[b.File], a.Line-b.Line, a.Column-b.Column)
 	})
 	return findings
+}
+
+// SplitAdvice returns the errors and warnings, and the advice.
+func SplitAdvice(findings []diag.Finding) (faults, advice []diag.Finding) {
+	for _, found := range findings {
+		if found.Severity == diag.Advice {
+			advice = append(advice, found)
+		} else {
+			faults = append(faults, found)
+		}
+	}
+	return faults, advice
 }
 
 // Count returns how many of the findings have the severity.

@@ -40,7 +40,7 @@ func (v *verifier) accounts(planned *plan.Plan) {
 	for _, promotion := range planned.Accounts.Promotions {
 		id := promotion.ID
 		// The node's own vendor file knows best, also where our tables do not.
-		vendorFile := planned.System.VendorDirectory + "/" + string(promotion.Database)
+		vendorFile := planned.System.Accounts.VendorDirectory + "/" + string(promotion.Database)
 		if lines, _ := v.linesFor(vendorFile, promotion.Name); len(lines) > 0 {
 			if _, vendorID, err := promotion.Database.ParseLine(lines[0]); err == nil {
 				id = &vendorID

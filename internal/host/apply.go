@@ -31,9 +31,9 @@ func Apply(node Node, wanted Wanted, options ApplyOptions) ([]Check, error) {
 		}
 		defer unlock()
 	}
-	a.err = refuseForeignFiles(node, wanted.Generated)
+	a.err = refuseForeignFiles(node, wanted.files)
 	a.decide(repairAccounts(node, a.Plan))
-	a.files()
+	a.generated()
 	a.mounts()
 	for _, user := range a.Plan.Accounts.Users {
 		if user.HomeStep != nil {
@@ -83,19 +83,19 @@ func (a *applier) do(next action) error {
 	return nil
 }
 
-func (a *applier) files() {
-	wanted := generatedFiles(a.Generated)
+func (a *applier) generated() {
+
 	var removed []file
-	for _, have := range obsoleteFiles(a.node, wanted) {
+	for _, have := range obsoleteFiles(a.node, a.Wanted) {
 		if !a.Prune && !isOutgrown(have, a.Plan) {
 			a.take(note("%s is not in the spec any more; --prune removes it", have.path))
 			continue
 		}
-		a.decide(removeFile(a.node, have))
+		a.decide(removeFile(a.node, have, a.Wanted))
 		removed = append(removed, have)
 	}
 	changed := len(removed) > 0
-	for _, want := range wanted {
+	for _, want := range a.files {
 		actions := installFile(a.node, want)
 		a.take(actions...)
 		changed = changed || len(actions) > 0
@@ -131,9 +131,9 @@ func (a *applier) examine(mount *plan.Mount) (found mountRepair, differs bool) {
 }
 
 func (a *applier) gpus() {
-	a.take(repairNVIDIAIDs(a.node, a.Generated)...)
+	a.take(repairNVIDIAIDs(a.node, a.Wanted)...)
 	for _, found := range findDevices(a.node) {
 		a.take(repairDevice(a.node, found, a.Plan.GPUs)...)
 	}
-	a.take(repairBooleans(a.node, a.Plan.GPUs)...)
+	a.take(repairBooleans(a.node, a.Wanted)...)
 }

@@ -48,7 +48,11 @@ func newNode(t *testing.T, description string, wanted Wanted) *fakeNode {
 		active: map[systemd.UnitName]bool{}, dependents: map[systemd.UnitName][]systemd.UnitName{},
 	}
 	n.mount("/", "1:/", "rw", "shared:1")
-	for _, want := range generatedFiles(wanted.Generated) {
+	files := wanted.files
+	if after, isEarlier := strings.CutPrefix(description, "earlier\n"); isEarlier {
+		description, files = after, wanted.earlier
+	}
+	for _, want := range files {
 		n.install(want)
 	}
 	for line := range strings.Lines(description) {
@@ -108,6 +112,10 @@ func (n *fakeNode) describeState(verb string, args []string) bool {
 	switch verb {
 	case "mount":
 		n.mount(args[0], args[1], args[2], args[3:]...)
+	case "nfs":
+		n.mount(args[0], "9:/", "rw", args[2:]...)
+		last := n.mounts[len(n.mounts)-1]
+		last.Source, last.FSType = args[1], "nfs4"
 	case "nss":
 		fields := strings.Split(args[1], ":")
 		n.nss[args[0]+" "+fields[0]], n.nss[args[0]+" "+fields[2]] = args[1], args[1]

@@ -70,6 +70,11 @@ func (f file) installed(node Observer) (file, error) {
 	return f, err
 }
 
+func (f file) isOn(node Observer) bool {
+	have, err := f.installed(node)
+	return err == nil && have.contents == f.contents
+}
+
 func (v *verifier) file(want file) {
 	const generated = "as generated"
 	s := v.about(want.path, want.at)

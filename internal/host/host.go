@@ -8,16 +8,8 @@ package host
 import (
 	"slices"
 
-	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
-	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
-
-// Wanted is what a node should have.
-type Wanted struct {
-	Plan      *plan.Plan
-	Generated *ignition.Config
-}
 
 // Status is the outcome of a check.
 type Status string

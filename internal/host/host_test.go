@@ -33,8 +33,14 @@ func decisions(t *testing.T, given string) string {
 	if err != nil || result.Failed {
 		t.Fatalf("%v %v", err, result)
 	}
-	wanted := Wanted{result.Plan, result.Generated}
+	wanted, err := want(result.Plan, result.Tag)
+	if err != nil {
+		t.Fatal(err)
+	}
 	node := newNode(t, description, wanted)
+	if wanted, err = Want(node, result.Plan, result.Tag); err != nil {
+		t.Fatal(err)
+	}
 	text := "=> verify\n" + describeChecks(Verify(node, wanted))
 
 	options.Log = func(step Step) {

@@ -90,10 +90,18 @@ type content struct {
 }
 
 func (m *mounted) contentAt(place string) content {
-	return content{m.Major, m.Minor, path.Join(m.Root, strings.TrimPrefix(place, m.Mountpoint))}
+	whole := m.content()
+	whole.path = path.Join(whole.path, strings.TrimPrefix(place, m.Mountpoint))
+	return whole
 }
 
-func (m *mounted) content() content { return content{m.Major, m.Minor, m.Root} }
+func (m *mounted) content() content {
+	// NFS gives every mount the root /, and the directory that it shows as part of its source.
+	if _, export, found := strings.Cut(m.Source, ":/"); found && strings.HasPrefix(m.FSType, "nfs") {
+		return content{m.Major, m.Minor, path.Join("/", export, m.Root)}
+	}
+	return content{m.Major, m.Minor, m.Root}
+}
 
 func (m *mounted) describe() string {
 	if root, deleted := strings.CutSuffix(m.Root, "//deleted"); deleted {

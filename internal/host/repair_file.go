@@ -6,7 +6,6 @@ import (
 	"path"
 	"slices"
 
-	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
@@ -17,9 +16,9 @@ import (
 const reloadPending = StateDirectory + "/reload-pending"
 
 // refuseForeignFiles comes before any change, so that a refusal leaves the node as it was.
-func refuseForeignFiles(node Observer, generated *ignition.Config) error {
+func refuseForeignFiles(node Observer, wanted []file) error {
 	var refusals error
-	for _, want := range generatedFiles(generated) {
+	for _, want := range wanted {
 		if _, err := want.installed(node); errors.Is(err, errForeign) {
 			refusal := fmt.Errorf("%s is %w: move it away, or unmask the unit, and run apply again", want.path, err)
 			refusals = errors.Join(refusals, refusal)
@@ -75,17 +74,13 @@ func reload(node Observer, removed []file) action {
 }
 
 // obsoleteFiles returns the generated files on the node that are not wanted, deeper mounts first.
-func obsoleteFiles(node Observer, wanted []file) []file {
-	isWanted := map[string]bool{}
-	for _, want := range wanted {
+func obsoleteFiles(node Observer, wanted Wanted) []file {
+	isWanted := map[string]bool{wanted.tag.NVIDIAIDsFile(): wanted.hasUnit(wanted.tag.NVIDIAUnit())}
+	for _, want := range wanted.files {
 		isWanted[want.path] = true
-		isWanted[emit.NVIDIAIDsFile] = isWanted[emit.NVIDIAIDsFile] || want.unit == emit.NVIDIAUnit
 	}
 	var obsolete []file
-	for _, pattern := range []string{
-		systemd.UnitDirectory + "/*.mount", systemd.UnitDirectory + "/fcos-prep-*", emit.ScriptDirectory + "/*.sh",
-		emit.RulesFile, emit.NVIDIAFile, emit.NVIDIAIDsFile,
-	} {
+	for _, pattern := range emit.Patterns() {
 		names := node.Glob(pattern)
 		slices.SortStableFunc(names, func(a, b string) int { return len(b) - len(a) })
 		for _, name := range names {
@@ -93,7 +88,7 @@ func obsoleteFiles(node Observer, wanted []file) []file {
 			if paths.Parent(name) == systemd.UnitDirectory {
 				candidate.unit = systemd.UnitName(path.Base(name))
 			}
-			if have, err := candidate.installed(node); err == nil && !isWanted[name] {
+			if have, err := candidate.installed(node); err == nil && !isWanted[name] && !wanted.isAnothers(node, have) {
 				obsolete = append(obsolete, have)
 			}
 		}
@@ -105,16 +100,18 @@ func obsoleteFiles(node Observer, wanted []file) []file {
 // It would go on acting on that mount, so it goes even without --prune.
 func isOutgrown(have file, planned *plan.Plan) bool {
 	return slices.ContainsFunc(planned.Mounts, func(mount *plan.Mount) bool {
-		return slices.Contains(mount.PossibleHelpers(), have.unit)
+		return slices.Contains(mount.PossibleHelpers(), have.unit) ||
+			paths.Parent(have.path) == emit.CopiesOf(mount).File()+".d"
 	})
 }
 
-func removeFile(node Observer, have file) (actions []action, err error) {
+func removeFile(node Observer, have file, wanted Wanted) (actions []action, err error) {
 	if have.unit.Type() == systemd.Mount {
 		actions, err = pruneMount(node, have.unit)
 	}
 	actions = append(actions, change("remove "+have.path, removals(append(have.links(), have.path))...))
-	if have.path == emit.RulesFile || have.path == emit.NVIDIAFile {
+	renamed := slices.ContainsFunc(wanted.earlier, func(f file) bool { return f.path == have.path })
+	if emit.SetsDevicePermissions(have.path) && !renamed {
 		actions = append(actions, note("the GPU nodes keep their permissions until the next reboot"))
 	}
 	return actions, err

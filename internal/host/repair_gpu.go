@@ -1,10 +1,6 @@
 package host
 
 import (
-	"slices"
-
-	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
-	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
@@ -13,14 +9,11 @@ func restart(unit systemd.UnitName) []action {
 	return []action{attempt("run "+string(unit), systemctl("restart", unit))}
 }
 
-func repairNVIDIAIDs(node Observer, generated *ignition.Config) []action {
-	wanted := slices.ContainsFunc(generated.Units, func(unit ignition.Unit) bool {
-		return unit.Name == emit.NVIDIAUnit
-	})
-	if !wanted || exists(node, emit.NVIDIAIDsFile) {
+func repairNVIDIAIDs(node Observer, wanted Wanted) []action {
+	if !wanted.hasUnit(wanted.tag.NVIDIAUnit()) || exists(node, wanted.tag.NVIDIAIDsFile()) {
 		return nil
 	}
-	return restart(emit.NVIDIAUnit)
+	return restart(wanted.tag.NVIDIAUnit())
 }
 
 func repairDevice(node Observer, found device, gpus plan.GPUs) (actions []action) {
@@ -42,13 +35,13 @@ func repairDevice(node Observer, found device, gpus plan.GPUs) (actions []action
 	return actions
 }
 
-func repairBooleans(node Observer, gpus plan.GPUs) []action {
+func repairBooleans(node Observer, wanted Wanted) []action {
 	v := verifier{node: node}
-	for _, boolean := range gpus.Booleans {
+	for _, boolean := range wanted.Plan.GPUs.Booleans {
 		v.boolean(boolean)
 	}
 	if !AnyDiffers(v.checks) {
 		return nil
 	}
-	return restart(emit.SELinuxUnit)
+	return restart(wanted.tag.SELinuxUnit())
 }

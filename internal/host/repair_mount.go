@@ -73,8 +73,10 @@ func (m mountRepair) start() action {
 	if flags := m.FlagsUnit(); flags != "" {
 		units = append(units, flags)
 	}
-	start := attempt("start "+string(m.Unit), AwaitInactive{m.Unit}, systemctl("start", units...))
-	for _, unit := range m.RequiredBy {
+	// A unit that has failed or restarted too often in a short time would be refused.
+	forgive := Run{Command: systemctl("reset-failed", units...).Command, MayFail: true}
+	start := attempt("start "+string(m.Unit), AwaitInactive{m.Unit}, forgive, systemctl("start", units...))
+	for _, unit := range m.Followers() {
 		if m.node.IsActive(unit) {
 			start = start.followedBy(note("%s was started without %s: restart it", unit, m.Mountpoint))
 		}

@@ -20,7 +20,10 @@ func Verify(node Observer, wanted Wanted) ([]Check, error) {
 	}
 	v := verifier{node: node}
 	v.accounts(wanted.Plan)
-	for _, file := range generatedFiles(wanted.Generated) {
+	for i, file := range wanted.files {
+		if earlier := wanted.earlier[i]; earlier.isOn(node) && (earlier.path == file.path || !exists(node, file.path)) {
+			file = earlier
+		}
 		v.file(file)
 	}
 	for _, mount := range wanted.Plan.Mounts {

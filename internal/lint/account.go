@@ -33,7 +33,8 @@ var accountChecks = []check{
 		Code: finding.Code{
 			Name: "account-is-vendors", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
 			Effect: "The system already has the account, outside `/etc`. useradd and groupadd refuse the name, and " +
-				"usermod has no line to edit, so Ignition fails or does nothing.",
+				"usermod has no line to edit, so Ignition fails or does nothing. It is less than an " +
+				"error for a name that only some releases have.",
 			Fix: "Use `accounts.promote` to make it visible in `/etc`.",
 		},
 		inPlan: func(p *pass, planned *plan.Plan) {
@@ -43,6 +44,11 @@ var accountChecks = []check{
 						noun, claim.Name.Value, p.System.Name).
 						Hint("remove this item: the %s can be used as it is, and accounts.promote.%ss puts it in %s",
 							noun, noun, claim.Database.File())
+				} else if p.Accounts(claim.Database).IsPackaged(claim.Name.Value) {
+					p.report(claim.Name.At.Pos(), "%s %q cannot be created where a package of %s has made it already",
+						noun, claim.Name.Value, p.System.Name).
+						Hint("choose another name, or remove this item: accounts.promote.%ss puts the package's in %s",
+							noun, claim.Database.File()).WarningIf(true)
 				}
 			}
 		},
@@ -76,22 +82,12 @@ var accountChecks = []check{
 	},
 	{
 		Code: finding.Code{
-			Name: "id-collision", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
-			Effect: "Another account has the id. useradd or groupadd refuses it and Ignition fails; appended by " +
-				"hand, two names share each other's files.",
-			Fix: "Choose a free id, or leave it out.",
+			Name: "home-shared", Severity: diag.Warning, Evidence: finding.AtDesk,
+			Effect: "The home is a directory of the system's, which stays root's. Where everyone may write, any " +
+				"user can plant the account's configuration; elsewhere it is only advice.",
+			Fix: "Give the account a directory of its own, such as `/var/lib/NAME`.",
 		},
-		inPlan: func(p *pass, planned *plan.Plan) {
-			for _, claim := range planned.Accounts.Claims {
-				if claim.Holder != nil {
-					p.reportTakenID(claim.Database, claim.At, claim.Name.Value, claim.Holder)
-				}
-			}
-		},
-		onNode: func(p *pass) {
-			takenIDs(p)
-			takenIDsInLines(p)
-		},
+		inPlan: sharedHomes,
 	},
 	{
 		Code: finding.Code{
@@ -144,7 +140,7 @@ type groupUse struct {
 
 // groupUses follows Ignition: it creates the groups, and then each user in turn, perhaps with a group of its name.
 var groupUses = share(func(p *pass) (uses []groupUse) {
-	created := map[string]bool{p.System.Accounts().Admin: true}
+	created := map[string]bool{p.System.Accounts.Admin: true}
 	for _, group := range p.Config.Groups {
 		created[group.Name] = true
 	}
@@ -232,9 +228,19 @@ func unknownGroups(p *pass) {
 	}
 }
 
+// declaredVendorAccounts leaves the generated items to the plan, which has the better hint.
 func declaredVendorAccounts(p *pass) {
+	advisePackaged := func(accounts *machine.Accounts, origin ignition.Origin, name string) {
+		if !origin.Generated && accounts.IsPackaged(name) {
+			p.report(origin.At.Near("name").Pos(),
+				"a package of %s may have made %s %q, outside %s, where Ignition cannot change it",
+				p.System.Name, accounts.Database.Noun(), name, accounts.Database.File()).
+				Hint("choose another name, or remove this item and use the package's").AdviceIf(true)
+		}
+	}
 	for _, group := range p.Config.Groups {
-		if providerOf(p.Groups.Find(group.Name)) == machine.Vendor {
+		advisePackaged(p.Groups, group.Origin, group.Name)
+		if providerOf(p.Groups.Find(group.Name)) == machine.Vendor && !group.Generated {
 			p.report(group.At.Near("name").Pos(),
 				"Ignition cannot create or change group %q: %s has it outside /etc/group",
 				group.Name, p.System.Name).
@@ -244,7 +250,7 @@ func declaredVendorAccounts(p *pass) {
 	}
 	for _, user := range p.Config.Users {
 		account := p.Users.Find(user.Name)
-		if providerOf(account) != machine.Vendor {
+		if advisePackaged(p.Users, user.Origin, user.Name); providerOf(account) != machine.Vendor || user.Generated {
 			continue
 		}
 		// usermod succeeds as long as it has no line to change.
@@ -265,7 +271,7 @@ func declaredVendorAccounts(p *pass) {
 
 func existingGroups(p *pass) {
 	for _, group := range p.Config.Groups {
-		if !group.Deleted && providerOf(p.Groups.Find(group.Name)) == machine.Stock {
+		if !group.Deleted && !group.Generated && providerOf(p.Groups.Find(group.Name)) == machine.Stock {
 			p.report(group.At.Near("name").Pos(),
 				"group %q is in /etc/group already, and Ignition before 2.26 fails on that", group.Name).
 				Hint("remove it: it can be used as it is").WarningIf(true)
@@ -284,36 +290,20 @@ func existingGroups(p *pass) {
 	}
 }
 
-// eachFixedID visits the ids that Ignition hands to groupadd, useradd or usermod.
-func (p *pass) eachFixedID(visit func(accounts *machine.Accounts, origin ignition.Origin, name string, id *int)) {
-	for _, group := range p.createdGroups() {
-		if group.GID != nil {
-			visit(p.Groups, group.Origin, group.Name, group.GID)
+func sharedHomes(p *pass, planned *plan.Plan) {
+	for _, user := range planned.Accounts.Users {
+		if !user.HomeIsShared {
+			continue
 		}
+		_, forEveryone := p.SystemDirectory(p.Resolve(user.Home))
+		whose := "the system's"
+		if forEveryone {
+			whose = "every user's"
+		}
+		p.report(user.At.Near("home_dir").Pos(), "%s will not own its home %s, which is %s",
+			user.Name, user.Home, whose).
+			Hint("use /var/lib/%s, or leave home_dir out", user.Name).AdviceIf(!forEveryone)
 	}
-	for _, user := range p.managedUsers() {
-		if user.UID != nil {
-			visit(p.Users, user.Origin, user.Name, user.UID)
-		}
-	}
-}
-
-func takenIDs(p *pass) {
-	p.eachFixedID(func(accounts *machine.Accounts, origin ignition.Origin, name string, number *int) {
-		// A generated id was checked in the plan, and with the better position.
-		if id := machine.ToID(number); id != nil && !origin.Generated {
-			if holder := accounts.Holder(*id); holder != nil && holder.Name != name && holder.Provider != machine.Line {
-				p.reportTakenID(accounts.Database, origin.At, name, holder)
-			}
-		}
-	})
-}
-
-func (p *pass) reportTakenID(database machine.Database, item *yamldoc.Node, name string, holder *machine.Account) {
-	key := database.IDName()
-	p.report(item.Near(key).Pos(), "%s %s of %s belongs to %s", key, holder.ID, name, holder.Describe(p.System)).
-		Also(holder.At.Near(key).Pos(), "%s is here", holder.Name).
-		Hint("choose another %s, or leave it out to get a free one", key)
 }
 
 // invalidFields refuses only what every build of shadow-utils refuses.

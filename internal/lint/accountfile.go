@@ -160,7 +160,7 @@ func duplicateLines(p *pass) {
 		p.eachLine("/etc/"+accounts.Database.Shadow(), func(entry *ignition.Entry, line string, at diag.Position) {
 			name, _, _ := strings.Cut(line, ":")
 			account := accounts.Find(name)
-			believed := providerOf(account) == machine.Vendor && p.System.ShadowListsVendor
+			believed := providerOf(account) == machine.Vendor && p.System.Accounts.ShadowListsVendor
 			if entry.Contents == nil && (believed || isInEtc(account)) {
 				p.report(at, "%s will be in %s twice", name, entry.Path).Hint("remove this line").WarningIf(believed)
 			}

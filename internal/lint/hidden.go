@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
@@ -17,22 +18,36 @@ var hiddenChecks = []check{
 		Code: finding.Code{
 			Name: "path-hidden", Severity: diag.Warning, Evidence: finding.Booted,
 			Effect: "Ignition writes the file or home directory before any mount unit starts, and a mount then " +
-				"covers it.",
+				"covers it. The same goes for a directory's owner and mode, and for what OpenShift's operator writes.",
 			Fix: "Write the file below the mount's source.",
 		},
-		inPlan: homesThatAreMountpoints,
+		inPlan: func(p *pass, planned *plan.Plan) {
+			homesThatAreMountpoints(p, planned)
+			hiddenDirectories(p, planned)
+		},
 		onNode: func(p *pass) {
+			hiddenSystemPaths(p)
 			hiddenEntries(p)
 			hiddenHomes(p)
 		},
 	},
 	{
 		Code: finding.Code{
+			Name: "path-reset", Severity: diag.Warning, Evidence: finding.Booted,
+			Effect: "The system's tmpfiles.d names the directory, so each boot gives it the system's owner and mode. " +
+				"It is advice where only the mode differs.",
+			Fix: "Use a directory below it, or add a `z` line to a file in `/etc/tmpfiles.d`.",
+		},
+		onNode: resetDirectories,
+	},
+	{
+		Code: finding.Code{
 			Name: "filesystem-not-mounted", Severity: diag.Warning, Evidence: finding.Upstream,
 			Effect: "Ignition mounts the filesystem only while it writes files. Nothing mounts it on the running " +
-				"node, so those files are missing.",
+				"node, so those files are missing, and a bind mount from there shows the disk below.",
 			Fix: "Set `with_mount_unit: true`.",
 		},
+		inPlan: sourcesNotMounted,
 		onNode: filesystemsNotMounted,
 	},
 }
@@ -70,6 +85,92 @@ func hiddenHomes(p *pass) {
 	}
 }
 
+// hiddenDirectories reports a directory whose owner or mode the config sets, if the mount over it will show others.
+func hiddenDirectories(p *pass, planned *plan.Plan) {
+	byMountpoint := make(map[string]*plan.Mount, len(planned.Mounts))
+	for _, mount := range planned.Mounts {
+		byMountpoint[mount.Mountpoint] = mount
+	}
+	for _, entry := range p.Entries {
+		mount, covered := paths.Closest(byMountpoint, entry.Place)
+		if entry.Kind != paths.Directory || !covered || mount.HidesSource() ||
+			byMountpoint[entry.Place] != nil && !mount.Owner.IsZero() {
+			continue
+		}
+		shown := paths.Rebase(entry.Place, mount.Mountpoint, mount.Source)
+		if hasOwnPermissions(entry.Entry) && p.EntryAt(shown) == nil {
+			draft := p.report(pathPos(entry.Entry), "the owner and mode of %s will be hidden by the mount on %s",
+				entry.Path, mount.Mountpoint).Also(mount.At.Pos(), "that mount").Hint("declare it as %s", shown)
+			if entry.Place == mount.Mountpoint {
+				draft.Hint("give the mount user, group and mode, which it sets on its source")
+			}
+			// A mode of 0 or the like is the usual guard against writing to a mountpoint that is not mounted.
+			draft.AdviceIf(entry.Mode != nil && *entry.Mode&0o200 == 0)
+		}
+	}
+}
+
+func resetDirectories(p *pass) {
+	// Such a file may add to the system's lines, or mask them.
+	overrides := func(entry machine.Entry) bool { return paths.Parent(entry.Place) == "/etc/tmpfiles.d" }
+	if p.Config.Partial || slices.ContainsFunc(p.Entries, overrides) {
+		return
+	}
+	differs := func(named, reset string) bool { return named != "" && reset != "" && named != reset }
+	for _, entry := range p.Entries {
+		for _, line := range p.TmpfilesAt(entry.Place) {
+			owner := differs(entry.User.Name, line.User) || differs(entry.Group.Name, line.Group)
+			mode := entry.Mode != nil && line.Mode != nil && *entry.Mode != int(*line.Mode)
+			if entry.Kind == paths.Directory && (owner || mode) {
+
+				p.report(pathPos(entry.Entry), "%s resets the owner and mode of %s at every boot",
+					p.System.Name, entry.Place).
+					Hint("use a directory below it, or set them with a z line in /etc/tmpfiles.d").AdviceIf(!owner)
+			}
+		}
+	}
+}
+
+// hasOwnPermissions reports whether a directory differs from one that is created in passing.
+func hasOwnPermissions(entry *ignition.Entry) bool {
+	isRoot := func(owner ignition.Owner) bool {
+		return cmp.Or(owner.Name, "root") == "root" && (owner.ID == nil || *owner.ID == 0)
+	}
+	return entry.Mode != nil && *entry.Mode != 0o755 || !isRoot(entry.User) || !isRoot(entry.Group)
+}
+
+// hiddenSystemPaths covers what others write for the node. For a hand-written mount it only
+// advises: its filesystem may well hold a copy, as in OpenShift's own recipes.
+func hiddenSystemPaths(p *pass) {
+	reported := map[*machine.Mount]bool{}
+	check := func(written, what, hint string) {
+		if mount, place := p.cover(written); mount != nil && !reported[mount] && !p.mayBeCopied(mount, written) {
+			reported[mount] = true
+			p.report(wherePos(mount.Unit), "the mount on %s hides %s", place, what).
+				Hint("%s", hint).AdviceIf(!mount.Generated)
+		}
+	}
+	admin := p.System.Accounts.Admin
+	isAdmin := func(user ignition.User) bool { return user.Name == admin }
+	if admin != "" && !slices.ContainsFunc(p.Config.Users, isAdmin) {
+		check(p.Resolve("/home/"+admin), "the home of "+admin+", with any SSH keys that the platform puts there",
+			"mount on a directory beside it, or give the disk a path under storage.filesystems")
+	}
+	for _, file := range p.System.OperatorFiles {
+		check(file, file+", which the operator writes before the mount is up",
+			"mount on a directory beside it or below it, or copy the file to the source in a unit that the mount "+
+				"is after")
+	}
+}
+
+// mayBeCopied reports whether the config does something to have a path show in a mount too.
+func (p *pass) mayBeCopied(mount *machine.Mount, written string) bool {
+	if !mount.IsBind() || mount.Source == "" {
+		return p.Mentions(mount.Where)
+	}
+	return p.Mentions(mount.Source) || p.KindAt(paths.Rebase(written, p.Resolve(mount.Where), mount.Source)) != ""
+}
+
 // cover returns the mount that will hide what Ignition writes at a place, and its mountpoint.
 // Nothing is hidden on a filesystem that Ignition wrote into, below an overlay, which may
 // show it, or by a mount of a directory onto itself or of the system's own.
@@ -96,15 +197,35 @@ func homesThatAreMountpoints(p *pass, planned *plan.Plan) {
 	}
 }
 
-func filesystemsNotMounted(p *pass) {
+// unmountedFilesystems are those that only Ignition mounts, by their place.
+var unmountedFilesystems = share(func(p *pass) map[string]ignition.Filesystem {
+	unmounted := map[string]ignition.Filesystem{}
 	for _, filesystem := range p.Config.Filesystems {
 		place := p.Resolve(filesystem.Path)
 		// The system mounts its own /var, which is not this filesystem.
 		bySystem := place == "/" || place != "/var" && slices.Contains(p.System.Mounts, place)
-		if p.MountAt(place) != nil || p.ignitionCannotMount(place) ||
-			bySystem || p.Config.Partial || p.Mentions(filesystem.Path) {
-			continue
+		if p.MountAt(place) == nil && !p.ignitionCannotMount(place) &&
+			!bySystem && !p.Config.Partial && !p.Mentions(filesystem.Path) {
+			unmounted[place] = filesystem
 		}
+	}
+	return unmounted
+})
+
+func sourcesNotMounted(p *pass, planned *plan.Plan) {
+	for _, mount := range planned.Mounts {
+		filesystem, found := paths.Closest(unmountedFilesystems.of(p), mount.SourceView.Backing)
+		holder := mount.SourceView.Filesystem
+		if found && (holder == nil || paths.Below(p.Resolve(filesystem.Path), holder.Where)) {
+			p.report(sourcePos(mount), "source %q is not on the filesystem for %s, which only Ignition mounts",
+				mount.Source, filesystem.Path).
+				Also(filesystem.At.Near("path").Pos(), "that filesystem").Hint("give it with_mount_unit: true")
+		}
+	}
+}
+
+func filesystemsNotMounted(p *pass) {
+	for place, filesystem := range unmountedFilesystems.of(p) {
 		if slices.ContainsFunc(p.Entries, func(entry machine.Entry) bool { return paths.Below(entry.Place, place) }) {
 			p.report(filesystem.At.Near("path").Pos(),
 				"Ignition writes files into this filesystem, but nothing mounts it on %s afterwards", place).

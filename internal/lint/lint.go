@@ -29,10 +29,12 @@ type family struct {
 
 func families() []family {
 	return []family{
-		{"Paths", slices.Concat(writeChecks, hiddenChecks)},
-		{"Mounts and units", slices.Concat(mountpointChecks, sourceChecks, mountEffectChecks, orderChecks, unitChecks)},
+		{"Paths", slices.Concat(writeChecks, hiddenChecks, replaceChecks)},
+		{"Mounts and units", slices.Concat(
+			mountpointChecks, sourceChecks, mountEffectChecks, orderChecks, unitChecks,
+		)},
 		{"Devices and SELinux", slices.Concat(udevChecks, gpuChecks, selinuxChecks)},
-		{"Accounts", slices.Concat(accountChecks, accountFileChecks)},
+		{"Accounts", slices.Concat(accountChecks, idChecks, accountTimeChecks, accountFileChecks)},
 	}
 }
 

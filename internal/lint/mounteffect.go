@@ -7,6 +7,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
@@ -96,7 +97,7 @@ func mountsNotStarted(p *pass) {
 // handWrittenBinds leaves out generated options, which are right by construction.
 // In a config that was rendered earlier, a service completes them.
 func (p *pass) handWrittenBinds() []*machine.Mount {
-	return slices.DeleteFunc(slices.Clone(p.Mounts()), func(mount *machine.Mount) bool {
+	return slices.DeleteFunc(p.unitMounts(), func(mount *machine.Mount) bool {
 		return !mount.IsBind() || mount.Last("Mount", "Options").Text.Generated ||
 			slices.ContainsFunc(mount.Settings, func(s machine.Setting) bool { return plan.IsFlagsUnit(s.Value) })
 	})
@@ -110,21 +111,30 @@ var bindOptions = append(spec.OptionNames(),
 )
 
 func (p *pass) reportIneffective(mount *machine.Mount, option string) {
-	// Flatcar takes the careful route for generated mounts, but its current releases have the new mount(8).
-	classic := p.System.ClassicMount && p.System.ManagedByOperator
+
 	word, value, _ := strings.Cut(option, "=")
 	at, flag := optionsPos(mount), spec.Option(word)
 	switch meant, isSlip := suggest.Nearest(word, bindOptions); {
 	case isSlip && value == "" && !slices.Contains(bindOptions, word):
 		p.report(at, "a bind mount ignores the unknown option %q", word).Hint("did you mean %q?", meant)
 	case flag.Restriction() == "":
-	case classic && (value == "recursive" || flag != flag.Restriction() && flag != spec.ReadWrite):
-		p.report(at, "the mount command of RHCOS 9 ignores %s on a bind mount", option).
-			Hint("use bind_mounts, whose flags hold there too")
+	case p.System.ClassicMount && (value == "recursive" || flag != flag.Restriction() && flag != spec.ReadWrite):
+		p.report(at, "the classic mount command, as on Flatcar and RHCOS 9, ignores %s on a bind mount", option).
+			Hint("use bind_mounts, whose flags hold there too").
+			AdviceIf(value == "" && !p.System.ManagedByOperator && !p.mayInherit(mount, flag.Restriction()))
 	case flag == flag.Restriction() && mount.HasOption("rbind") && !mount.HasOption(word+"=recursive"):
 		p.report(at, "with rbind, %s covers only the top mount and not its submounts", word).
 			Hint("use bind_mounts with recursive: true, or add %s=recursive where mount is 2.39 or later", word)
 	}
+}
+
+// mayInherit reports whether a bind mount's source is known to have a restriction, which the mount then has too.
+func (p *pass) mayInherit(mount *machine.Mount, restriction spec.Option) bool {
+	source := p.Resolve(mount.Source)
+	if holder := p.MountHolding(source); holder != nil && holder != mount {
+		return holder.HasOption(string(restriction))
+	}
+	return p.System.Access(source) == distro.Volatile
 }
 
 func mountsThatTheBootRequires(p *pass, planned *plan.Plan) {
@@ -144,9 +154,8 @@ func mountsThatTheBootRequires(p *pass, planned *plan.Plan) {
 		}
 	}
 	for _, inner := range p.Mounts() {
-		requiredBy := inner.Last("Install", "RequiredBy").Value
-		required := inner.IsEnabled() && strings.Contains(requiredBy, string(systemd.LocalFS))
-		if mount, below := paths.Closest(byMountpoint, inner.Where); below && required {
+		required := slices.Contains(inner.Starters(), machine.Link{Owner: systemd.LocalFS, Required: true})
+		if mount, below := paths.Closest(byMountpoint, paths.Parent(inner.Where)); below && required {
 			p.report(mount.At.Pos(),
 				"if this mount fails, so does the required mount on %s, and the node enters emergency mode",
 				inner.Where).
@@ -162,7 +171,7 @@ func mountsAgainstSysext(p *pass) {
 	}
 	for _, unit := range mountpointsByFault.of(p)[mountable] {
 		place := unit.Mountpoint()
-		if paths.Below(place, "/usr") {
+		if paths.Below(place, "/usr") && !boot.of(p).IsAfter(unit.Name, "systemd-sysext.service") {
 			p.report(wherePos(unit),
 				"the mount on %s is lost when systemd-sysext merges or refreshes an extension over /usr", place).
 				Hint("ship the contents as a system extension, or mount below /var or /opt")

@@ -128,9 +128,16 @@ const (
 	reserved
 )
 
-// mountUnits returns the mount and automount units that the config defines or changes, and does not mask.
+// mountUnits returns the mount and automount units that the config writes or changes, and does not mask.
 func (p *pass) mountUnits() []*machine.Unit {
-	return slices.DeleteFunc(slices.Clone(p.Units), func(u *machine.Unit) bool { return !isMountUnit(u) || u.Masked })
+	return slices.DeleteFunc(slices.Clone(p.Units), func(u *machine.Unit) bool {
+		return !isMountUnit(u) || u.Masked || u.FromFstab
+	})
+}
+
+// unitMounts returns the mounts that the config has unit files for. Those of fstab follow other rules.
+func (p *pass) unitMounts() []*machine.Mount {
+	return slices.DeleteFunc(slices.Clone(p.Mounts()), func(m *machine.Mount) bool { return m.FromFstab })
 }
 
 func isMountUnit(unit *machine.Unit) bool {

@@ -1,6 +1,8 @@
 package lint
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
@@ -28,15 +30,77 @@ var orderChecks = []check{
 		Code: finding.Code{
 			Name: "ordering-cycle", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
 			Effect: "The units wait for each other. systemd drops one of them, possibly `local-fs.target`, and " +
-				"boots without it. It is a warning when a member may not be started.",
+				"boots without it. It is a warning when a member may not be started, or when dropping one " +
+				"might do no harm.",
 			Fix: "Remove one of the orderings. For a late mount, use `bind_mounts` with `after`.",
 		},
+		inPlan: unitsOnBothSides,
 		onNode: func(p *pass) {
 			for _, cycle := range boot.of(p).Cycles() {
-				p.reportOrderingCycle(cycle)
+				if !p.isNamedOnBothSides(cycle) {
+					p.reportOrderingCycle(cycle)
+				}
 			}
 		},
 	},
+	{
+		Code: finding.Code{
+			Name: "shutdown-cycle", Severity: diag.Advice, Evidence: finding.Booted,
+			Effect: "The mount comes after `local-fs.target`, and the copies of its source's submounts before. At " +
+				"shutdown, systemd breaks that cycle by not stopping some unit.",
+			Fix: "Use `bind_mounts`, or let the mount come up with the local filesystems.",
+		},
+		onNode: shutdownCycles,
+	},
+}
+
+// unitsOnBothSides needs no graph, so it also holds for a unit that we know nothing about.
+func unitsOnBothSides(p *pass, planned *plan.Plan) {
+	for _, mount := range planned.Mounts {
+		followers := mount.Followers()
+		for _, unit := range mount.Declared.After {
+			if slices.Contains(followers, unit.Value) {
+				p.report(unit.At.Pos(), "%s is to start both before and after the mount on %s",
+					unit.Value, mount.Mountpoint).
+					Hint("name it under after if it creates the source, and under required_by or before if it " +
+						"uses the mount")
+			}
+		}
+	}
+}
+
+// isNamedOnBothSides reports whether unitsOnBothSides has told the cause of a cycle.
+func (p *pass) isNamedOnBothSides(cycle ordering.Cycle) bool {
+	unit := p.Unit(cycle.Steps[0].Unit)
+	if len(cycle.Steps) != 2 || unit == nil || !unit.Generated {
+		return false
+	}
+	names := func(key string) bool {
+		return slices.ContainsFunc(unit.List("Unit", key), func(s machine.Setting) bool {
+			return s.Value == string(cycle.Steps[1].Unit)
+		})
+	}
+	return names("After") && names("Before")
+}
+
+func shutdownCycles(p *pass) {
+	for _, mount := range p.Mounts() {
+		steps := boot.of(p).ShutdownCycle(mount)
+		if steps == nil {
+			continue
+		}
+		var ring []string
+		for _, step := range steps {
+			ring = append(ring, string(step.Unit))
+		}
+		hint := "use bind_mounts with recursive: true and after, which keeps the copies out of local-fs.target"
+		if mount.Generated {
+			hint = "take its source and mountpoint out of the late mount that it waits for, or do not share it two-way"
+		}
+		p.report(namePos(mount.Unit),
+			"at shutdown the copy of a submount makes a cycle, and some unit is not stopped: %s -> %s",
+			strings.Join(ring, " -> "), mount.Name).Hint("%s", hint)
+	}
 }
 
 func (p *pass) reportMountCycle(cycle plan.Cycle) {
@@ -59,16 +123,26 @@ func (p *pass) reportOrderingCycle(cycle ordering.Cycle) {
 	first := cycle.Steps[0]
 	draft := p.report(first.At, "ordering cycle, in which each waits for the next: %s -> %s",
 		strings.Join(ring, " -> "), first.Unit).
-		Hint("%s", cycleHint(p.Unit(first.Unit))).WarningIf(!cycle.Certain || p.Config.Partial)
+		Hint("%s", cycleHint(cmp.Or(p.Unit(first.Unit), p.Unit(cycle.Steps[1].Unit)))).
+		WarningIf(!cycle.Certain || p.Config.Partial || p.mayBreakHarmlessly(cycle))
 	for i, step := range cycle.Steps {
 		draft.Also(step.At, "%s waits for %s", step.Unit, ring[(i+1)%len(ring)])
 	}
 }
 
+// mayBreakHarmlessly reports whether a cycle of hand-written units has a member that systemd can drop without
+// loss: a target that only marks a moment. Which member it drops differs from boot to boot.
+func (p *pass) mayBreakHarmlessly(cycle ordering.Cycle) bool {
+	markers := []systemd.UnitName{"swap.target", "sockets.target", "paths.target", "timers.target"}
+	isMarker := func(step ordering.Step) bool { return slices.Contains(markers, step.Unit) }
+	isGenerated := func(step ordering.Step) bool { return p.Unit(step.Unit) != nil && p.Unit(step.Unit).Generated }
+	return slices.ContainsFunc(cycle.Steps, isMarker) && !slices.ContainsFunc(cycle.Steps, isGenerated)
+}
+
 func cycleHint(culprit *machine.Unit) string {
 	switch {
 	case culprit != nil && culprit.Generated:
-		return "drop a unit from this mount's after or required_by; " +
+		return "drop a unit from this mount's after, before or required_by; " +
 			"a mount that early units need cannot wait for a later one"
 	case culprit != nil && culprit.Name.Type() == systemd.Mount:
 		return "a local mount is ordered before local-fs.target: add _netdev if it needs the network, " +

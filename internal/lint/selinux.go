@@ -5,19 +5,44 @@ import (
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
 var selinuxChecks = []check{
 	{
 		Code: finding.Code{
-			Name: "selinux-persistent-boolean", Severity: diag.Warning, Evidence: finding.Upstream,
+			Name: "selinux-persistent-boolean", Severity: diag.Advice, Evidence: finding.Upstream,
 			Effect: "`setsebool -P` rebuilds the policy in `/etc`, after which the node stops receiving the " +
 				"system's policy updates.",
 			Fix: "Drop `-P` and run it at every boot, as `containers: true` does.",
 		},
 		onNode: persistentBooleans,
 	},
+	{
+		Code: finding.Code{
+			Name: "selinux-relabel-system", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+			Effect: "`relabel` rewrites the labels of the source itself. The system's own services can then no " +
+				"longer use what is there.",
+			Fix: "Drop `relabel`, or mount a directory that holds only your data.",
+		},
+		inPlan: relabelledSystemSources,
+	},
+}
+
+func relabelledSystemSources(p *pass, planned *plan.Plan) {
+	for _, mount := range planned.Mounts {
+		source := mount.SourceView
+		// Onto itself, a directory gets the labels that it should have anyway.
+		changesLabels := mount.Relabel && source.Backing != mount.Mountpoint && p.System.EnforcesSELinux
+		refusedAlready := source.Access == distro.ReadOnly || source.Access == distro.Kernel
+		if changesLabels && !refusedAlready && p.SystemNeedsLabels(source.Backing) {
+			p.report(mount.At.Near("relabel").Pos(),
+				"relabel would rewrite the labels in %s, which the system depends on",
+				source.Backing).Hint("drop relabel, or mount a directory that holds only your data")
+		}
+	}
 }
 
 func persistentBooleans(p *pass) {

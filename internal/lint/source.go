@@ -59,9 +59,9 @@ var sourceChecks = []check{
 	{
 		Code: finding.Code{
 			Name: "mount-source-unusable", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
-			Effect: "The source cannot be bound at that point: it appears later in the boot, or lies on an " +
-				"unbindable mount.",
-			Fix: "Let `bind_mounts` order the mount, or drop `unbindable`.",
+			Effect: "The source cannot be bound at that point: it appears later in the boot or never, lies on an " +
+				"unbindable mount or on the very one that is replaced, or is read-only and cannot get its owner.",
+			Fix: "Follow the hint, which depends on the cause.",
 		},
 		inPlan: unusablePlannedSources,
 		onNode: unusableSources,
@@ -135,10 +135,13 @@ const (
 	wrongKind
 	sourceImpossible
 	sourceUnchangeable
+	sourceAbsent
+	replacesHolder
+	onReadOnlyMount
 )
 
 var mountsBySourceFault = share(func(p *pass) map[sourceFault][]*machine.Mount {
-	return groupBy(p.Mounts(), p.sourceFault)
+	return groupBy(p.unitMounts(), p.sourceFault)
 })
 
 // sourceFault judges a hand-written unit. The plan knows more about a generated one, and plannedSourceFault asks it.
@@ -174,6 +177,8 @@ func (p *pass) bindSourceFault(mount *machine.Mount) sourceFault {
 	case source == distro.ResolvConf && p.EntryAt(source) == nil && p.System.HasFacts &&
 		boot.of(p).IsStarted(mount.Name) && boot.of(p).Phase(mount.Name) == ordering.Early:
 		return notThereYet
+	case p.IsAbsent(source) && boot.of(p).IsStarted(mount.Name) && boot.of(p).Phase(mount.Name) == ordering.Early:
+		return sourceAbsent
 	case holder == nil && sourceKind != "" && mountpointKind != "" && sourceKind != mountpointKind:
 		return wrongKind
 	}
@@ -206,6 +211,12 @@ func (p *pass) plannedSourceFault(mount *plan.Mount) sourceFault {
 		return onUnbindable
 	case seen.Access == distro.Volatile && mount.SourceMustExist && mount.WaitsForNothing:
 		return notThereYet
+	case p.IsAbsent(seen.Backing) && mount.WaitsForNothing:
+		return sourceAbsent
+	case mount.HidesSource() && slices.Contains(p.System.Mounts, mount.Mountpoint):
+		return replacesHolder
+	case seen.Filesystem != nil && seen.Filesystem.IsReadOnly() && (!mount.Owner.IsZero() || mount.Relabel):
+		return onReadOnlyMount
 	}
 	return usableSource
 }
@@ -273,9 +284,33 @@ func unusablePlannedSources(p *pass, planned *plan.Plan) {
 		p.report(sourcePos(mount), "source %q is gone after each boot, and the mount does not wait for what creates it",
 			mount.Source).Hint("name that unit under after").WarningIf(true)
 	}
+	for _, mount := range p.plannedSources(planned, sourceAbsent) {
+		p.reportAbsent(sourcePos(mount), mount.SourceView.Backing)
+	}
+	for _, mount := range p.plannedSources(planned, replacesHolder) {
+		p.report(sourcePos(mount),
+			"source %q lies on the system's own %s, which the unit for this mountpoint would replace",
+			mount.Source, mount.Unit).
+			Hint("to change its flags, give %s a drop-in with Options=; otherwise use a source outside it", mount.Unit)
+	}
+	for _, mount := range p.plannedSources(planned, onReadOnlyMount) {
+		filesystem := mount.SourceView.Filesystem
+		p.report(sourcePos(mount), "source %q cannot be %s: %s is mounted read-only, so the mount fails",
+			mount.Source, changeToSource(mount), filesystem.Where).
+			Also(optionsPos(filesystem), "that mount").
+			Hint("drop that key, and make the change where the files are served from")
+	}
+}
+
+func (p *pass) reportAbsent(at diag.Position, source string) {
+	p.report(at, "%s has no %s until something creates it, so the mount fails", p.System.Name, source).
+		Hint("create it under storage.links or storage.files").WarningIf(true).AdviceIf(!p.System.AbsentFiles[source])
 }
 
 func unusableSources(p *pass) {
+	for _, mount := range mountsBySourceFault.of(p)[sourceAbsent] {
+		p.reportAbsent(whatPos(mount), mount.Source)
+	}
 	for _, mount := range mountsBySourceFault.of(p)[onUnbindable] {
 		p.report(whatPos(mount), "%s lies on an unbindable mount", mount.Source).
 			Also(wherePos(p.MountHolding(p.Resolve(mount.Source)).Unit), "that mount").Hint("drop unbindable there")

@@ -59,6 +59,8 @@ type Result struct {
 	// Config is the finished config, which HandWritten and Generated make up.
 	Config, HandWritten, Generated *ignition.Config
 	Plan                           *plan.Plan
+	// Tag is in the generated names. It is empty unless the config is a MachineConfig with a name.
+	Tag emit.Tag
 
 	// butaneTree is the files' Butane sections, joined. It is nil for an input that is Ignition already.
 	butaneTree *yamldoc.Node
@@ -97,7 +99,7 @@ func Run(sources []load.Source, options Options) (result *Result, err error) {
 		}
 	}
 	findings := r.finish()
-	failed := finding.Count(findings, diag.Error) > 0 || r.Strict && len(findings) > 0
+	failed := finding.Count(findings, diag.Error) > 0 || r.Strict && finding.Count(findings, diag.Warning) > 0
 	if failed {
 		return &Result{Findings: findings, Failed: true, Files: r.result.Files}, nil
 	}
@@ -135,7 +137,7 @@ func (r *run) translate() error {
 	}
 	r.result.Plan = plan.New(declared, machine.New(target.System(), image, r.result.HandWritten), &r.findings)
 	lint.CheckPlan(r.result.Plan, &r.findings)
-	if r.result.Generated, err = emit.Config(r.result.Plan); err != nil {
+	if r.result.Generated, err = emit.Config(r.result.Plan, r.result.Tag); err != nil {
 		return err
 	}
 	finished, err := r.addGenerated(handWritten)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/join"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
@@ -29,6 +30,9 @@ func (r *run) split(target distro.Target) (tree *yamldoc.Node, otherKeys []yamld
 			}
 		}
 		tree = join.Trees(tree, &part, &r.findings)
+	}
+	if target.System().ManagedByOperator {
+		r.result.Tag = emit.TagFor(tree.Get("metadata", "name").Text())
 	}
 	if r.OnNode && target.System().ManagedByOperator && tree.Get("metadata") == nil {
 		const placeholder = "metadata: {name: on-node, labels: {machineconfiguration.openshift.io/role: worker}}"
@@ -66,7 +70,7 @@ func (r *run) checkJobsSupported(target distro.Target) bool {
 
 // whole joins the generated items to the user's own.
 func (r *Result) whole(comments func(ignition.Origin) []string, findings *finding.List) *yamldoc.Node {
-	return join.Trees(r.butaneTree, coreos.Tree(r.Generated, comments), findings)
+	return coreos.Hoist(join.Trees(r.butaneTree, coreos.Tree(r.Generated, comments), findings), r.Generated)
 }
 
 func noComments(ignition.Origin) []string { return nil }

@@ -11,8 +11,12 @@ import (
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
-// AccountsUnit does at boot what Ignition cannot do for accounts.
-const AccountsUnit systemd.UnitName = "fcos-prep-accounts.service"
+const (
+	// AccountsUnit does at boot what Ignition cannot do for accounts.
+	AccountsUnit systemd.UnitName = "fcos-prep-accounts.service"
+	// MembershipsUnit adds the memberships that have to wait for a service of the config.
+	MembershipsUnit systemd.UnitName = "fcos-prep-memberships.service"
+)
 
 // Accounts is the plan for users and groups. Those with a fixed id come first,
 // so that no free id is handed out before it is claimed.
@@ -34,7 +38,7 @@ type Claim struct {
 	Database machine.Database
 	Name     spec.Name
 	ID       *users.ID
-	// Shipped says that the system has the name, so the account is not created.
+	// Shipped says that the system has the name, as far as we know.
 	Shipped bool
 	// Holder is another account that has the id, if one does.
 	Holder *machine.Account
@@ -51,6 +55,8 @@ type Group struct {
 	At   *yamldoc.Node
 	Name string
 	GID  *users.ID
+	// First says that it goes before passwd.groups, one of which might get its id.
+	First bool
 }
 
 // User is a user to create. Its primary group has its name.
@@ -58,6 +64,8 @@ type User struct {
 	At   *yamldoc.Node
 	Name string
 	UID  *users.ID
+	// First says that it goes before passwd.users, one of which might get its id.
+	First bool
 	// Home and Shell are empty where passwd.users decides them.
 	Home, Shell string
 	// GroupExists says that the primary group is there before the user.
@@ -70,6 +78,8 @@ type User struct {
 	Declared bool
 	// HomeIsReadOnly says that nothing can create the home directory.
 	HomeIsReadOnly bool
+	// HomeIsShared says that the home is a directory of the system's, which stays as it is.
+	HomeIsShared bool
 	// HomeMount is a mount exactly on the home, which nothing makes the user's.
 	HomeMount *Mount
 }
@@ -80,20 +90,45 @@ type Membership struct {
 	User, Group string
 	// AtBoot is false where Ignition's useradd can do it.
 	AtBoot bool
+	// Makers are the services that create the user or the group. With any, MembershipsUnit does it.
+	Makers []machine.Maker
+}
+
+// Makers returns the services that MembershipsUnit waits for.
+func (a Accounts) Makers() (units []systemd.UnitName) {
+	for _, membership := range a.Memberships {
+		for _, maker := range membership.Makers {
+			units = append(units, maker.Unit.Name)
+		}
+	}
+	return sortedSet(units)
+}
+
+// rewritesAtBoot reports whether AccountsUnit may change the files of a database.
+func (a Accounts) rewritesAtBoot(database machine.Database) bool {
+	changesUsers := a.CreatedAtBoot && len(a.Users) > 0
+	changesGroups := a.CreatedAtBoot && len(a.Groups) > 0 ||
+		slices.ContainsFunc(a.Memberships, func(m Membership) bool { return m.AtBoot && len(m.Makers) == 0 })
+	for _, promotion := range a.Promotions {
+		if promotion.Method == spec.Boot {
+			changesUsers, changesGroups = changesUsers || promotion.Database == machine.Passwd, true
+		}
+	}
+	return changesUsers || changesGroups && database == machine.Group
 }
 
 func (p *planner) planAccounts(declared spec.Accounts) {
 	p.Accounts.CreatedAtBoot = p.System.ManagedByOperator
 	for _, group := range spec.JoinGroups(declared.Groups, p.findings) {
-		if p.claim(p.Machine.Groups, group.Name, group.GID, group.At) {
-			p.Accounts.Groups = append(p.Accounts.Groups, &Group{group.At, group.Name.Value, group.GID})
-		}
+		p.claim(p.Machine.Groups, group.Name, group.GID, group.At)
+		p.Accounts.Groups = append(p.Accounts.Groups, &Group{At: group.At, Name: group.Name.Value, GID: group.GID})
 	}
 	for _, user := range spec.JoinUsers(declared.Users, p.findings) {
 		p.addUser(user)
 	}
 	slices.SortStableFunc(p.Accounts.Groups, func(a, b *Group) int { return fixedFirst(a.GID, b.GID) })
 	slices.SortStableFunc(p.Accounts.Users, func(a, b *User) int { return fixedFirst(a.UID, b.UID) })
+	p.claimBeforeHandWritten()
 
 	for _, promote := range declared.Promote {
 		p.planPromotions(promote)
@@ -120,11 +155,29 @@ func fixedFirst(a, b *users.ID) int {
 	return -1
 }
 
-// claim reserves a name and an id for a new account, and reports whether it is to be created.
-func (p *planner) claim(accounts *machine.Accounts, name spec.Name, id *users.ID, item *yamldoc.Node) bool {
+// claimBeforeHandWritten puts fixed ids first where Ignition might hand one to a hand-written account.
+// All of them go then, as that account would otherwise move on to the next.
+func (p *planner) claimBeforeHandWritten() {
+	atRisk := map[machine.Database]bool{}
+	for _, claim := range p.Accounts.Claims {
+		accounts := p.Machine.Accounts(claim.Database)
+		atRisk[claim.Database] = atRisk[claim.Database] ||
+			claim.ID != nil && accounts.MayHandOut(*claim.ID, claim.Name.Value)
+	}
+	for _, group := range p.Accounts.Groups {
+		group.First = group.GID != nil && atRisk[machine.Group]
+	}
+	for _, user := range p.Accounts.Users {
+		user.First = user.UID != nil && atRisk[machine.Passwd]
+	}
+}
+
+// claim reserves a name and an id for a new account. It is planned even if the system seems to
+// have the name: that is an error, and one who allows it knows the system better.
+func (p *planner) claim(accounts *machine.Accounts, name spec.Name, id *users.ID, item *yamldoc.Node) Claim {
 	existing := accounts.Find(name.Value)
 	claim := Claim{At: item, Database: accounts.Database, Name: name, ID: id}
-	claim.Shipped = existing != nil && (existing.At == nil || name.Value == p.System.Accounts().Admin)
+	claim.Shipped = existing != nil && (existing.At == nil || name.Value == p.System.Accounts.Admin)
 	if !claim.Shipped {
 		if id != nil && accounts.Holder(*id) != existing {
 			claim.Holder = accounts.Holder(*id)
@@ -132,23 +185,26 @@ func (p *planner) claim(accounts *machine.Accounts, name spec.Name, id *users.ID
 		accounts.Add(machine.Account{Name: name.Value, Provider: machine.Spec, ID: id, System: true, At: item})
 	}
 	p.Accounts.Claims = append(p.Accounts.Claims, claim)
-	return !claim.Shipped
+	return claim
 }
 
 func (p *planner) addUser(declared spec.User) {
 	name := declared.Name.Value
 	existing := p.Machine.Users.Find(name)
-	if !p.claim(p.Machine.Users, declared.Name, declared.UID, declared.At) {
-		return
-	}
+	claim := p.claim(p.Machine.Users, declared.Name, declared.UID, declared.At)
 	user := &User{At: declared.At, Name: name, UID: declared.UID, Home: declared.Home, Shell: declared.Shell}
-	user.Declared = existing != nil && existing.Provider == machine.Ignition
+
+	// root and the administrator keep their home and shell too.
+	user.Declared = existing != nil && (existing.Provider == machine.Ignition || existing.Provider == machine.Stock)
 	group := p.Machine.Groups.Find(name)
+	if claim.Shipped && !slices.ContainsFunc(p.Accounts.Groups, func(g *Group) bool { return g.Name == name }) {
+		group = nil // a system without the user lacks its group too
+	}
 	if user.Declared {
 		user.GroupExists = group != nil && group.At != existing.At
 	} else {
 		user.GroupExists = group != nil && group.Provider != machine.Line
-		user.Home, user.Shell = cmp.Or(user.Home, "/"), cmp.Or(user.Shell, p.System.NoLoginShell)
+		user.Home, user.Shell = cmp.Or(user.Home, "/"), cmp.Or(user.Shell, p.System.Accounts.NoLoginShell)
 	}
 	if user.GroupExists && group.Provider == machine.Vendor {
 		// Static programs would find the user but not its group.
@@ -177,7 +233,13 @@ func (p *planner) addMembership(userName, groupName spec.Name) {
 	}
 	p.joined[key] = true
 	byUseradd := isFromSpec(user) && p.isInEtcBeforeUsers(group) && !p.Accounts.CreatedAtBoot
-	p.Accounts.Memberships = append(p.Accounts.Memberships, Membership{groupName.At, key[0], key[1], !byUseradd})
+	membership := Membership{At: groupName.At, User: key[0], Group: key[1], AtBoot: !byUseradd}
+	for i, accounts := range []*machine.Accounts{p.Machine.Users, p.Machine.Groups} {
+		if maker, found := accounts.Maker(key[i]); found && !p.boot.IsAfter(systemd.Sysusers, maker.Unit.Name) {
+			membership.Makers = append(membership.Makers, maker)
+		}
+	}
+	p.Accounts.Memberships = append(p.Accounts.Memberships, membership)
 }
 
 // isInEtcBeforeUsers reports whether useradd can put any user in the group. It takes only those that are in

@@ -14,6 +14,8 @@ import (
 type HomeService struct {
 	Unit  systemd.UnitName
 	Phase ordering.Phase
+	// Optional says that the home is on a filesystem which the boot does not wait for.
+	Optional bool
 }
 
 // planHomes decides who creates each home directory, so that no mount hides it.
@@ -32,9 +34,12 @@ func (p *planner) planHomes() {
 		}
 		mount, underMount := paths.Closest(p.mounts.planned, home)
 		handWritten, underHandWritten := paths.Closest(p.mounts.handWritten, home)
+		shared, _ := p.Machine.SystemDirectory(home)
 		switch {
 		case underMount:
 			p.planHomeInMount(user, step, mount)
+		case shared && !p.mounts.owned[home] && p.Machine.EntryAt(home) == nil:
+			user.HomeIsShared = home != "/"
 		case access == distro.Kernel || slices.Contains(p.System.Directories, home):
 		case access == distro.ReadOnly && !underHandWritten:
 			user.HomeIsReadOnly = true
@@ -44,10 +49,12 @@ func (p *planner) planHomes() {
 		default:
 			user.HomeStep = &step
 			user.HomeService = &HomeService{
-				systemd.UnitName("fcos-prep-home-" + user.Name + ".service"), ordering.Early,
+				Unit: systemd.UnitName("fcos-prep-home-" + user.Name + ".service"), Phase: ordering.Early,
 			}
 			if underHandWritten {
 				user.HomeService.Phase = p.boot.Phase(handWritten.Name)
+				user.HomeService.Optional = handWritten.IsOptional() &&
+					!slices.Contains(p.System.Mounts, handWritten.Where)
 			}
 		}
 	}

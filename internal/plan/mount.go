@@ -25,7 +25,8 @@ type Mount struct {
 	// Propagation is as named, or empty for the default.
 	Propagation spec.Option
 	Owner       spec.Ownership
-	RequiredBy  []systemd.UnitName
+	// RequiredBy and Before start after the mount; those of Before also without it.
+	RequiredBy, Before []systemd.UnitName
 
 	// Waits are the plan's mounts that come up first.
 	Waits []*Mount
@@ -35,6 +36,14 @@ type Mount struct {
 	Remote       bool
 	// AfterServices says that it waits for more than the network, so no target can wait for it.
 	AfterServices bool
+	// Optional says that no target waits for it, however early it can be up.
+	Optional bool
+	// IdleAutomounts hold one of its paths, and would take it along when they expire.
+	IdleAutomounts []systemd.UnitName
+	// Copies says how the shutdown is kept in order although mounts appear below the mountpoint.
+	Copies CopyOrder
+	// UnitsBelow are the mounts below the mountpoint that have units of their own, and so are no copies.
+	UnitsBelow []systemd.UnitName
 	// RefusesStop says that stopping it would unmount submounts of a source, its own or a dependent mount's.
 	RefusesStop bool
 
@@ -46,6 +55,8 @@ type Mount struct {
 	SourceIsDevice bool
 	// Steps are taken before the mount.
 	Steps []Step
+	// OwnerAgain is taken once systemd-tmpfiles has run, which resets the owner of the source.
+	OwnerAgain *Step
 	// FlagsByService says that mount(8) cannot be trusted with the flags.
 	FlagsByService bool
 
@@ -57,6 +68,20 @@ type Mount struct {
 	BelowFiles []string
 
 	rank int
+	// showsInnerMount says that a local mount is known to be made inside the source, and to appear in this one.
+	showsInnerMount bool
+}
+
+// Followers returns the units that the spec has start after the mount.
+func (m *Mount) Followers() []systemd.UnitName {
+	return sortedSet(slices.Concat(m.RequiredBy, m.Before))
+}
+
+// PreparesAtRestart reports whether a restart has something to restore, which systemd would not by itself.
+func (m *Mount) PreparesAtRestart() bool {
+	return !m.RefusesStop && (m.Relabel || slices.ContainsFunc(m.Steps, func(step Step) bool {
+		return step.Owner == m.Owner && !m.Owner.IsZero()
+	}))
 }
 
 // HasFlag reports whether the flag is named.
@@ -102,9 +127,20 @@ func (m *Mount) FlagsUnit() systemd.UnitName {
 	return m.helper("flags")
 }
 
+// WaitUnit returns the service that waits in the mount's place, or "" if it needs none.
+func (m *Mount) WaitUnit() systemd.UnitName {
+	if m.Copies != StoppedWithSource || len(m.After) == 0 {
+		return ""
+	}
+	return m.helper("wait")
+}
+
+// OwnerUnit returns the service that takes OwnerAgain.
+func (m *Mount) OwnerUnit() systemd.UnitName { return m.helper("owner") }
+
 // PossibleHelpers returns the names of the services that a mount on this place has, or had under another spec.
 func (m *Mount) PossibleHelpers() []systemd.UnitName {
-	return []systemd.UnitName{m.helper("prepare"), m.helper("flags")}
+	return []systemd.UnitName{m.helper("prepare"), m.helper("flags"), m.helper("wait"), m.OwnerUnit()}
 }
 
 // IsFlagsUnit reports whether a name is that of some mount's FlagsUnit.

@@ -2,15 +2,11 @@ package plan
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/model/graph"
-	"github.com/fcos-prep/fcos-prep/internal/model/machine"
-	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
@@ -33,7 +29,7 @@ type reason string
 const (
 	holdsMountpoint reason = "holds its mountpoint"
 	holdsSource     reason = "holds its source"
-	named           reason = "is named in after or required_by"
+	named           reason = "is named in after, before or required_by"
 	carriedAlong    reason = "lies in its recursive source"
 	// keptOut is for a mount inside a source that is not recursive. Made later,
 	// it would propagate in, so waiting for it makes every boot alike. It never makes a cycle.
@@ -60,9 +56,8 @@ type orderer struct {
 	all   []*Mount
 	waits [][]wait
 	// appearances are sorted by path.
-	appearances     []appearance
-	handWrittenKeys []string
-	room            int
+	appearances []appearance
+	room        int
 }
 
 // order works out what each mount waits for, and returns them in an order that
@@ -73,7 +68,7 @@ type orderer struct {
 func (p *planner) order(mounts []*Mount) []*Mount {
 	slices.SortFunc(mounts, func(a, b *Mount) int { return cmp.Compare(a.Mountpoint, b.Mountpoint) })
 	o := orderer{planner: p, all: mounts, waits: make([][]wait, len(mounts)), room: MaxInnerMounts}
-	o.handWrittenKeys = slices.Sorted(maps.Keys(p.mounts.handWritten))
+
 	for i, mount := range mounts {
 		mount.rank = i
 		o.addAppearances(mount)
@@ -85,7 +80,9 @@ func (p *planner) order(mounts []*Mount) []*Mount {
 	_, tangleOf := o.graph().Components()
 	for i := range o.waits {
 		o.waits[i] = slices.DeleteFunc(o.waits[i], func(w wait) bool {
-			return w.reason == keptOut && tangleOf[w.on.rank] == tangleOf[i]
+			dropped := w.reason == keptOut && tangleOf[w.on.rank] == tangleOf[i]
+			mounts[i].showsInnerMount = mounts[i].showsInnerMount || dropped
+			return dropped
 		})
 	}
 
@@ -145,7 +142,7 @@ func (o *orderer) findWaits(mount *Mount) {
 	for _, unit := range mount.Declared.After {
 		add(mount, o.plannedUnit(unit.Value), named)
 	}
-	for _, unit := range mount.RequiredBy {
+	for _, unit := range mount.Followers() {
 		add(o.plannedUnit(unit), mount, named)
 	}
 
@@ -207,100 +204,5 @@ func (o *orderer) dropCycle(waits graph.Graph, members, componentOf []int) {
 	o.Cycles = append(o.Cycles, cycle)
 	for _, rank := range members {
 		delete(o.mounts.planned, o.all[rank].Mountpoint)
-	}
-}
-
-// schedule places a mount in the boot, once all that it waits for are placed.
-func (o *orderer) schedule(mount *Mount) {
-	mount.Phase = ordering.Early
-	for _, unit := range mount.Declared.After {
-		if o.plannedUnit(unit.Value) == nil {
-			o.waitForUnit(mount, unit.Value)
-		}
-	}
-	o.waitForSource(mount)
-	o.waitForHandWritten(mount)
-	for _, w := range o.waits[mount.rank] {
-		if w.reason != keptOut {
-			mount.Phase = max(mount.Phase, w.on.Phase)
-			mount.AfterServices = mount.AfterServices || w.on.AfterServices
-			mount.Remote = mount.Remote || w.on.Remote && w.liesOn()
-		}
-	}
-	if mount.Remote {
-		o.waitForUnit(mount, systemd.NetworkOnline)
-	}
-	for _, w := range o.waits[mount.rank] {
-		if w.reason == keptOut && (w.on.Phase > mount.Phase || w.on.AfterServices) {
-			continue
-		}
-		mount.Waits = append(mount.Waits, w.on)
-		if flags := w.on.FlagsUnit(); flags != "" {
-			mount.After = append(mount.After, flags)
-		}
-		if !w.liesOn() {
-			mount.After = append(mount.After, w.on.Unit)
-		}
-	}
-	mount.After, mount.Wants = sortedSet(mount.After), sortedSet(mount.Wants)
-}
-
-func (o *orderer) waitForUnit(mount *Mount, unit systemd.UnitName) {
-	phase := o.boot.Phase(unit)
-	mount.After, mount.Phase = append(mount.After, unit), max(mount.Phase, phase)
-	isNetwork := unit == systemd.NetworkOnline || unit == systemd.Network
-	mount.AfterServices = mount.AfterServices || phase == ordering.Late && !isNetwork
-	// After= waits only for what is being started, and nothing else may start these.
-	if unit == systemd.NetworkOnline || unit.Type() == systemd.Device {
-		mount.Wants = append(mount.Wants, unit)
-	}
-}
-
-// waitForSource covers the sources that the system itself provides late.
-func (o *orderer) waitForSource(mount *Mount) {
-	inDev := paths.Below(mount.Source, "/dev") && o.System.Access(mount.Source) == distro.Kernel
-	switch {
-	case mount.Source == distro.ResolvConf && o.Machine.EntryAt(mount.Source) == nil,
-		paths.Within(mount.Source, "/run/systemd/resolve"):
-		o.waitForUnit(mount, o.System.ResolvConfWriter)
-	case inDev && o.Machine.KindAt(mount.Source) != paths.Directory:
-		mount.SourceIsDevice = true
-		o.waitForUnit(mount, "systemd-udev-trigger.service")
-	}
-}
-
-// waitForHandWritten takes on the timing of the mounts that hold the two paths, which systemd waits for by itself.
-// It also waits for those inside the source: a recursive bind made earlier would lack their flags.
-func (o *orderer) waitForHandWritten(mount *Mount) {
-	inherit := func(handWritten *machine.Mount) {
-		phase := o.boot.Phase(handWritten.Name)
-		mount.Phase = max(mount.Phase, phase)
-		mount.AfterServices = mount.AfterServices || phase == ordering.Late && !handWritten.IsRemote()
-	}
-	for _, place := range []string{mount.Source, mount.Mountpoint} {
-		if handWritten, held := paths.Closest(o.mounts.handWritten, place); held {
-			inherit(handWritten)
-			mount.Remote = mount.Remote || handWritten.IsRemote()
-		}
-	}
-	inner := below(o.handWrittenKeys, mount.Source, func(key string) string { return key })
-	if !o.spend(mount, len(inner)) {
-		return
-	}
-	for _, mountpoint := range inner {
-		handWritten := o.mounts.handWritten[mountpoint]
-		_, waitsForPlanned := paths.Closest(o.mounts.planned, mountpoint)
-		// As with keptOut, a mount that is not recursive waits only where that can make no cycle or delay.
-		harmless := !waitsForPlanned && !handWritten.IsBind() && o.boot.Phase(handWritten.Name) == ordering.Early
-		comesUp := !paths.Within(mountpoint, mount.Mountpoint) && o.boot.IsStarted(handWritten.Name)
-		if comesUp && (mount.Recursive || harmless) {
-			inherit(handWritten)
-			mount.After = append(mount.After, handWritten.Name)
-		}
-	}
-	for _, mountpoint := range o.System.Mounts {
-		if paths.Below(mountpoint, mount.Source) && o.mounts.planned[mountpoint] == nil {
-			mount.After = append(mount.After, systemd.PathUnit(mountpoint, systemd.Mount))
-		}
 	}
 }

@@ -2,12 +2,14 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/tmpfiles"
 )
 
 // Step creates a file or directory, or sets its ownership, or both.
@@ -18,12 +20,21 @@ type Step struct {
 	// Private says that a new directory is closed to others, as useradd makes a home.
 	Private bool
 	Owner   spec.Ownership
+	// MayFail is for a step that is taken for another mount, which is the only one to suffer if it fails.
+	MayFail bool
 }
 
 // addStep has a step taken before a mount or, where a read-only mount is in the way, before that one.
-func (p *planner) addStep(before *Mount, step Step, needsAccounts bool) {
-	seen := p.look(step.Path, before)
-	step.Path, before = seen.writablePath, seen.writableBefore
+func (p *planner) addStep(mount *Mount, step Step, needsAccounts bool) {
+	seen := p.look(step.Path, mount)
+	step.Path = seen.writablePath
+	before := seen.writableBefore
+	// An owner stays with its own mount where it can, to be restored at a restart, and to fail alone.
+	if direct := p.look(step.Path, mount); !step.Owner.IsZero() && direct.Holder == nil &&
+		direct.Backing == seen.Backing {
+		before = mount
+	}
+	step.MayFail = before != mount && (!step.Create || seen.Filesystem != nil)
 	if n := len(before.Steps); n == 0 || before.Steps[n-1] != step {
 		before.Steps = append(before.Steps, step)
 	}
@@ -35,25 +46,58 @@ func (p *planner) addStep(before *Mount, step Step, needsAccounts bool) {
 
 // joinOwners refuses two mounts that give one source different owners.
 func (p *planner) joinOwners() {
-	first := map[string]*Mount{}
+	// For each source, the first mounts to name a user, a group and a mode.
+	setters := map[string][3]*Mount{}
 	for _, mount := range p.Mounts {
-		if mount.Owner.IsZero() {
-			continue
+		first, compared := setters[mount.Source], map[*Mount]bool{}
+		for i, named := range []bool{mount.Owner.User.Value != "", mount.Owner.Group.Value != "",
+			mount.Owner.Mode != nil} {
+			if earlier := first[i]; named && earlier == nil {
+				first[i] = mount
+			} else if named && !compared[earlier] {
+				joined := earlier.Declared
+				joined.JoinOwner(mount.Declared, p.findings)
+				compared[earlier] = true
+			}
 		}
-		if earlier := first[mount.Source]; earlier != nil {
-			joined := earlier.Declared
-			joined.JoinOwner(mount.Declared, p.findings)
-		} else {
-			first[mount.Source] = mount
-		}
-		p.mounts.owned[mount.Source] = p.mounts.owned[mount.Source] || mount.Owner.User.Value != ""
+		setters[mount.Source] = first
+		p.mounts.owned[mount.Source] = first[0] != nil
 	}
+}
+
+// tmpfilesResets reports whether systemd-tmpfiles gives the source another owner or mode than the mount names.
+func (p *planner) tmpfilesResets(mount *Mount) bool {
+	owner := mount.Owner
+	if owner.IsZero() {
+		return false
+	}
+	differs := func(named, reset string) bool { return named != "" && reset != "" && named != reset }
+	resets := func(place string) bool {
+		return slices.ContainsFunc(p.Machine.TmpfilesAt(place), func(entry tmpfiles.Entry) bool {
+			return differs(owner.User.Value, entry.User) || differs(owner.Group.Value, entry.Group) ||
+				owner.Mode != nil && entry.Mode != nil && int(*owner.Mode) != int(*entry.Mode)
+		})
+	}
+	known, asked := p.mounts.resetThrough[mount.Source]
+	if !asked {
+		for _, view := range p.mounts.bySource[mount.Source] {
+			if !view.HasFlag(spec.ReadOnly) && len(p.Machine.TmpfilesAt(view.Mountpoint)) > 0 {
+				known = append(known, view.Mountpoint)
+			}
+		}
+		p.mounts.resetThrough[mount.Source] = known
+	}
+	return !mount.HidesSource() && resets(mount.Source) || slices.ContainsFunc(known, resets)
 }
 
 // planSource settles whether the source is a file or a directory, and who creates it and gives it its owner.
 func (p *planner) planSource(mount *Mount) {
 	mount.SourceView, mount.MountpointView = p.look(mount.Source, mount), p.look(mount.Mountpoint, mount)
 	seen, asked := mount.SourceView, mount.Declared.CreateSource
+	// The config may have made a well-known file, such as /etc/localtime, a link to one that we do not know.
+	if seen.Kind == "" && slices.Contains(p.System.Files, mount.Declared.TypedSource) {
+		seen.Kind, mount.SourceView.Kind = paths.File, paths.File
+	}
 	mount.Kind = cmp.Or(mount.Declared.Type, seen.Kind, mount.MountpointView.Kind, paths.Directory)
 	if isTrue(asked) && mount.Kind == paths.File {
 		p.findings.Add(finding.InvalidValue, mount.At.Near("create_source").Pos(),
@@ -66,14 +110,27 @@ func (p *planner) planSource(mount *Mount) {
 
 	user, group := p.require(p.Machine.Users, mount.Owner.User), p.require(p.Machine.Groups, mount.Owner.Group)
 	// systemd creates a missing source by itself, but only at the last moment and not through a read-only mount.
-	if writable && (!mount.Owner.IsZero() || create && (mount.Relabel || seen.writableBefore != mount)) {
+	leftToSystemd := !mount.Relabel && seen.writableBefore == mount &&
+		(seen.Kind != "" || p.initCreates(mount.Source, seen))
+	if writable && (!mount.Owner.IsZero() || create && !leftToSystemd) {
 		step := Step{Path: mount.Source, Kind: mount.Kind, Create: create, Owner: mount.Owner}
 		p.addStep(mount, step, p.waitsForAccounts(user, group))
 	}
+	if writable && mount.Phase == ordering.Early && p.tmpfilesResets(mount) {
+		mount.OwnerAgain = &Step{Path: seen.writablePath, Kind: mount.Kind, Owner: mount.Owner}
+		if !mount.HasFlag(spec.ReadOnly) {
+			mount.OwnerAgain.Path = mount.Mountpoint
+		}
+	}
+}
+
+// initCreates reports whether SELinux lets systemd make a directory, which gets its label from either of its paths.
+func (p *planner) initCreates(place string, seen View) bool {
+	return p.System.InitCanCreate(place) && p.System.InitCanCreate(seen.Backing)
 }
 
 // planMountpoint creates the mountpoint where systemd would not: it makes a missing directory
-// by itself, but before version 253 never a file, and nothing through a read-only mount.
+// by itself, but before version 253 never a file, nothing through a read-only mount, and under SELinux not everywhere.
 func (p *planner) planMountpoint(mount *Mount) {
 	for _, place := range []string{mount.Source, mount.Mountpoint} {
 		if p.look(paths.Parent(place), mount).Kind == paths.File {
@@ -82,7 +139,8 @@ func (p *planner) planMountpoint(mount *Mount) {
 	}
 	seen := mount.MountpointView
 	if mount.NeedsMountpoint() && seen.IsCreatable() &&
-		(mount.Kind == paths.File || mount.Relabel || seen.writableBefore != mount) {
+		(mount.Kind == paths.File || mount.Relabel || seen.writableBefore != mount ||
+			!p.initCreates(mount.Mountpoint, seen)) {
 		p.addStep(mount, Step{Path: mount.Mountpoint, Kind: mount.Kind, Create: true}, false)
 	}
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
@@ -16,6 +17,11 @@ import (
 type mountTable struct {
 	planned     map[string]*Mount
 	handWritten map[string]*machine.Mount
+	// handWrittenPlaces are the keys of handWritten, and places those of both maps, sorted.
+	handWrittenPlaces, places []string
+	bySource                  map[string][]*Mount
+	// resetThrough holds, for a source, those of its mountpoints that systemd-tmpfiles adjusts.
+	resetThrough map[string][]string
 	// owned are the sources whose owner a mount sets.
 	owned map[string]bool
 }
@@ -44,7 +50,10 @@ type DroppedMount struct {
 }
 
 func (p *planner) planMounts(declared []spec.Mount) {
-	p.mounts = mountTable{make(map[string]*Mount, len(declared)), map[string]*machine.Mount{}, map[string]bool{}}
+	p.mounts = mountTable{
+		planned: make(map[string]*Mount, len(declared)), handWritten: map[string]*machine.Mount{},
+		bySource: map[string][]*Mount{}, resetThrough: map[string][]string{}, owned: map[string]bool{},
+	}
 	for _, mount := range p.Machine.Mounts() {
 		p.mounts.handWritten[mount.Where] = mount
 	}
@@ -54,13 +63,21 @@ func (p *planner) planMounts(declared []spec.Mount) {
 		if p.canBeWritten(item) && p.hasItsPlace(item) {
 			mount := p.newMount(item)
 			p.mounts.planned[mount.Mountpoint], mounts = mount, append(mounts, mount)
+			p.mounts.bySource[mount.Source] = append(p.mounts.bySource[mount.Source], mount)
 		}
 	}
+	maps.DeleteFunc(p.mounts.handWritten, func(place string, _ *machine.Mount) bool {
+		return p.mounts.planned[place] != nil
+	})
+	p.mounts.handWrittenPlaces = slices.Sorted(maps.Keys(p.mounts.handWritten))
 	p.Mounts = p.order(mounts)
+	p.mounts.places = slices.AppendSeq(slices.Clone(p.mounts.handWrittenPlaces), maps.Keys(p.mounts.planned))
+	slices.Sort(p.mounts.places)
 	p.joinOwners()
 	for _, mount := range p.Mounts {
 		p.planSource(mount)
 		p.planMountpoint(mount)
+		p.planShutdown(mount)
 	}
 }
 
@@ -132,7 +149,8 @@ func (p *planner) hasItsPlace(mount spec.Mount) bool {
 		dropped.Obstacle = Reserved
 	case len(systemd.PathUnit(place, systemd.Mount)) > systemd.MaxNameLength:
 		dropped.Obstacle = NameTooLong
-	case rival != nil:
+	// A unit in /etc has the last word over a line of fstab.
+	case rival != nil && !rival.FromFstab:
 		dropped.Obstacle, dropped.RivalAt = Taken, rival.At.Near("path", "name")
 	default:
 		return true
@@ -166,11 +184,15 @@ func (p *planner) newMount(item spec.Mount) *Mount {
 	mount.Propagation = chosen[""].Value
 	mount.RefusesStop = mount.IsTwoWay()
 	mount.FlagsByService = p.System.ClassicMount && len(mount.Flags) > 0
-	for _, unit := range item.RequiredBy {
-		mount.RequiredBy = append(mount.RequiredBy, unit.Value)
-	}
-	mount.RequiredBy = sortedSet(mount.RequiredBy)
+	mount.RequiredBy, mount.Before = unitSet(item.RequiredBy), unitSet(item.Before)
 	return mount
+}
+
+func unitSet(named []spec.Located[systemd.UnitName]) (units []systemd.UnitName) {
+	for _, unit := range named {
+		units = append(units, unit.Value)
+	}
+	return sortedSet(units)
 }
 
 func sortedSet(units []systemd.UnitName) []systemd.UnitName {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 )
 
@@ -20,6 +21,8 @@ type View struct {
 	Kind paths.Kind
 	// Holder is the closest planned mount that holds the path, if any.
 	Holder *Mount
+	// Filesystem is the hand-written mount that Backing is on, if any.
+	Filesystem *machine.Mount
 
 	// Where a read-only mount is in the way, the path can be written as writablePath before writableBefore is made.
 	writablePath   string
@@ -30,12 +33,14 @@ type View struct {
 // arrives on a real filesystem. Each step leaves only the mounts before that one, so the walk cannot go round.
 func (p *planner) look(place string, before *Mount) View {
 	seen := View{writablePath: place, writableBefore: before}
-	scope, onHandWritten := place, false
+	scope := place
 	for range maxChain {
 		holder := p.holderBefore(scope, before)
 		handWritten, found := paths.Closest(p.mounts.handWritten, scope)
-		onHandWritten = found && (holder == nil || paths.Below(handWritten.Where, holder.Mountpoint))
-		if holder == nil || onHandWritten {
+		if found && (holder == nil || paths.Below(handWritten.Where, holder.Mountpoint)) {
+			seen.Filesystem = handWritten
+		}
+		if holder == nil || seen.Filesystem != nil {
 			break
 		}
 		if seen.Holder = cmp.Or(seen.Holder, holder); place == holder.Mountpoint {
@@ -54,7 +59,7 @@ func (p *planner) look(place string, before *Mount) View {
 		}
 	}
 	seen.Backing, seen.Kind = place, cmp.Or(seen.Kind, p.Machine.KindAt(place))
-	if !onHandWritten {
+	if seen.Filesystem == nil {
 		seen.Access = p.System.Access(place)
 	}
 	return seen

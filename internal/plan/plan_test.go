@@ -58,18 +58,22 @@ var phases = map[ordering.Phase]string{
 	ordering.Early: "early", ordering.BeforeServices: "before services", ordering.Late: "late",
 }
 
+var copies = map[plan.CopyOrder]string{plan.StoppedWithMount: "stop with it", plan.StoppedWithSource: "stop last"}
+
 func (d *description) accounts(accounts plan.Accounts) {
 	for _, group := range accounts.Groups {
-		d.line("group "+group.Name, "gid", group.GID, "at boot", accounts.CreatedAtBoot)
+		d.line("group "+group.Name, "gid", group.GID, "first", group.First, "at boot", accounts.CreatedAtBoot)
 	}
 	for _, user := range accounts.Users {
 		d.line("user "+user.Name, "uid", user.UID, "home", user.Home, "shell", user.Shell,
-			"group exists", user.GroupExists, "declared", user.Declared, "at boot", accounts.CreatedAtBoot)
+			"group exists", user.GroupExists, "declared", user.Declared, "first", user.First, "shared home",
+			user.HomeIsShared, "at boot", accounts.CreatedAtBoot)
 		if user.HomeStep != nil {
 			d.step(*user.HomeStep)
 		}
 		if user.HomeService != nil {
-			d.line("  by "+string(user.HomeService.Unit), "starts", phases[user.HomeService.Phase])
+			d.line("  by "+string(user.HomeService.Unit), "starts", phases[user.HomeService.Phase], "optional",
+				user.HomeService.Optional)
 		}
 	}
 	for _, p := range accounts.Promotions {
@@ -77,7 +81,8 @@ func (d *description) accounts(accounts plan.Accounts) {
 			p.ShadowLine)
 	}
 	for _, membership := range accounts.Memberships {
-		d.line(membership.User+" joins "+membership.Group, "at boot", membership.AtBoot)
+		d.line(membership.User+" joins "+membership.Group, "at boot", membership.AtBoot, "services awaited",
+			len(membership.Makers))
 	}
 }
 
@@ -102,7 +107,12 @@ func (d *description) mount(m *plan.Mount) {
 		m.Propagation,
 		"waits for", waits, "after", m.After, "wants", m.Wants, "required by", m.RequiredBy, "remote", m.Remote,
 		"after services", m.AfterServices, "refuses a stop", m.RefusesStop, "source must exist", m.SourceMustExist,
-		"device", m.SourceIsDevice, "prepared by", m.PrepareUnit(), "flags by", m.FlagsUnit())
+		"device", m.SourceIsDevice, "prepared by", m.PrepareUnit(), "flags by", m.FlagsUnit(),
+		"before", m.Before, "optional", m.Optional, "kept mounted", m.IdleAutomounts, "copies", copies[m.Copies],
+		"except", m.UnitsBelow, "again at a restart", m.PreparesAtRestart())
+	if m.OwnerAgain != nil {
+		d.line("  after tmpfiles, " + m.OwnerAgain.Path)
+	}
 	for _, step := range m.Steps {
 		d.step(step)
 	}
@@ -110,5 +120,6 @@ func (d *description) mount(m *plan.Mount) {
 
 func (d *description) step(step plan.Step) {
 	d.line("  "+string(step.Kind)+" "+step.Path, "create", step.Create, "private", step.Private,
-		"user", step.Owner.User.Value, "group", step.Owner.Group.Value, "mode", step.Owner.Mode)
+		"user", step.Owner.User.Value, "group", step.Owner.Group.Value, "mode", step.Owner.Mode, "may fail",
+		step.MayFail)
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
-	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 	"github.com/fcos-prep/fcos-prep/pkg/users"
@@ -40,15 +39,11 @@ func (p *planner) planPromotions(declared spec.Promote) {
 			Hint("use method: boot, or leave method out")
 		return
 	}
-	vendor := p.System.Accounts()
 	for _, name := range declared.Users {
 		p.promote(p.Machine.Users, name, declared.Method)
 		// A user that our tables lack is copied at boot, together with its group.
-		if i := slices.IndexFunc(vendor.Users, func(u distro.User) bool { return u.Name == name.Value }); i >= 0 {
-			gid := vendor.Users[i].GID
-			if j := slices.IndexFunc(vendor.Groups, func(g distro.Group) bool { return g.GID == gid }); j >= 0 {
-				p.promote(p.Machine.Groups, spec.Name{Value: vendor.Groups[j].Name, At: name.At}, declared.Method)
-			}
+		if group := p.System.Accounts.PrimaryGroup(name.Value); group != "" {
+			p.promote(p.Machine.Groups, spec.Name{Value: group, At: name.At}, declared.Method)
 		}
 	}
 	for _, name := range declared.Groups {
@@ -77,7 +72,7 @@ func (p *planner) promote(accounts *machine.Accounts, name spec.Name, asked spec
 	if account != nil {
 		promotion.ID = account.ID
 	}
-	if accounts.HasLine(name.Value) ||
+	if _, made := accounts.Maker(name.Value); made || accounts.HasLine(name.Value) ||
 		account != nil && account.Provider != machine.Vendor && account.Provider != machine.DerivedImage {
 		return
 	}
@@ -92,8 +87,8 @@ func (p *planner) promote(accounts *machine.Accounts, name spec.Name, asked spec
 		return
 	}
 	promotion.Method = spec.Append
-	promotion.Line, promotion.ShadowLine = vendorLines(p.System.Accounts(), key)
-	if p.System.ShadowListsVendor {
+	promotion.Line, promotion.ShadowLine = vendorLines(accounts, name.Value)
+	if p.System.Accounts.ShadowListsVendor {
 		promotion.ShadowLine = ""
 	}
 }
@@ -113,14 +108,10 @@ func (p *planner) obstacleToAppend(database machine.Database, account *machine.A
 }
 
 // vendorLines returns the vendor's own line, with its members, and a locked shadow line.
-func vendorLines(vendor distro.Accounts, key promotionKey) (line, shadowLine string) {
-	// The tables were parsed from lines, so they can be written as lines.
-	if key.database == machine.Passwd {
-		i := slices.IndexFunc(vendor.Users, func(u distro.User) bool { return u.Name == key.name })
-		line, _ = vendor.Users[i].Line()
-		return line, key.name + ":*:::::::"
+func vendorLines(accounts *machine.Accounts, name string) (line, shadowLine string) {
+	line = accounts.Vendor().Line(name)
+	if accounts.Database == machine.Passwd {
+		return line, name + ":*:::::::"
 	}
-	group := vendor.Groups[slices.IndexFunc(vendor.Groups, func(g distro.Group) bool { return g.Name == key.name })]
-	line, _ = group.Line()
-	return line, key.name + ":*::" + strings.Join(group.Members, ",")
+	return line, name + ":*::" + line[strings.LastIndex(line, ":")+1:]
 }

@@ -34,6 +34,8 @@ const (
 	Error Severity = "error"
 	// Warning means that the input is probably not what was meant.
 	Warning Severity = "warning"
+	// Advice means that the config works as written, but is fragile or has a better form. It never stops a rendering.
+	Advice Severity = "advice"
 )
 
 // Code names a kind of finding, such as "path-read-only". Codes are stable;

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
@@ -52,8 +53,10 @@ type Options struct {
 type Result struct {
 	// Output is what the command prints: Ignition JSON, or a MachineConfig for OpenShift.
 	Output []byte
-	// Warnings are the findings that did not stop the rendering.
+	// Warnings are the findings that Strict would have refused.
 	Warnings []diag.Finding
+	// Advice is about what works as written, but is fragile or has a better form.
+	Advice []diag.Finding
 
 	rendered *pipeline.Result
 }
@@ -107,8 +110,9 @@ func Render(sources []Source, options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	faults, advice := finding.SplitAdvice(rendered.Findings)
 	if rendered.Failed {
-		return nil, &Error{rendered.Findings}
+		return nil, &Error{faults}
 	}
-	return &Result{Output: rendered.Output, Warnings: rendered.Findings, rendered: rendered}, nil
+	return &Result{Output: rendered.Output, Warnings: faults, Advice: advice, rendered: rendered}, nil
 }

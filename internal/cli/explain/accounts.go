@@ -39,7 +39,11 @@ func (p *page) accounts(planned *plan.Plan) {
 		}
 	}
 	for _, membership := range accounts.Memberships {
-		p.item(membership.At, "%s joins %s, before any service or login", membership.User, membership.Group)
+		when := "before any service or login"
+		if len(membership.Makers) > 0 {
+			when = "after " + list(accounts.Makers())
+		}
+		p.item(membership.At, "%s joins %s, %s", membership.User, membership.Group, when)
 	}
 }
 

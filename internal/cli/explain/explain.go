@@ -89,7 +89,7 @@ func (p *page) handWritten(handWritten *ignition.Config) {
 // Code explains an entry of the catalogue.
 func Code(entry finding.Code, style report.Style) string {
 	silence := "It cannot be silenced."
-	if entry.Severity == diag.Warning || entry.Assumed {
+	if entry.Severity != diag.Error || entry.Assumed {
 		silence = fmt.Sprintf("Accept it with `allow: [%s]` or `--allow %[1]s`.", entry.Name)
 	}
 	return fmt.Sprintf("%s (%s)\n\n%s\n\nFix: %s\n\n%s Evidence: %s.\n",

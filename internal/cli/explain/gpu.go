@@ -40,6 +40,9 @@ func (p *page) gpus(planned *plan.Plan) {
 		"the device cgroup, whatever its mode.")
 	namesNVIDIA := func(r plan.DeviceRule) bool { return r.Class == plan.NVIDIANodes && r.Vendor == spec.NVIDIA }
 	if slices.ContainsFunc(gpus.Rules, namesNVIDIA) {
+		if unit := planned.System.NVIDIAService; unit != "" {
+			p.item(gpus.NVIDIA().At, "A drop-in has %s, which reads no module options, apply them", unit)
+		}
 		p.leave("/dev/nvidia-uvm and /dev/nvidia-uvm-tools stay root 0666: no option restricts them.")
 		p.leave("An NVIDIA driver that a container loads does not read the host's /etc/modprobe.d: give it the " +
 			"same options.")

@@ -55,7 +55,13 @@ func (p *page) mountEffect(mount *plan.Mount) {
 			ownership(mount.Owner.User.Value, mount.Owner.Group.Value, mount.Owner.Mode))
 	}
 	if mount.Relabel {
-		p.detail("Under SELinux, the contents first get the labels of the mountpoint's path.")
+		p.detail("Under SELinux, the source's own contents first get the labels of the mountpoint's path.")
+	}
+	if mount.OwnerAgain != nil {
+		p.detail("%s sets the owner again after systemd-tmpfiles, which resets it.", mount.OwnerUnit())
+	}
+	if len(mount.IdleAutomounts) > 0 {
+		p.detail("No longer unmounted when idle, as this mount would go too: %s.", list(mount.IdleAutomounts))
 	}
 }
 
@@ -74,12 +80,18 @@ func (p *page) mountTiming(mount *plan.Mount) {
 	if mount.Phase == ordering.Late {
 		when = "among the ordinary services"
 	}
+	if mount.Optional {
+		when = "as soon as it can, and the boot does not wait for it"
+	}
 	if len(waits) > 0 {
 		when += ", after " + list(slices.Compact(waits))
 	}
 	p.detail("%s starts %s.", mount.Unit, when)
 	if len(mount.RequiredBy) > 0 {
 		p.detail("Not started without it: %s.", list(mount.RequiredBy))
+	}
+	if len(mount.Before) > 0 {
+		p.detail("Started after it, and also without it: %s.", list(mount.Before))
 	}
 }
 

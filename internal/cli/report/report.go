@@ -57,10 +57,7 @@ func Printable(text string) string {
 func Text(findings []diag.Finding, style Style) string {
 	var text strings.Builder
 	for _, found := range findings {
-		color := Red
-		if found.Severity == diag.Warning {
-			color = Yellow
-		}
+		color := map[diag.Severity]Color{diag.Error: Red, diag.Warning: Yellow, diag.Advice: Cyan}[found.Severity]
 		fmt.Fprintf(&text, "%s: %s: %s [%s]\n", style.Paint(Bold, Printable(found.Position.String())),
 			style.Paint(color, string(found.Severity)), Printable(found.Message), found.Code)
 		text.WriteString(excerpt(found.Position, found.Excerpt, color, style))
@@ -127,6 +124,9 @@ func GitHub(findings []diag.Finding) string {
 
 // Annotation writes one workflow command.
 func Annotation(severity diag.Severity, at diag.Position, title string, lines ...string) string {
+	if severity == diag.Advice {
+		severity = "notice"
+	}
 	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
 	properties := "file=" + property.Replace(Printable(filepath.ToSlash(at.File)))
 	if at.Line > 0 {

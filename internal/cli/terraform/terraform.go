@@ -14,11 +14,13 @@ import (
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
 // Result is what Terraform gets. The protocol allows only strings.
@@ -28,6 +30,7 @@ type Result struct {
 	SHA256   string `json:"sha256"`
 	Size     string `json:"size"`
 	Warnings string `json:"warnings"`
+	Advice   string `json:"advice"`
 }
 
 type query struct {
@@ -83,18 +86,23 @@ func Answer(input io.Reader) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	findings := strings.TrimSuffix(report.Text(rendered.Findings, report.Style{Terse: true}), "\n")
+	faults, advice := finding.SplitAdvice(rendered.Findings)
 	if rendered.Failed {
-		return Result{}, RefusedError(findings)
+		return Result{}, RefusedError(describe(faults))
 	}
 	preview, err := rendered.Preview()
 	if err != nil && !errors.Is(err, pipeline.ErrNoPreview) {
 		return Result{}, err
 	}
 	return Result{
-		Rendered: string(rendered.Output), Butane: string(preview), Warnings: findings,
+		Rendered: string(rendered.Output), Butane: string(preview), Warnings: describe(faults),
+		Advice: describe(advice),
 		SHA256: fmt.Sprintf("%x", sha256.Sum256(rendered.Output)), Size: strconv.Itoa(len(rendered.Output)),
 	}, nil
+}
+
+func describe(findings []diag.Finding) string {
+	return strings.TrimSuffix(report.Text(findings, report.Style{Terse: true}), "\n")
 }
 
 // RefusedError holds the findings on a spec that was refused.

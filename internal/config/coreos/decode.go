@@ -31,6 +31,9 @@ func Decode(text []byte, tree *yamldoc.Node, findings *finding.List) (*ignition.
 	d := decoder{origins: newOrigins(tree), findings: findings, room: yamldoc.MaxSize}
 	partial := len(raw.Ignition.Config.Merge) > 0 || raw.Ignition.Config.Replace.Source != nil
 	config := &ignition.Config{Version: raw.Ignition.Version, Partial: partial}
+	if raw.Ignition.Config.Replace.Source != nil {
+		config.ReplacedAt = tree.Near("ignition").Near("config").Near("replace")
+	}
 	for _, file := range raw.Storage.Files {
 		config.Entries = append(config.Entries, d.file(file))
 	}

@@ -42,7 +42,8 @@ func (t *Translation) Extend(tree *yamldoc.Node, generated *ignition.Config, opt
 	return &Translation{Ignition: extended, Config: t.Config.Plus(generated)}, nil
 }
 
-// overlap reports whether a generated item has to be joined with one of the user's, or checked against it.
+// overlap reports whether a generated item has to be joined with one of the
+// user's, checked against it or put before it.
 func overlap(handWritten, generated *ignition.Config) bool {
 	taken := map[string]bool{}
 	for _, entry := range handWritten.Entries {
@@ -66,10 +67,10 @@ func overlap(handWritten, generated *ignition.Config) bool {
 		found = found || taken[unit.Name.File()]
 	}
 	for _, user := range generated.Users {
-		found = found || taken["user "+user.Name]
+		found = found || taken["user "+user.Name] || user.First
 	}
 	for _, group := range generated.Groups {
-		found = found || taken["group "+group.Name]
+		found = found || taken["group "+group.Name] || group.First
 	}
 	return found
 }

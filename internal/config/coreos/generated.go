@@ -44,6 +44,40 @@ func Tree(generated *ignition.Config, comments func(ignition.Origin) []string) *
 	return root.Node
 }
 
+// Hoist returns a tree in which the generated accounts that go first head their lists. Ignition creates them in order.
+func Hoist(tree *yamldoc.Node, generated *ignition.Config) *yamldoc.Node {
+	first := map[string]map[string]bool{"users": {}, "groups": {}}
+	for _, user := range generated.Users {
+		first["users"][user.Name] = user.First
+	}
+	for _, group := range generated.Groups {
+		first["groups"][group.Name] = group.First
+	}
+	for key, names := range first {
+		list := tree.Get("passwd", key)
+		goesFirst := func(item *yamldoc.Node) bool { return names[item.Get("name").Text()] }
+		if list == nil || !slices.ContainsFunc(list.Items, goesFirst) {
+			continue
+		}
+		sorted, others := *list, slices.DeleteFunc(slices.Clone(list.Items), goesFirst)
+		sorted.Items = append(slices.DeleteFunc(slices.Clone(list.Items), func(item *yamldoc.Node) bool {
+			return !goesFirst(item)
+		}), others...)
+		tree = with(tree, "passwd", with(tree.Get("passwd"), key, &sorted))
+	}
+	return tree
+}
+
+// with returns a copy of a map, with another value for one of its keys.
+func with(node *yamldoc.Node, key string, value *yamldoc.Node) *yamldoc.Node {
+	changed := *node
+	changed.Pairs = slices.Clone(node.Pairs)
+	changed.Pairs[slices.IndexFunc(node.Pairs, func(pair yamldoc.Pair) bool {
+		return pair.Key.Value == key
+	})].Value = value
+	return &changed
+}
+
 func writeUser(o object, user ignition.User) {
 	o.text("name", user.Name)
 	o.number("uid", user.UID)

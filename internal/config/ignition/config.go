@@ -14,7 +14,9 @@ import (
 type Config struct {
 	Version string
 	// Partial says that the node gets more than we can see, from a merged config.
-	Partial     bool
+	Partial bool
+	// ReplacedAt is the ignition.config.replace for whose sake Ignition discards all the rest, if there is one.
+	ReplacedAt  *yamldoc.Node
 	Entries     []Entry
 	Units       []Unit
 	Users       []User
@@ -97,6 +99,8 @@ type User struct {
 	HasPassword                       bool
 	// Deleted users have should_exist set to false.
 	Deleted bool
+	// First says that a generated user goes before the hand-written ones.
+	First bool
 }
 
 // Group is an item of passwd.groups.
@@ -105,6 +109,8 @@ type Group struct {
 	Name            string
 	GID             *int
 	System, Deleted bool
+	// First says that a generated group goes before the hand-written ones.
+	First bool
 }
 
 // Filesystem is an item of storage.filesystems that Ignition mounts.
@@ -118,6 +124,7 @@ func (c *Config) Plus(more *Config) *Config {
 	return &Config{
 		Version:     c.Version,
 		Partial:     c.Partial || more.Partial,
+		ReplacedAt:  c.ReplacedAt,
 		Entries:     slices.Concat(c.Entries, more.Entries),
 		Units:       slices.Concat(c.Units, more.Units),
 		Users:       slices.Concat(c.Users, more.Users),

@@ -80,6 +80,25 @@ func (m Machine) Boot(work string) (Outcome, error) {
 	return outcome, nil
 }
 
+// Analyze returns what systemd-analyze says about the boot of the image with each config. work is an empty directory.
+func (i Image) Analyze(configs [][]byte, programs, work string) ([]string, error) {
+	image, err := i.Build()
+	name := func(n int) string { return filepath.Join(work, strconv.Itoa(n)) }
+	for n, config := range configs {
+		err = errors.Join(err, os.WriteFile(name(n)+".ign", config, 0o644))
+	}
+	if err == nil {
+		err = run(script("cycles.sh", image, programs, work))
+	}
+	outputs := make([]string, len(configs))
+	for n := 0; n < len(configs) && err == nil; n++ {
+		var output []byte
+		output, err = os.ReadFile(name(n) + ".out")
+		outputs[n] = string(output)
+	}
+	return outputs, err
+}
+
 func (m Machine) writePayload(directory string) error {
 	files := map[string]string{
 		"config.ign": string(m.Ignition), "system/base.d/00-system.ign": m.Image.systemConfig(),

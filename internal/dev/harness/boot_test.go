@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	var builds sync.WaitGroup
-	for _, image := range harness.Images() {
+	for _, image := range harness.AllImages() {
 		builds.Go(func() {
 			if _, err := image.Build(); err != nil {
 				log.Fatal(err)
@@ -91,7 +91,8 @@ func TestScenario(t *testing.T) {
 		for file, controls := range controlsByFile(scenario) {
 			t.Run(scenario.Name+"/"+file, func(t *testing.T) {
 				t.Parallel()
-				outcome := boot(t, machine(scenario.Images[0], 1, renderControl(t, scenario, controls)))
+				outcome := boot(t,
+					machine(scenario.Images[0], scenario.ControlBoots, renderControl(t, scenario, controls)))
 				for _, control := range controls {
 					if !slices.ContainsFunc(outcome.Failures, control.Failure.MatchString) {
 						t.Errorf("no failed assertion matches /%s/:\n%s", control.Failure, withoutPasses(outcome.Log))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 )
@@ -19,18 +20,41 @@ type Image struct {
 	// Target is what specs are rendered for.
 	Target string
 
-	suite, layout, osRelease string
-	system                   func() *distro.System
+	base              base
+	layout, osRelease string
+	system            func() *distro.System
+	// extra is what shape.sh and pack.sh add to the layout. Only a VM can boot an image with one.
+	extra string
 }
 
-// Images returns the stand-ins. Debian 13 has systemd 257 and util-linux 2.41.
+// base is a Debian userland. Debian 13 has systemd 257 and util-linux 2.41.
 // Debian 12 has systemd 252 and the classic mount, as RHCOS 9 does.
+type base struct{ name, suite, packages string }
+
+var (
+	trixie   = base{"trixie", "trixie", ""}
+	bookworm = base{"bookworm", "bookworm", ""}
+	full     = base{
+		"trixie-full", "trixie", "selinux-policy-default policycoreutils ostree ostree-boot nfs-kernel-server",
+	}
+)
+
+const fcosRelease = "ID=fedora\nVARIANT_ID=coreos\n"
+
+// Images returns one stand-in for each target.
 func Images() []Image {
 	return []Image{
-		{"fcos", "fcos", "trixie", "ostree", "ID=fedora\nVARIANT_ID=coreos\n", distro.FCOS},
-		{"flatcar", "flatcar", "trixie", "flatcar", "ID=flatcar\n", distro.Flatcar},
-		{"rhcos9", "openshift:4.18.0", "bookworm", "ostree", "ID=rhcos\nVARIANT_ID=coreos\n", distro.RHCOS},
+		{"fcos", "fcos", trixie, "ostree", fcosRelease, distro.FCOS, ""},
+		{"flatcar", "flatcar", trixie, "flatcar", "ID=flatcar\n", distro.Flatcar, ""},
+		{"rhcos9", "openshift:4.18.0", bookworm, "ostree", "ID=rhcos\nVARIANT_ID=coreos\n", distro.RHCOS, ""},
 	}
+}
+
+// AllImages also has fcos with SELinux enforcing, and as a real ostree deployment with an NFS server.
+func AllImages() []Image {
+	return append(Images(),
+		Image{"selinux", "fcos", full, "ostree", fcosRelease, distro.FCOS, "selinux"},
+		Image{"ostree", "fcos", full, "ostree", fcosRelease, distro.FCOS, "deployment"})
 }
 
 // Build returns the image's directory in the cache, and builds what is missing.
@@ -42,75 +66,43 @@ func (i Image) Build() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	base, err := cached(recipe{i.suite, []string{"scripts/base.sh"}, nil}, func(directory string) error {
-		return run(script("base.sh", i.suite, directory))
+	baseRecipe := recipe{i.base.name, []string{"scripts/base.sh"}, []string{i.base.packages}}
+	base, err := cached(baseRecipe, func(directory string) error {
+		return run(script("base.sh", append([]string{i.base.suite, directory}, strings.Fields(i.base.packages)...)...))
 	})
 	if err != nil {
 		return "", err
 	}
 	identity := i.identity()
 	parts := []string{
-		"scripts/shape.sh", "scripts/pack.sh",
-		"guest/init", "guest/provision", "guest/var.mount", "guest/harness-check.service", "guest/nss_vendor.c",
+		"scripts/shape.sh", "scripts/pack.sh", "guest/init", "guest/provision", "guest/harness-check.service",
+		"guest/nss_vendor.c", "guest/flatcar/nvidia.service", "guest/flatcar/setup-nvidia", "guest/ostree/var.mount",
+		"guest/ostree/NetworkManager.service", "guest/ostree/NetworkManager-wait-online.service",
 	}
-	return cached(recipe{i.Name, parts, []string{ignition, base, i.layout, fmt.Sprint(identity)}},
+	program := filepath.Join(ignition, "ignition")
+	if i.extra != "" {
+		parts = append(parts, "scripts/"+i.extra+".sh")
+	}
+	if i.extra == "selinux" {
+		program += "-selinux"
+	}
+	return cached(recipe{i.Name, parts, []string{program, base, i.layout, fmt.Sprint(identity)}},
 		func(directory string) error {
 			identityDirectory := filepath.Join(directory, "identity")
 			if err := writeFiles(identityDirectory, identity); err != nil {
 				return err
 			}
-			if err := run(script("shape.sh", i.layout, base, filepath.Join(ignition, "ignition"), identityDirectory,
-				directory)); err != nil {
+			if err := run(script("shape.sh", i.layout, base, program, identityDirectory, directory)); err != nil {
 				return err
 			}
-			return run(script("pack.sh", base, directory))
+			return run(script("pack.sh", base, directory, i.extra))
 		})
-}
-
-// identity returns the files that make Debian pass for the system. Each id that
-// the system does not pin is moved, so that nothing can come to rely on it.
-func (i Image) identity() map[string]string {
-	const shift = 300
-	files := map[string]string{"os-release": i.osRelease + "NAME=\"Stand-in for " + i.system().Name + "\"\n"}
-	add := func(database string, standing distro.Standing, line string) {
-		if standing.InEtc {
-			files["etc."+database] += line + "\n"
-		}
-		// Flatcar's vendor files hold every account; ostree's only those that are not in /etc.
-		if !standing.InEtc || i.layout == "flatcar" {
-			files["vendor."+database] += line + "\n"
-		}
-	}
-	names := map[string]bool{}
-	for _, user := range i.system().Accounts().Users {
-		if !user.Pinned {
-			user.UID, user.GID = user.UID%shift+shift, user.GID%shift+shift
-		}
-		line, _ := user.Line()
-		add("passwd", user.Standing, line)
-		names[user.Name] = true
-	}
-	for _, group := range i.system().Accounts().Groups {
-		if !group.Pinned {
-			group.GID = group.GID%shift + shift
-		}
-		line, _ := group.Line()
-		add("group", group.Standing, line)
-	}
-	// Debian's own services run as these.
-	for id, name := range []string{"messagebus", "systemd-network", "systemd-resolve"} {
-		if !names[name] {
-			add("passwd", distro.Standing{}, fmt.Sprintf("%s:x:%d:%[2]d::/:/usr/sbin/nologin", name, 450+id))
-			add("group", distro.Standing{}, fmt.Sprintf("%s:x:%d:", name, 450+id))
-		}
-	}
-	return files
 }
 
 // systemConfig returns the base config that the system's Ignition merges the user's into.
 func (i Image) systemConfig() string {
 	users := ""
-	if admin := i.system().Accounts().Admin; admin != "" {
+	if admin := i.system().Accounts.Admin; admin != "" {
 		users = fmt.Sprintf(`{"name": %q, "groups": ["adm", "sudo", "systemd-journal", "wheel"]}`, admin)
 	}
 	return `{"ignition": {"version": "3.0.0"}, "passwd": {"users": [` + users + `]}}`

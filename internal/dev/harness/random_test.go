@@ -5,18 +5,25 @@ package harness_test
 import (
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/fcos-prep/fcos-prep/internal/dev/harness"
 	"github.com/fcos-prep/fcos-prep/internal/dev/specgen"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
+	"github.com/fcos-prep/fcos-prep/internal/pipeline"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
-// seeds returns the range in FCOS_PREP_SEEDS, or else a few that have each found a fault.
-func seeds(t *testing.T) []uint64 {
+// seeds returns the range in FCOS_PREP_SEEDS, or else the usual ones.
+func seeds(t *testing.T, usual ...uint64) []uint64 {
 	t.Helper()
 	asked := os.Getenv("FCOS_PREP_SEEDS")
 	if asked == "" {
-		return []uint64{1, 7, 32, 81, 89, 159, 205, 208, 256}
+		return usual
 	}
 	var all []uint64
 	var first, last uint64
@@ -29,11 +36,11 @@ func seeds(t *testing.T) []uint64 {
 	return all
 }
 
-// TestRandomSpec boots generated specs, on each image in turn.
+// TestRandomSpec boots generated specs, on each image in turn. Each of the usual seeds has found a fault.
 func TestRandomSpec(t *testing.T) {
 	t.Parallel()
 	images := harness.Images()
-	for _, seed := range seeds(t) {
+	for _, seed := range seeds(t, 1, 7, 32, 81, 89, 159, 205, 208, 256) {
 		image := images[seed%uint64(len(images))]
 		t.Run(fmt.Sprintf("%d/%s", seed, image.Name), func(t *testing.T) {
 			t.Parallel()
@@ -48,5 +55,86 @@ func TestRandomSpec(t *testing.T) {
 				t.Log(generated.Spec)
 			}
 		})
+	}
+}
+
+// renderAnyway returns a spec's errors and warnings, and its result if they are allowed.
+func renderAnyway(t *testing.T, spec string, image harness.Image) ([]diag.Finding, *pipeline.Result) {
+	t.Helper()
+	files := map[string]string{harness.SpecFile: spec}
+	faults, _ := finding.SplitAdvice(runPipeline(t, files, harness.SpecFile, image, pipeline.Options{}).Findings)
+	var options pipeline.Options
+	for _, fault := range faults {
+		options.Allow = append(options.Allow, fault.Code)
+	}
+	return faults, runPipeline(t, files, harness.SpecFile, image, options)
+}
+
+// TestRandomNode boots generated specs among hand-written units and accounts. One that is
+// accepted must hold, over a reboot too, and one that is refused must fail when it is booted anyway.
+func TestRandomNode(t *testing.T) {
+	t.Parallel()
+	images := harness.Images()
+	for _, seed := range seeds(t, 1, 2, 3, 4, 5, 6) {
+		image := images[seed%uint64(len(images))]
+		t.Run(fmt.Sprintf("%d/%s", seed, image.Name), func(t *testing.T) {
+			t.Parallel()
+			generated := specgen.Node(seed, !strings.HasPrefix(image.Target, "openshift"))
+			faults, result := renderAnyway(t, generated.Spec, image)
+			machine := harness.Machine{
+				Image: image, Tier: harness.Namespaces, Boots: 2, Ignition: result.Ignition,
+				Files: map[string]string{harness.SpecFile: generated.Spec}, Check: generated.Check,
+			}
+			if len(faults) == 0 {
+				machine.Check += "exits 0 ' 0 differing' fcos-prep verify spec.yaml\n"
+				mustPass(t, machine)
+			} else if machine.Boots = 1; result.Failed || len(boot(t, machine).Failures) == 0 {
+				t.Errorf("no failed boot bears these findings out: %v", faults)
+			} else {
+				t.Logf("rightly refused: %s", faults[0].Code)
+			}
+			if t.Failed() {
+				t.Log(generated.Spec)
+			}
+		})
+	}
+}
+
+// TestCyclesAreSystemds holds our verdict on ordering cycles to that of systemd-analyze.
+func TestCyclesAreSystemds(t *testing.T) {
+	t.Parallel()
+	var usual, compared []uint64
+	for seed := range uint64(100) {
+		usual = append(usual, seed)
+	}
+	image := harness.Images()[0]
+	var configs [][]byte
+	var cycles [][]ordering.Cycle
+	for _, seed := range seeds(t, usual...) {
+		// Bind mounts that wait for each other render to nothing.
+		if _, result := renderAnyway(t, specgen.Units(seed), image); !result.Failed {
+			compared, configs = append(compared, seed), append(configs, result.Ignition)
+			all := ordering.New(machine.New(result.Plan.System, machine.Image{}, result.Config)).Cycles()
+			cycles = append(cycles, slices.DeleteFunc(all, func(c ordering.Cycle) bool { return !c.Certain }))
+		}
+	}
+	outputs, err := image.Analyze(configs, programs, t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	cyclic := 0
+	for i, output := range outputs {
+		found := strings.Contains(output, "ordering cycle")
+		if found {
+			cyclic++
+		}
+		if found != (len(cycles[i]) > 0) {
+			t.Errorf("seed %d: we find %v, and systemd says:\n%s\n%s",
+				compared[i], cycles[i], output, specgen.Units(compared[i]))
+		}
+	}
+	t.Logf("%d configs, %d with a cycle", len(outputs), cyclic)
+	if cyclic == 0 || cyclic == len(outputs) {
+		t.Error("the sample has only one verdict")
 	}
 }

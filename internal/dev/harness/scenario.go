@@ -28,11 +28,14 @@ type Scenario struct {
 	Name   string
 	Images []Image
 	Tier   Tier
-	Boots  int
+	// Boots are those of the spec, and ControlBoots those of each control.
+	Boots, ControlBoots int
 	// Empty says that the machine is provisioned with nothing, and the check brings the spec to it.
 	Empty    bool
 	Controls []Control
 	Files    map[string]string
+	// Sources say where in the repository some of Files are from: a file, or a page and the number of a block.
+	Sources []string
 }
 
 // Control is a config with a fault. It shows that the assertions can fail, and that a finding is true.
@@ -63,7 +66,7 @@ func Scenarios() ([]Scenario, error) {
 func readScenario(file, root string) (Scenario, error) {
 	s := Scenario{
 		Name: strings.TrimSuffix(filepath.Base(file), ".txtar"), Images: Images(), Tier: Namespaces, Boots: 2,
-		Files: map[string]string{},
+		ControlBoots: 1, Files: map[string]string{},
 	}
 	archive, err := txtar.ParseFile(file)
 	if err != nil {
@@ -86,23 +89,49 @@ func readScenario(file, root string) (Scenario, error) {
 	return s, nil
 }
 
+var yamlBlock = regexp.MustCompile("(?ms)^```yaml\n(.*?)^```$")
+
+// YAMLBlocks returns the blocks of YAML in a page of the manual.
+func YAMLBlocks(page string) ([]string, error) {
+	text, err := os.ReadFile(page)
+	var blocks []string
+	for _, match := range yamlBlock.FindAllStringSubmatch(string(text), -1) {
+		blocks = append(blocks, match[1])
+	}
+	return blocks, err
+}
+
+func manualBlock(page, number string) (string, error) {
+	blocks, err := YAMLBlocks(page)
+	n, _ := strconv.Atoi(number)
+	if err != nil || n < 1 || n > len(blocks) {
+		return "", errors.Join(err, errors.New("the page has no such block"))
+	}
+	return blocks[n-1], nil
+}
+
 func (s *Scenario) set(key, value, root string) (err error) {
 	switch words := strings.Fields(value); {
 	case key == "images":
-		if s.Images = slices.DeleteFunc(s.Images,
-			func(i Image) bool { return !slices.Contains(words, i.Name) }); len(s.Images) != len(words) {
+		s.Images = slices.DeleteFunc(AllImages(), func(i Image) bool { return !slices.Contains(words, i.Name) })
+		if len(s.Images) != len(words) {
 			return errors.New("unknown image")
 		}
 	case key == "tier" && timeouts[Tier(value)] > 0:
 		s.Tier = Tier(value)
 	case key == "boots":
 		s.Boots, err = strconv.Atoi(value)
+	case key == "control boots":
+		s.ControlBoots, err = strconv.Atoi(value)
 	case key == "provision" && value == "nothing":
 		s.Empty = true
 	case key == "copy" && len(words) == 2:
 		var contents []byte
 		contents, err = os.ReadFile(filepath.Join(root, words[0]))
-		s.Files[words[1]] = string(contents)
+		s.Files[words[1]], s.Sources = string(contents), append(s.Sources, words[0])
+	case key == "manual" && len(words) == 3:
+		s.Sources = append(s.Sources, words[0]+" "+words[1])
+		s.Files[words[2]], err = manualBlock(filepath.Join(root, words[0]), words[1])
 	case key == "control" && len(words) > 2 && s.Files[words[0]] != "":
 		control := Control{File: words[0], Code: diag.Code(words[1])}
 		control.Failure, err = regexp.Compile(strings.Join(words[2:], " "))

@@ -3,8 +3,10 @@
 package harness_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -72,12 +74,14 @@ func renderControl(t *testing.T, scenario harness.Scenario, controls []harness.C
 	t.Helper()
 	file := controls[0].File
 	findings := runPipeline(t, scenario.Files, file, scenario.Images[0], pipeline.Options{}).Findings
+	options := pipeline.Options{SkipBootChecks: true}
 	for _, control := range controls {
+		options.Allow = append(options.Allow, control.Code)
 		if !slices.ContainsFunc(findings, func(f diag.Finding) bool { return f.Code == control.Code }) {
 			t.Errorf("%s is not reported for %s; the findings are %v", control.Code, file, findings)
 		}
 	}
-	result := runPipeline(t, scenario.Files, file, scenario.Images[0], pipeline.Options{SkipBootChecks: true})
+	result := runPipeline(t, scenario.Files, file, scenario.Images[0], options)
 	if result.Failed {
 		t.Fatalf("the control cannot be rendered: %v", result.Findings)
 	}
@@ -116,6 +120,36 @@ func TestScenariosRender(t *testing.T) {
 		})
 	}
 }
+
+func TestEveryExampleAndEverySpecOfTheManualIsBooted(t *testing.T) {
+	booted := map[string]bool{}
+	for _, scenario := range scenarios(t) {
+		for _, source := range scenario.Sources {
+			booted[source] = true
+		}
+	}
+	t.Chdir("../../..")
+	examples, _ := filepath.Glob("examples/*.yaml")
+	pages, _ := filepath.Glob("docs/*.md")
+	for _, page := range append(pages, "README.md") {
+		blocks, err := harness.YAMLBlocks(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, block := range blocks {
+			if isSpec.MatchString(block) {
+				examples = append(examples, fmt.Sprint(page, " ", i+1))
+			}
+		}
+	}
+	for _, example := range examples {
+		if !booted[example] {
+			t.Errorf("no scenario boots %s", example)
+		}
+	}
+}
+
+var isSpec = regexp.MustCompile(`(?m)^(variant|include|bind_mounts|gpus|accounts|image|storage|systemd|passwd):`)
 
 func TestCatalogueClaimsBootsOnlyForCodesWithAControl(t *testing.T) {
 	controlled := map[diag.Code]bool{}

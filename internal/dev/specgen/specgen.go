@@ -24,6 +24,9 @@ type mount struct {
 	User       string   `json:"user,omitempty"`
 	Mode       string   `json:"mode,omitempty"`
 	After      []string `json:"after,omitempty"`
+	Before     []string `json:"before,omitempty"`
+	RequiredBy []string `json:"required_by,omitempty"`
+	Optional   bool     `json:"optional,omitempty"`
 
 	isFile, isUnbindable bool
 	// independent mounts have a source and a mountpoint outside all others.
@@ -32,6 +35,7 @@ type mount struct {
 
 type file struct {
 	Path     string `json:"path"`
+	Mode     int    `json:"mode,omitempty"`
 	Contents struct {
 		Inline string `json:"inline"`
 	} `json:"contents"`
@@ -40,6 +44,7 @@ type file struct {
 type user struct {
 	Name   string   `json:"name"`
 	UID    int      `json:"uid,omitempty"`
+	System bool     `json:"system,omitempty"`
 	Home   string   `json:"home_dir,omitempty"`
 	Groups []string `json:"groups,omitempty"`
 }
@@ -48,19 +53,31 @@ type group struct {
 	Name string `json:"name"`
 }
 
+type membership struct {
+	User   string   `json:"user"`
+	Groups []string `json:"groups"`
+}
+
 type spec struct {
-	Mounts   []mount `json:"bind_mounts"`
+	Mounts   []mount `json:"bind_mounts,omitempty"`
 	Accounts struct {
 		Promote struct {
 			Users  []string `json:"users,omitempty"`
 			Groups []string `json:"groups,omitempty"`
 		} `json:"promote"`
-		Users  []user  `json:"system_users,omitempty"`
-		Groups []group `json:"system_groups,omitempty"`
+		Users       []user       `json:"system_users,omitempty"`
+		Groups      []group      `json:"system_groups,omitempty"`
+		Memberships []membership `json:"memberships,omitempty"`
 	} `json:"accounts"`
 	Storage struct {
 		Files []file `json:"files,omitempty"`
 	} `json:"storage"`
+	Systemd struct {
+		Units []unit `json:"units,omitempty"`
+	} `json:"systemd,omitzero"`
+	Passwd struct {
+		Users []user `json:"users,omitempty"`
+	} `json:"passwd,omitzero"`
 }
 
 type generator struct {
@@ -68,14 +85,34 @@ type generator struct {
 	spec
 	check strings.Builder
 	names int
+	fstab string
 }
 
-// Generate returns the case for a seed.
+// Generate returns the case for a seed. No target refuses it.
 func Generate(seed uint64) Case {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+	g := newGenerator(seed)
+	g.ownSections()
+	return g.finish()
+}
+
+func newGenerator(seed uint64) *generator { return &generator{Rand: rand.New(rand.NewPCG(seed, 0))} }
+
+func (g *generator) ownSections() {
 	g.accounts()
 	for range 3 + g.IntN(8) {
 		g.addMount()
+	}
+}
+
+func (g *generator) addFile(path, contents string) {
+	added := file{Path: path, Mode: 0o644}
+	added.Contents.Inline = contents
+	g.Storage.Files = append(g.Storage.Files, added)
+}
+
+func (g *generator) finish() Case {
+	if g.fstab != "" {
+		g.addFile("/etc/fstab", g.fstab)
 	}
 	g.Shuffle(len(g.Mounts), func(i, j int) { g.Mounts[i], g.Mounts[j] = g.Mounts[j], g.Mounts[i] })
 	text, err := json.MarshalIndent(g.spec, "", " ")
@@ -161,8 +198,7 @@ func (g *generator) addMount() {
 		m.Source, freshSource = twin.Source, false
 	} else if g.oneIn(5) {
 		m.isFile = true
-		g.Storage.Files = append(g.Storage.Files, file{Path: m.Source})
-		g.Storage.Files[len(g.Storage.Files)-1].Contents.Inline = m.Source
+		g.addFile(m.Source, m.Source)
 	}
 	if parent, ok := g.earlier(func(mount) bool { return true }); ok && g.oneIn(2) {
 		m.Mountpoint = parent.Mountpoint + "/" + g.name()

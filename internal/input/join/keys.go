@@ -10,6 +10,8 @@ type rule struct {
 	identity []string
 	// whole values mean something only as they stand: a command line, a resource or an owner. They must agree.
 	whole bool
+	// sequence lists mean their items in order, repeats and all.
+	sequence bool
 }
 
 var rules = map[string]rule{
@@ -27,6 +29,7 @@ var rules = map[string]rule{
 	"dropins":       {noun: "drop-in", identity: []string{"name"}},
 	"users":         {noun: "user", identity: []string{"name"}},
 	"groups":        {noun: "group", identity: []string{"name"}},
+	"append":        {sequence: true},
 	"options":       {whole: true},
 	"mount_options": {whole: true},
 	"open_options":  {whole: true},

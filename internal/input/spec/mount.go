@@ -18,12 +18,12 @@ type Mount struct {
 	At                 *yamldoc.Node
 	Source, Mountpoint string
 	// The plan resolves the two above; these stay as they were typed.
-	TypedSource, TypedMountpoint             string
-	Options                                  []Located[Option]
-	Type                                     paths.Kind
-	Recursive, CreateSource, Remote, Relabel *bool
-	Owner                                    Ownership
-	RequiredBy, After                        []Located[systemd.UnitName]
+	TypedSource, TypedMountpoint                       string
+	Options                                            []Located[Option]
+	Type                                               paths.Kind
+	Recursive, CreateSource, Remote, Relabel, Optional *bool
+	Owner                                              Ownership
+	RequiredBy, Before, After                          []Located[systemd.UnitName]
 }
 
 // Option is a mount flag or a propagation.
@@ -123,11 +123,15 @@ var mountKeys = sync.OnceValue(func() keys[Mount] {
 			"the octal mode of the source, set before the mount"),
 		key("required_by", units, unite, func(m *Mount) *unitNames { return &m.RequiredBy },
 			"units that start after the mount and not without it"),
+		key("before", units, unite, func(m *Mount) *unitNames { return &m.Before },
+			"units that start after the mount, and also without it"),
 		key("after", units, unite, func(m *Mount) *unitNames { return &m.After }, "units that the mount waits for"),
+		key("optional", flag, agreeIfSet, func(m *Mount) **bool { return &m.Optional },
+			"nothing but required_by and before waits for the mount; inferred when it lies on a nofail filesystem"),
 		key("remote", flag, agreeIfSet, func(m *Mount) **bool { return &m.Remote },
 			"the source is on a network filesystem; inferred when the config mounts one above it"),
 		key("relabel", flag, agreeIfSet, func(m *Mount) **bool { return &m.Relabel },
-			"give the contents the SELinux labels of the mountpoint's path"),
+			"rewrite the SELinux labels of the source's contents to those of the mountpoint's path"),
 	}
 })
 

@@ -1,92 +1,73 @@
 package distro
 
 import (
-	"embed"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
-//go:embed accounts
-var accountTables embed.FS
-
-// Accounts are the users and groups that a system ships with. Packages add
-// more when the image is built, so an id or name that is absent may still be taken.
+// Accounts are the users and groups that a system ships with.
 type Accounts struct {
-	Users  []User
-	Groups []Group
 	// Admin is the user that the system has Ignition create, if any.
-	Admin string
+	Admin string `json:"admin"`
+	// VendorDirectory holds the vendor's passwd and group files.
+	VendorDirectory string `json:"vendor_directory"`
+	// ShadowListsVendor says that /etc/shadow and /etc/gshadow name the vendor's accounts already.
+	ShadowListsVendor bool   `json:"shadow_lists_vendor"`
+	NoLoginShell      string `json:"nologin"`
+	// PackageIDs are those from which packages draw when the image is built, if that is known.
+	PackageIDs *IDRange `json:"package_ids"`
+	Users      Table    `json:"users"`
+	Groups     Table    `json:"groups"`
 }
 
-// Standing says how a vendor account is shipped.
-type Standing struct {
-	// InEtc accounts are in /etc before Ignition runs; the others only in the vendor's files.
-	InEtc bool
-	// Pinned ids are the same in every release. An id that is not pinned is only an example.
-	Pinned bool
+// IDRange is the ids from First to Last.
+type IDRange struct {
+	First users.ID `json:"first"`
+	Last  users.ID `json:"last"`
 }
 
-// User is a vendor user.
-type User struct {
-	users.User
-	Standing
+// Holds reports whether the id is in the range, which may be nil.
+func (r *IDRange) Holds(id users.ID) bool { return r != nil && r.First <= id && id <= r.Last }
+
+// Table is the vendor's users, or its groups. A release may have more, so a name or id that is absent may be taken.
+type Table struct {
+	// Lines are those of a passwd or group file.
+	Lines []string `json:"lines"`
+	// InEtc are in /etc before Ignition runs; the others only in the vendor's files.
+	InEtc []string `json:"in_etc"`
+	// Unpinned accounts have other ids in other releases: that of the line is only an example.
+	Unpinned []string `json:"unpinned"`
+	// Packaged are the further accounts that packages make, with the id where it is fixed.
+	Packaged map[string]*users.ID `json:"packaged"`
 }
 
-// Group is a vendor group.
-type Group struct {
-	users.Group
-	Standing
+// Line returns the vendor's line for a name, or "".
+func (t Table) Line(name string) string {
+	for _, line := range t.Lines {
+		if strings.HasPrefix(line, name+":") {
+			return line
+		}
+	}
+	return ""
 }
 
-// IsPackaged reports whether a package is known to add such an account to some images.
-func IsPackaged(name string) bool {
+// PrimaryGroup returns the name of a vendor user's group, or "" for a user that the table lacks.
+func (a Accounts) PrimaryGroup(name string) string {
+	user, err := users.ParseUser(a.Users.Line(name))
+	for _, line := range a.Groups.Lines {
+		if group, _ := users.ParseGroup(line); err == nil && group.GID == user.GID {
+			return group.Name
+		}
+	}
+	return ""
+}
+
+// MayBePackaged reports whether a package is known to add such an account to some images of some system.
+func MayBePackaged(name string) bool {
 	return strings.HasPrefix(name, "systemd-") || slices.Contains([]string{
-		"clevis", "clock", "containers", "dnsmasq", "printadmin", "shadow", "sudo", "tss", "unbound", "zincati",
+		"clevis", "clock", "containers", "cuse", "dnsmasq", "jobserver", "named", "nvpd", "openct", "pcscd",
+		"printadmin", "shadow", "sudo", "tss", "unbound", "zincati",
 	}, name)
-}
-
-// accountFacts names groups; of the users, root and core are in /etc wherever a table has them.
-type accountFacts struct {
-	inEtc, unpinned []string
-}
-
-func vendorAccounts(table string, facts accountFacts) func() Accounts {
-	return sync.OnceValue(func() Accounts {
-		accounts := Accounts{Admin: "core"}
-		for _, user := range readTable(table+".passwd", users.ParseUser) {
-			if user.Name == accounts.Admin {
-				accounts.Admin = ""
-			}
-			standing := Standing{
-				InEtc: user.Name == "root" || user.Name == "core", Pinned: !slices.Contains(facts.unpinned, user.Name),
-			}
-			accounts.Users = append(accounts.Users, User{user, standing})
-		}
-		for _, group := range readTable(table+".group", users.ParseGroup) {
-			standing := Standing{
-				InEtc: slices.Contains(facts.inEtc, group.Name), Pinned: !slices.Contains(facts.unpinned, group.Name),
-			}
-			accounts.Groups = append(accounts.Groups, Group{group, standing})
-		}
-		return accounts
-	})
-}
-
-func readTable[T any](name string, parse func(string) (T, error)) []T {
-	text, err := accountTables.ReadFile("accounts/" + name)
-	if err != nil {
-		panic(err)
-	}
-	var entries []T
-	for line := range strings.Lines(string(text)) {
-		entry, err := parse(strings.TrimSuffix(line, "\n"))
-		if err != nil {
-			panic(name + ": " + err.Error())
-		}
-		entries = append(entries, entry)
-	}
-	return entries
 }

@@ -1,98 +1,137 @@
 // Package distro holds what differs between the target systems, as data. No
 // other package compares a variant's name to decide what a node needs.
+//
+// The facts are the files in facts/, whose format is that of System.
 package distro
 
 import (
+	"bytes"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
+	"sync"
 
-	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/tmpfiles"
 )
 
-// Access says what can be done at a place in the filesystem.
-type Access uint8
-
-// The kinds of place.
-const (
-	Writable Access = iota
-	ReadOnly
-	// Volatile places are writable, but mounted anew at each boot.
-	Volatile
-	// Kernel places hold what the kernel puts there.
-	Kernel
-)
-
-// ResolvConf is a file that exists only once a service has written it.
-const ResolvConf = "/etc/resolv.conf"
+// formatVersion is that of the files which this code reads.
+const formatVersion = 1
 
 // System is what we know about a stock system.
 type System struct {
-	Name string
+	Format   int `json:"format"`
+	Release  `json:"release"`
+	Features `json:"features"`
+	Accounts Accounts `json:"accounts"`
+	Paths    `json:"paths"`
+	// Tmpfiles are the directories whose owner or mode systemd-tmpfiles sets at each boot, by their real path.
+	Tmpfiles []tmpfiles.Entry `json:"tmpfiles"`
+	// Units are those whose place in the boot is known. Each has the settings that decide it, and the links
+	// that enable other units are among its Wants=. Those that the default target does not reach may be absent.
+	Units map[systemd.UnitName]Unit `json:"units"`
+
 	// HasFacts is false for variants that only pass through.
-	HasFacts bool
+	HasFacts bool `json:"-"`
+	// Mounts are the mountpoints of Units.
+	Mounts []string `json:"-"`
+}
+
+// Release names a system.
+type Release struct {
+	Name string `json:"name"`
 	// OSReleaseIDs are the values of ID, or of ID/VARIANT_ID, by which a node is recognised.
-	OSReleaseIDs []string
+	OSReleaseIDs []string `json:"ids"`
+}
 
-	Links  map[string]string
-	Places map[string]Access
-	// Directories are known to exist. The list is complete for the top level only.
-	Directories []string
-	// Files are well known to be files on the running system.
-	Files []string
-	// SymlinkedFiles are those among Files that cannot be a mountpoint.
-	SymlinkedFiles []string
-	// FilesBeforeIgnition cannot be written without overwrite. The value says whether every release has the file.
-	FilesBeforeIgnition map[string]bool
-	// Mounts are the mountpoints of the system's own local mount units.
-	Mounts []string
-	// Units are the system's units whose place in the boot is known.
-	Units []Unit
-	// ResolvConfWriter is the unit after which ResolvConf exists.
-	ResolvConfWriter systemd.UnitName
-
-	// Accounts returns the vendor's users and groups.
-	Accounts func() Accounts
-	// VendorDirectory holds the vendor's passwd and group files.
-	VendorDirectory string
-	// ShadowListsVendor says that /etc/shadow and /etc/gshadow name the vendor's accounts already.
-	ShadowListsVendor bool
-	NoLoginShell      string
-
-	// ManagedByOperator says that the config may arrive on a running node,
-	// and can hold only whole files, which always overwrite, and units.
-	ManagedByOperator bool
-	// ClassicMount says that mount(8) may use the old kernel interface, which
+// Features are what a system's programs can do.
+type Features struct {
+	// Systemd is the oldest version of systemd among the system's releases.
+	Systemd int `json:"systemd"`
+	// ManagedByOperator says that the config may arrive on a running node, beside
+	// others, and can hold only whole files, which always overwrite, and units.
+	ManagedByOperator bool `json:"operator"`
+	// ClassicMount says that mount(8) uses the old kernel interface, which
 	// cannot clear a flag, keep inherited ones or reach submounts.
-	ClassicMount bool
+	ClassicMount bool `json:"classic_mount"`
+	// EnforcesSELinux says that a wrong label denies access.
+	EnforcesSELinux bool `json:"selinux"`
 	// HasContainerBooleans says that the SELinux policy is container-selinux.
-	HasContainerBooleans bool
+	HasContainerBooleans bool `json:"container_booleans"`
 	// HasSysext says that system extensions are merged over /usr and /opt.
-	HasSysext bool
+	HasSysext bool `json:"sysext"`
+	// NVIDIAService is a bash script of the system's that loads NVIDIA's driver with insmod, if it has one.
+	NVIDIAService systemd.UnitName `json:"nvidia_service"`
+	// ResolvConfWriter is the unit after which ResolvConf exists.
+	ResolvConfWriter systemd.UnitName `json:"resolv_conf_writer"`
 }
 
-// Unit is a stock unit and its ordering.
-type Unit struct {
-	Name          systemd.UnitName
-	After, Before []systemd.UnitName
-	// NeedsPath is a path whose mounts the unit requires.
-	NeedsPath string
-	// Certain says that the unit is part of every boot, with this ordering.
-	Certain bool
+// Unit is the lines of a stock unit, by section.
+type Unit map[string][]string
+
+// Settings returns the lines as a unit file's.
+func (u Unit) Settings() []systemd.Setting {
+	var settings []systemd.Setting
+	for _, section := range slices.Sorted(maps.Keys(u)) {
+		for _, line := range u[section] {
+			key, value, _ := strings.Cut(line, "=")
+			settings = append(settings, systemd.Setting{Section: section, Key: key, Value: value})
+		}
+	}
+	return settings
 }
 
-// Access returns what can be done at a resolved path.
-func (s *System) Access(path string) Access {
-	access, _ := paths.Closest(s.Places, path)
-	return access
+//go:embed facts
+var builtIn embed.FS
+
+// The systems.
+var (
+	// FCOS is Fedora CoreOS 41 and later.
+	FCOS = load("fcos")
+	// Flatcar is Flatcar Container Linux.
+	Flatcar = load("flatcar")
+	// RHCOS is the node of OpenShift. The facts hold for both RHCOS 9 and 10.
+	RHCOS = load("rhcos")
+	// Generic stands for a variant that we hold no facts for. It has only the units that systemd's boot rests on.
+	Generic = sync.OnceValue(func() *System {
+		units := maps.Clone(FCOS().Units)
+		maps.DeleteFunc(units, func(name systemd.UnitName, _ Unit) bool {
+			return name.Type() == systemd.Mount || strings.HasPrefix(string(name), "NetworkManager")
+		})
+		return &System{Release: Release{Name: "this system"}, Units: units}
+	})
+)
+
+func load(name string) func() *System {
+	return sync.OnceValue(func() *System {
+		text, _ := builtIn.ReadFile("facts/" + name + ".json")
+		system, err := Parse(text)
+		if err != nil {
+			panic(name + ": " + err.Error())
+		}
+		return system
+	})
 }
 
-// IsReservedMountpoint reports whether systemd refuses a mount unit there
-// (mount_point_is_api and mount_point_ignore in its mount-setup.c).
-func IsReservedMountpoint(path string) bool {
-	return paths.WithinAny(path, "/sys/fs/cgroup", "/run/host", "/run/credentials") || slices.Contains([]string{
-		"/dev", "/dev/shm", "/dev/pts", "/dev/console", "/run",
-		"/proc", "/proc/sys", "/proc/kmsg", "/proc/sys/kernel/random/boot_id",
-		"/sys", "/sys/kernel/security", "/sys/firmware/efi/efivars",
-		"/sys/fs/bpf", "/sys/fs/pstore", "/sys/fs/selinux", "/sys/fs/smackfs",
-	}, path)
+// Parse reads a system's facts.
+func Parse(text []byte) (*System, error) {
+	system := &System{HasFacts: true}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(system); err != nil {
+		return nil, err
+	}
+	if system.Format != formatVersion {
+		return nil, fmt.Errorf("the facts have format %d, not %d", system.Format, formatVersion)
+	}
+	for name := range system.Units {
+		if name.Type() == systemd.Mount {
+			system.Mounts = append(system.Mounts, name.Path())
+		}
+	}
+	slices.Sort(system.Mounts)
+	return system, nil
 }

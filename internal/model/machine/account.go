@@ -8,7 +8,6 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
-	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
@@ -44,6 +43,8 @@ type Account struct {
 	// ID is nil when it is not known before the boot.
 	ID     *users.ID
 	System bool
+	// Personal says that useradd creates the group, together with its user.
+	Personal bool
 	// At is where the config makes the account, if it does.
 	At *yamldoc.Node
 }
@@ -65,6 +66,14 @@ type Accounts struct {
 	// lines are the names for which the config writes a line.
 	lines   map[string]bool
 	machine *Machine
+}
+
+// Accounts returns the users or the groups.
+func (m *Machine) Accounts(database Database) *Accounts {
+	if database == Passwd {
+		return m.Users
+	}
+	return m.Groups
 }
 
 // Find returns the account with that name, or nil.
@@ -103,38 +112,36 @@ func (a *Accounts) Hint(name string) string {
 
 // MayHave reports whether an account that was not found could be there when Ignition runs.
 func (a *Accounts) MayHave(name string) bool {
-	return !a.machine.System.HasFacts || a.machine.Config.Partial || distro.IsPackaged(name)
+	return !a.machine.System.HasFacts || a.machine.Config.Partial || distro.MayBePackaged(name) || a.IsPackaged(name)
+}
+
+// Vendor returns the system's own table.
+func (a *Accounts) Vendor() distro.Table {
+	if a.Database == Passwd {
+		return a.machine.System.Accounts.Users
+	}
+	return a.machine.System.Accounts.Groups
+}
+
+// IsPackaged reports whether one of the system's packages makes the account, outside the vendor's lines.
+func (a *Accounts) IsPackaged(name string) bool {
+	_, packaged := a.Vendor().Packaged[name]
+	return packaged
+}
+
+// PackageHolding returns the account to which one of the system's packages gives an id, or "".
+func (a *Accounts) PackageHolding(id users.ID) string {
+	for name, held := range a.Vendor().Packaged {
+		if held != nil && *held == id {
+			return name
+		}
+	}
+	return ""
 }
 
 // MayGain reports whether an account that was not found could be there on the running node.
 func (a *Accounts) MayGain(name string) bool {
-	return a.MayHave(name) || strings.Contains(a.machine.accountMakers(), name)
-}
-
-// accountMakers returns the text of everything that may create accounts at run time.
-func (m *Machine) accountMakers() string {
-	if m.makers != nil {
-		return *m.makers
-	}
-	var makers strings.Builder
-	add := func(text string, certain bool) {
-		if certain || slices.ContainsFunc([]string{"useradd", "groupadd", "sysusers"},
-			func(tool string) bool { return strings.Contains(text, tool) }) {
-			makers.WriteString(text + "\n")
-		}
-	}
-	for _, entry := range m.Entries {
-		for _, text := range entry.Texts() {
-			add(entry.Place+text.Data, paths.WithinAny(entry.Place, "/etc/userdb"))
-		}
-	}
-	for _, unit := range m.Units {
-		for _, setting := range unit.Settings {
-			add(setting.Value, false)
-		}
-	}
-	m.makers = new(makers.String())
-	return *m.makers
+	return a.MayHave(name) || strings.Contains(a.machine.accountMakers().text, name)
 }
 
 func (m *Machine) addAccounts(image Image) {
@@ -145,13 +152,8 @@ func (m *Machine) addAccounts(image Image) {
 		}
 	}
 	m.Users, m.Groups = newAccounts(Passwd), newAccounts(Group)
-	vendor := m.System.Accounts()
-	for _, user := range vendor.Users {
-		m.Users.Add(shipped(user.Name, user.UID, user.Standing))
-	}
-	for _, group := range vendor.Groups {
-		m.Groups.Add(shipped(group.Name, group.GID, group.Standing))
-	}
+	m.Users.addShipped()
+	m.Groups.addShipped()
 	for _, name := range image.Users {
 		m.Users.Add(Account{Name: name, Provider: DerivedImage, System: true})
 	}
@@ -165,14 +167,15 @@ func (m *Machine) addAccounts(image Image) {
 			})
 		}
 	}
-	for _, user := range m.withAdminFirst(vendor.Admin) {
+	for _, user := range m.withAdminFirst(m.System.Accounts.Admin) {
 		if user.Deleted || m.Users.Find(user.Name) != nil {
 			continue
 		}
 		m.Users.Add(Account{Name: user.Name, Provider: Ignition, ID: ToID(user.UID), System: user.System, At: user.At})
 		if user.PrimaryGroup == "" && !user.NoUserGroup {
 			m.Groups.Add(Account{
-				Name: user.Name, Provider: Ignition, System: m.Users.Find(user.Name).System, At: user.At,
+				Name: user.Name, Provider: Ignition, System: m.Users.Find(user.Name).System, Personal: true,
+				At: user.At,
 			})
 		}
 	}
@@ -180,15 +183,19 @@ func (m *Machine) addAccounts(image Image) {
 	m.Groups.addLines()
 }
 
-func shipped(name string, id users.ID, standing distro.Standing) Account {
-	account := Account{Name: name, Provider: Vendor, System: true}
-	if standing.InEtc {
-		account.Provider = Stock
+func (a *Accounts) addShipped() {
+	table := a.Vendor()
+	for _, line := range table.Lines {
+		name, id, _ := a.Database.ParseLine(line) // a test reads them all
+		account := Account{Name: name, Provider: Vendor, System: true}
+		if slices.Contains(table.InEtc, name) {
+			account.Provider = Stock
+		}
+		if !slices.Contains(table.Unpinned, name) {
+			account.ID = &id
+		}
+		a.Add(account)
 	}
-	if standing.Pinned {
-		account.ID = &id
-	}
-	return account
 }
 
 // withAdminFirst returns the users in the order of their creation. The system's

@@ -9,6 +9,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/tmpfiles"
 )
 
 // Image is what a derived image has beyond the stock system.
@@ -33,10 +34,13 @@ type Machine struct {
 	directories      map[string]bool
 	imageDirectories map[string]bool
 	units            map[systemd.UnitName]*Unit
-	mountAt          map[string]*Mount
-	filesystemAt     map[string]bool
+	// typeDropins are those for all units of a type, such as service.d.
+	typeDropins  map[systemd.UnitName][]ignition.Dropin
+	mountAt      map[string]*Mount
+	filesystemAt map[string]bool
+	tmpfiles     map[string][]tmpfiles.Entry
 	// These three are worked out on first use.
-	makers    *string
+	makers    *accountMakers
 	mounts    []*Mount
 	mentioned map[string]bool
 }
@@ -48,6 +52,7 @@ func New(system *distro.System, image Image, config *ignition.Config) *Machine {
 	m.addAccounts(image)
 	m.addUnits()
 	m.indexMounts()
+	m.addTmpfiles()
 	return m
 }
 
@@ -78,9 +83,10 @@ func (m *Machine) Mentions(word string) bool {
 // A larger file is data, not a script or a configuration.
 const maxScriptSize = 1 << 20
 
+func separatesWords(r rune) bool { return r <= ' ' || strings.ContainsRune(`=:;,"'()`, r) }
+
 func (m *Machine) noteMentions(text string) {
-	separates := func(r rune) bool { return r <= ' ' || strings.ContainsRune(`=:;,"'()`, r) }
-	for word := range strings.FieldsFuncSeq(text, separates) {
+	for word := range strings.FieldsFuncSeq(text, separatesWords) {
 		for ancestor := range paths.Upward(strings.TrimSuffix(word, "/")) {
 			m.mentioned[ancestor] = true
 		}

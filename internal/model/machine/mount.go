@@ -20,7 +20,7 @@ type Mount struct {
 	Options []string
 }
 
-// Mounts returns the mount units that the config defines and does not mask.
+// Mounts returns the mount units that the config defines, in /etc/fstab too, and does not mask.
 func (m *Machine) Mounts() []*Mount {
 	if m.mounts != nil {
 		return m.mounts
@@ -28,14 +28,36 @@ func (m *Machine) Mounts() []*Mount {
 	m.mounts = []*Mount{}
 	for _, unit := range m.Units {
 		if unit.Name.Type() == systemd.Mount && unit.Defined && !unit.Masked {
-			m.mounts = append(m.mounts, &Mount{
-				Unit: unit, Where: unit.Mountpoint(), Source: literalPath(unit.Last("Mount", "What").Value),
-				Type:    unit.Last("Mount", "Type").Value,
-				Options: strings.Split(unit.Last("Mount", "Options").Value, ","),
-			})
+			m.mounts = append(m.mounts, unit.AsMount())
 		}
 	}
 	return m.mounts
+}
+
+// AsMount reads a mount unit.
+func (u *Unit) AsMount() *Mount {
+	return &Mount{
+		Unit: u, Where: u.Mountpoint(), Source: literalPath(u.Last("Mount", "What").Value),
+		Type: u.Last("Mount", "Type").Value, Options: strings.Split(u.Last("Mount", "Options").Value, ","),
+	}
+}
+
+// IsOptional reports whether the boot goes on without waiting for the mount.
+func (m *Mount) IsOptional() bool { return lastSays(m.Options, "nofail", "fail") }
+
+// IsReadOnly reports whether nothing can be written on the mount.
+func (m *Mount) IsReadOnly() bool {
+	return lastSays(m.Options, "ro", "rw") || slices.Contains([]string{"erofs", "iso9660", "squashfs"}, m.Type)
+}
+
+// Expires reports whether the config has such an automount, and it unmounts when idle.
+func (m *Machine) Expires(automount systemd.UnitName) bool {
+	unit := m.units[automount]
+	if unit == nil || unit.Masked {
+		return false
+	}
+	timeout := unit.Last("Automount", "TimeoutIdleSec").Value
+	return strings.ContainsAny(timeout, "123456789")
 }
 
 // WhereSetting returns the Where= of a mount or automount unit.

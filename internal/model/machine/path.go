@@ -133,6 +133,12 @@ func (m *Machine) IsSymlinkedFile(place string) bool {
 	return slices.Contains(m.System.SymlinkedFiles, place) && m.entries[place] == nil
 }
 
+// IsAbsent reports whether a resolved path is a well-known file that the system lacks and Ignition does not write.
+func (m *Machine) IsAbsent(place string) bool {
+	_, absent := m.System.AbsentFiles[place]
+	return absent && m.entries[place] == nil && !m.Config.Partial
+}
+
 // EntryAt returns the config's entry at a resolved path, or nil.
 func (m *Machine) EntryAt(place string) *ignition.Entry { return m.entries[place] }
 

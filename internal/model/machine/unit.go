@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -19,18 +20,28 @@ type Unit struct {
 	Name systemd.UnitName
 	// Defined says that the config has the unit's file, so that Settings are all there are.
 	Defined bool
+	// FromFstab says that a line of /etc/fstab defines it.
+	FromFstab bool
+	// Stock says that the system defines it. Only Loaded returns such a unit with all its settings.
+	Stock   bool
 	Enabled *bool
 	Masked  bool
 	// Settings are those of the file and then of the drop-ins, by name.
 	Settings []Setting
 	// LinkedFrom are the units in whose .wants or .requires directory the config links this one.
-	LinkedFrom []systemd.UnitName
+	LinkedFrom []Link
 
 	file    *ignition.Text
 	dropins []ignition.Dropin
 }
 
-// Setting is an assignment and the text that holds it.
+// Link is a unit that wants or requires another.
+type Link struct {
+	Owner    systemd.UnitName
+	Required bool
+}
+
+// Setting is an assignment and the text that holds it, which is nil for a setting of the system's.
 type Setting struct {
 	systemd.Setting
 	Text *yamldoc.Node
@@ -49,6 +60,67 @@ func (u *Unit) Last(section, key string) Setting {
 	return Setting{Text: u.At.Near("name", "path")}
 }
 
+// List returns the settings of a key that adds to a list, from the last empty one on, which clears it.
+func (u *Unit) List(section, key string) (settings []Setting) {
+	for _, setting := range u.Settings {
+		if setting.Key == key && setting.Section == section {
+			if settings = append(settings, setting); setting.Value == "" {
+				settings = nil
+			}
+		}
+	}
+	return settings
+}
+
+// Starters returns the units that the config has start this one, by a link or by enabling it.
+func (u *Unit) Starters() []Link {
+	links := slices.Clone(u.LinkedFrom)
+	if !u.IsEnabled() {
+		return links
+	}
+	for _, key := range []string{"WantedBy", "RequiredBy", "UpheldBy"} {
+		for _, setting := range u.List("Install", key) {
+			for owner := range strings.FieldsSeq(setting.Value) {
+				links = append(links, Link{systemd.UnitName(owner), key == "RequiredBy"})
+			}
+		}
+	}
+	return links
+}
+
+// Loaded returns every unit that systemd will know: the system's, with the config's changes, and then the config's.
+func (m *Machine) Loaded() []*Unit {
+	units := make([]*Unit, 0, len(m.System.Units)+len(m.Units))
+	for _, name := range slices.Sorted(maps.Keys(m.System.Units)) {
+		unit := Unit{Name: name}
+		if changed := m.units[name]; changed != nil {
+			unit = *changed
+		}
+		if unit.file != nil || unit.FromFstab {
+			continue
+		}
+		unit.Stock, unit.Settings = true, nil
+		for _, setting := range m.System.Units[name].Settings() {
+			unit.Settings = append(unit.Settings, Setting{Setting: setting})
+		}
+		m.loadTexts(&unit)
+		units = append(units, &unit)
+	}
+	for _, unit := range m.Units {
+		if _, stock := m.System.Units[unit.Name]; !stock || unit.file != nil || unit.FromFstab {
+			units = append(units, unit)
+		}
+	}
+	return units
+}
+
+// Unknown returns a unit of which we know only the drop-ins for its families, such as one for a mount made by hand.
+func (m *Machine) Unknown(name systemd.UnitName) *Unit {
+	unit := &Unit{Name: name}
+	m.loadTexts(unit)
+	return unit
+}
+
 // IsEnabled reports whether Ignition enables the unit.
 func (u *Unit) IsEnabled() bool { return u.Enabled != nil && *u.Enabled }
 
@@ -56,6 +128,7 @@ func (u *Unit) IsEnabled() bool { return u.Enabled != nil && *u.Enabled }
 func (m *Machine) Unit(name systemd.UnitName) *Unit { return m.units[name] }
 
 func (m *Machine) addUnits() {
+	m.typeDropins = map[systemd.UnitName][]ignition.Dropin{}
 	m.units = make(map[systemd.UnitName]*Unit, len(m.Config.Units))
 	for _, item := range m.Config.Units {
 		unit := m.touchUnit(item.Name, item.Origin)
@@ -67,8 +140,9 @@ func (m *Machine) addUnits() {
 			m.addUnitEntry(entry)
 		}
 	}
+	m.addFstab()
 	for _, unit := range m.Units {
-		unit.load()
+		m.loadTexts(unit)
 	}
 }
 
@@ -96,17 +170,32 @@ func (m *Machine) addUnitEntry(entry Entry) {
 		unit.dropins = append(unit.dropins, ignition.Dropin{Name: base, Contents: *entry.Contents})
 	case ownerErr == nil && nameErr == nil && (suffix == ".wants" || suffix == ".requires"):
 		unit := m.touchUnit(name, entry.Origin)
-		unit.LinkedFrom = append(unit.LinkedFrom, owner)
+		unit.LinkedFrom = append(unit.LinkedFrom, Link{owner, suffix == ".requires"})
+	case suffix == ".d" && path.Ext(base) == ".conf" && entry.Contents != nil:
+		family := systemd.UnitName(strings.TrimSuffix(directory, ".d/"))
+		m.typeDropins[family] = append(m.typeDropins[family], ignition.Dropin{Name: base, Contents: *entry.Contents})
 	}
 }
 
-func (u *Unit) load() {
-	slices.SortStableFunc(u.dropins, func(a, b ignition.Dropin) int { return strings.Compare(a.Name, b.Name) })
+// dropinsOf returns a unit's drop-ins and its families', by name. Of two with one name, the more specific counts.
+func (m *Machine) dropinsOf(u *Unit) []ignition.Dropin {
+	dropins := slices.Clone(u.dropins)
+	for _, name := range u.Name.Families() {
+		if family := m.units[name]; family != nil {
+			dropins = append(dropins, family.dropins...)
+		}
+		dropins = append(dropins, m.typeDropins[name]...)
+	}
+	slices.SortStableFunc(dropins, func(a, b ignition.Dropin) int { return strings.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(dropins, func(a, b ignition.Dropin) bool { return a.Name == b.Name })
+}
+
+func (m *Machine) loadTexts(u *Unit) {
 	var texts []ignition.Text
-	if u.Defined = u.file != nil; u.Defined {
+	if u.Defined = u.file != nil || u.FromFstab; u.file != nil {
 		texts = append(texts, *u.file)
 	}
-	for _, dropin := range u.dropins {
+	for _, dropin := range m.dropinsOf(u) {
 		texts = append(texts, dropin.Contents)
 	}
 	for _, text := range texts {

@@ -1,6 +1,7 @@
 package ordering
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/fcos-prep/fcos-prep/internal/model/graph"
@@ -21,14 +22,14 @@ type Step struct {
 	At   diag.Position
 }
 
-// Cycles returns one cycle of each tangle of units. Its first step is written in the config.
+// Cycles returns one cycle of each tangle of units. Its first step has a place in the config.
 func (b *Boot) Cycles() []Cycle {
 	reported := map[*unit]bool{}
-	cycles := b.cyclesAmong(func(u *unit) bool { return u.started }, reported)
+	cycles := b.cyclesAmong(func(u *unit) bool { return u.queued }, reported)
 	for i := range cycles {
 		cycles[i].Certain = true
 	}
-	return append(cycles, b.cyclesAmong(func(u *unit) bool { return u.started || u.stock && !u.masked }, reported)...)
+	return append(cycles, b.cyclesAmong(func(u *unit) bool { return u.queued || u.isStock() }, reported)...)
 }
 
 // cyclesAmong looks only at some units, because systemd orders only those that it starts.
@@ -48,7 +49,7 @@ func (b *Boot) cyclesAmong(counts func(*unit) bool, reported map[*unit]bool) []C
 			continue
 		}
 		from, culprit := b.culprit(members, componentOf)
-		cycle := Cycle{Steps: []Step{{from.name, culprit.at}}}
+		cycle := Cycle{Steps: []Step{{from.name, cmp.Or(culprit.at, from.place(), culprit.on.place())}}}
 		path := waits.Path(culprit.on.index, from.index, componentOf)
 		for i, index := range path[:len(path)-1] {
 			u := b.units[index]
@@ -63,6 +64,14 @@ func (b *Boot) cyclesAmong(counts func(*unit) bool, reported map[*unit]bool) []C
 	return cycles
 }
 
+// place returns where the config names the unit, if it does.
+func (u *unit) place() diag.Position {
+	if u.source == nil {
+		return diag.Position{}
+	}
+	return u.source.At.Near("name", "path").Pos()
+}
+
 // culprit picks the ordering within a tangle that is most likely the mistake.
 func (b *Boot) culprit(members, componentOf []int) (*unit, wait) {
 	var from *unit
@@ -71,9 +80,9 @@ func (b *Boot) culprit(members, componentOf []int) (*unit, wait) {
 	for _, index := range members {
 		for _, w := range b.units[index].after {
 			score := 0
-			if w.isAfter {
-				score = 2
-			} else if w.at.Line > 0 {
+			if w.at.Line > 0 {
+				score = 2 + int(w.cause)
+			} else if b.units[index].place().Line > 0 {
 				score = 1
 			}
 			if componentOf[w.on.index] == componentOf[index] && score > best {

@@ -1,78 +1,236 @@
 package ordering
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
 
-type names = []systemd.UnitName
+const journalSocket systemd.UnitName = "systemd-journald.socket"
 
-// addImplicit adds what each unit type's manual page lists as default and implicit dependencies.
-func (b *Boot) addImplicit(source *machine.Unit) {
-	if !source.Defined {
-		return
-	}
-	u := b.unit(source.Name)
-	u.hasDefaults = !systemd.IsFalse(source.Last("Unit", "DefaultDependencies").Value)
-	var after, before names
-	switch source.Name.Type() {
-	case systemd.Service:
-		after = names{systemd.Sysinit, systemd.Basic}
-	case systemd.Socket:
-		after, before = names{systemd.Sysinit}, names{"sockets.target"}
-	case systemd.Path:
-		after, before = names{systemd.Sysinit}, names{"paths.target"}
-	case systemd.Timer:
-		after = names{systemd.Sysinit}
-	case systemd.Swap:
-		before = names{"swap.target"}
-	case systemd.Automount:
-		after, before = names{systemd.LocalFSPre}, names{systemd.LocalFS}
-		b.unit(systemd.UnitName(source.Name.Stem() + string(systemd.Mount))).pulled = true
-		if where := source.Mountpoint(); where != "" {
-			b.needMounts(u, paths.Parent(where), source.WhereSetting().Pos())
-		}
-	default:
-	}
-	if u.hasDefaults {
-		b.order(u, after, before)
+func (b *Boot) after(u *unit, names ...systemd.UnitName) {
+	for _, name := range names {
+		u.waitFor(wait{on: b.unit(name)})
 	}
 }
 
-func (b *Boot) addMount(mount *machine.Mount) {
-	u := b.unit(mount.Name)
+func (b *Boot) before(u *unit, name systemd.UnitName) { b.unit(name).waitFor(wait{on: u}) }
+
+// need both waits for a unit and starts it, because of a setting.
+func (b *Boot) need(u *unit, name systemd.UnitName, setting machine.Setting) {
+	u.waitFor(wait{b.unit(name), setting.Pos(), bySetting})
+	u.pull(b.unit(name))
+}
+
+// addImplicit adds what each unit type's manual page lists as default and implicit dependencies.
+func (b *Boot) addImplicit(u *unit) {
+	u.stops = u.stops || u.hasDefaults
+	switch u.name.Type() {
+	case systemd.Service:
+		b.addService(u)
+	case systemd.Socket:
+		b.addSocket(u)
+	case systemd.Path:
+		b.addPath(u)
+	case systemd.Timer:
+		b.addTimer(u)
+	case systemd.Mount:
+		b.addMount(u, u.source.AsMount())
+	case systemd.Automount:
+		b.addAutomount(u)
+	case systemd.Swap:
+		b.addSwap(u)
+	default:
+	}
+}
+
+func (b *Boot) addService(u *unit) {
+	if u.hasDefaults {
+		b.after(u, systemd.Sysinit, systemd.Basic)
+	}
+	b.addExecution(u, "Service")
+	kind, busName := u.source.Last("Service", "Type").Value, u.source.Last("Service", "BusName")
+	if busName.Value != "" && (kind == "" || kind == "dbus") {
+		b.need(u, "dbus.socket", busName)
+	}
+	for _, setting := range u.source.List("Service", "Sockets") {
+		for name := range strings.FieldsSeq(setting.Value) {
+			b.need(u, systemd.UnitName(name), setting)
+		}
+	}
+}
+
+// executionDirectories are the settings that have systemd make a directory, and where.
+var executionDirectories = [][2]string{
+	{"RuntimeDirectory", "/run"}, {"StateDirectory", "/var/lib"}, {"CacheDirectory", "/var/cache"},
+	{"LogsDirectory", "/var/log"}, {"ConfigurationDirectory", "/etc"},
+}
+
+// addExecution adds what the settings of systemd.exec(5) imply, for a unit that runs a program.
+func (b *Boot) addExecution(u *unit, section string) {
+	last := func(key string) machine.Setting { return u.source.Last(section, key) }
+	directory, mayBeMissing := strings.CutPrefix(last("WorkingDirectory").Value, "-")
+	if !mayBeMissing || b.hasWantsMountsFor() {
+		b.needMounts(u, directory, last("WorkingDirectory").Pos())
+	}
+	b.needMounts(u, last("RootDirectory").Value, last("RootDirectory").Pos())
+	b.needMounts(u, last("RootImage").Value, last("RootImage").Pos())
+	for _, kind := range executionDirectories {
+		for _, setting := range u.source.List(section, kind[0]) {
+			if b.needMountsForEach(u, setting, kind[1]); paths.Below(kind[1], "/var") {
+				u.waitFor(wait{b.unit("systemd-remount-fs.service"), setting.Pos(), bySetting})
+			}
+		}
+	}
+	if private := last("PrivateTmp"); systemd.IsTrue(private.Value) {
+		b.needMounts(u, "/tmp", private.Pos())
+		b.needMounts(u, "/var/tmp", private.Pos())
+		u.waitFor(wait{b.unit(systemd.TmpfilesSetup), private.Pos(), bySetting})
+	}
+	if slice := last("Slice"); slice.Value != "" {
+		b.need(u, systemd.UnitName(slice.Value), slice)
+	}
+	logs := func(output string) bool {
+		return strings.HasPrefix(output, "journal") || strings.HasPrefix(output, "kmsg")
+	}
+	output, input := last("StandardOutput").Value, last("StandardInput").Value
+	if output == "" && (input == "" || input == "null" || input == "data") || logs(output) ||
+		logs(last("StandardError").Value) {
+		b.after(u, journalSocket)
+	}
+}
+
+// trigger orders a unit before the one that it starts.
+func (b *Boot) trigger(u *unit, named machine.Setting, otherwise systemd.Type) {
+	triggered := b.unit(cmp.Or(systemd.UnitName(named.Value), u.name.WithType(otherwise)))
+	triggered.waitFor(wait{on: u})
+	triggered.pulled = true
+}
+
+// addListener adds the defaults of a socket, path or timer.
+func (b *Boot) addListener(u *unit, target systemd.UnitName) {
+	if u.hasDefaults {
+		b.after(u, systemd.Sysinit)
+		b.before(u, target)
+	}
+}
+
+func (b *Boot) addSocket(u *unit) {
+	b.addListener(u, "sockets.target")
+	if !systemd.IsTrue(u.source.Last("Socket", "Accept").Value) {
+		b.trigger(u, u.source.Last("Socket", "Service"), systemd.Service)
+	}
+	b.needMountsForWatched(u, "Socket", "Listen")
+	if slices.ContainsFunc(u.source.Settings,
+		func(s machine.Setting) bool { return strings.HasPrefix(s.Key, "Exec") }) {
+		b.addExecution(u, "Socket")
+	}
+}
+
+func (b *Boot) addPath(u *unit) {
+	b.addListener(u, "paths.target")
+	b.trigger(u, u.source.Last("Path", "Unit"), systemd.Service)
+	b.needMountsForWatched(u, "Path", "Path", "DirectoryNotEmpty")
+}
+
+// needMountsForWatched takes the keys that start with a prefix. They add to one list, which an empty one clears.
+func (b *Boot) needMountsForWatched(u *unit, section string, prefixes ...string) {
+	var watched []machine.Setting
+	for _, setting := range u.source.Settings {
+		starts := func(prefix string) bool { return strings.HasPrefix(setting.Key, prefix) }
+		if setting.Section == section && slices.ContainsFunc(prefixes, starts) {
+			if watched = append(watched, setting); setting.Value == "" {
+				watched = nil
+			}
+		}
+	}
+	for _, setting := range watched {
+		b.needMounts(u, setting.Value, setting.Pos())
+	}
+}
+
+func (b *Boot) addTimer(u *unit) {
+	b.addListener(u, "timers.target")
+	b.trigger(u, u.source.Last("Timer", "Unit"), systemd.Service)
+	if u.hasDefaults && len(u.source.List("Timer", "OnCalendar")) > 0 {
+		b.after(u, "time-set.target", "time-sync.target")
+	}
+	if persistent := u.source.Last("Timer", "Persistent"); systemd.IsTrue(persistent.Value) {
+		b.needMounts(u, "/var/lib/systemd/timers", persistent.Pos())
+	}
+}
+
+func (b *Boot) addAutomount(u *unit) {
+	b.trigger(u, machine.Setting{}, systemd.Mount)
+	if where := u.source.Mountpoint(); where != "" {
+		b.needMounts(u, escape(paths.Parent(where)), u.source.WhereSetting().Pos())
+	}
+	if u.hasDefaults {
+		b.after(u, systemd.LocalFSPre)
+		b.before(u, systemd.LocalFS)
+	}
+}
+
+func escape(place string) string { return strings.ReplaceAll(place, "%", "%%") }
+
+func (b *Boot) addSwap(u *unit) {
+	b.addExecution(u, "Swap")
+	what := u.source.Last("Swap", "What")
+	place := cmp.Or(what.Value, escape(u.name.Path()))
+	if b.needMounts(u, place, what.Pos()); !paths.Below(place, "/dev") {
+		b.after(u, "systemd-remount-fs.service")
+	}
+	// Newer versions keep a swap with _netdev out of the early boot.
+	if u.hasDefaults && !strings.Contains(u.source.Last("Swap", "Options").Value, "_netdev") {
+		b.before(u, "swap.target")
+	}
+}
+
+func (b *Boot) addMount(u *unit, mount *machine.Mount) {
 	if mount.Where == "" {
 		return
 	}
-	b.needMounts(u, mount.Where, mount.WhereSetting().Pos())
-	if mount.Source != "" && (mount.IsBind() || !mount.IsRemote()) {
-		b.needMounts(u, mount.Source, mount.Last("Mount", "What").Pos())
+	b.addExecution(u, "Mount")
+	b.needMounts(u, escape(mount.Where), mount.WhereSetting().Pos())
+	if mount.IsBind() || mount.HasOption("loop") || !mount.IsRemote() {
+		b.needMounts(u, escape(mount.Source), mount.Last("Mount", "What").Pos())
 	}
-	if !u.hasDefaults || paths.WithinAny(mount.Where, "/proc", "/sys", "/dev") {
+	if !u.hasDefaults || isExtrinsic(mount.Where) || mount.HasOption("x-initrd.mount") {
 		return
 	}
-	after, before := names{systemd.LocalFSPre}, names{systemd.LocalFS}
+	target := systemd.LocalFS
 	if mount.IsRemote() {
-		after, before = names{systemd.RemoteFSPre, systemd.Network, systemd.NetworkOnline}, names{systemd.RemoteFS}
+		target = systemd.RemoteFS
+		b.after(u, systemd.RemoteFSPre, systemd.Network, systemd.NetworkOnline)
 		u.pull(b.unit(systemd.NetworkOnline))
+	} else {
+		b.after(u, systemd.LocalFSPre)
 	}
-	if mount.HasOption("nofail") {
-		before = nil
+	if !mount.IsOptional() {
+		b.before(u, target)
 	}
-	b.order(u, after, before)
+	if mount.Type == "tmpfs" {
+		b.after(u, "swap.target")
+	}
 }
 
-// addTargetDefaults orders a target after what it pulls in, unless the reverse
-// is written (systemd.target(5)). The filesystem targets and basic.target opt out.
+// isExtrinsic reports whether systemd leaves a mount out of the order of starting and stopping.
+func isExtrinsic(place string) bool {
+	return place == "/" || place == "/usr" || place == "/etc" ||
+		paths.WithinAny(place, "/proc", "/sys", "/dev", "/run/initramfs", "/run/nextroot")
+}
+
+// addTargetDefaults orders a target after what it pulls in, unless the reverse is written (systemd.target(5)).
 func (b *Boot) addTargetDefaults() {
 	for _, target := range b.units {
-		if target.name.Type() != systemd.Target || !target.hasDefaults && target.name != systemd.MultiUser {
+		if target.name.Type() != systemd.Target || !target.hasDefaults {
 			continue
 		}
-		for _, member := range target.pulls {
+		for _, member := range slices.Concat(target.pulls, target.checks) {
 			if member.hasDefaults && !slices.ContainsFunc(member.after, func(w wait) bool { return w.on == target }) {
 				target.waitFor(wait{on: member})
 			}

@@ -3,6 +3,8 @@
 package ordering
 
 import (
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
@@ -13,73 +15,79 @@ import (
 
 // Boot is the graph of a machine's units.
 type Boot struct {
-	units  []*unit
-	byName map[systemd.UnitName]*unit
+	machine *machine.Machine
+	units   []*unit
+	byName  map[systemd.UnitName]*unit
+	// mounts are the mount units by their mountpoints.
 	mounts map[string]*unit
 }
 
 type unit struct {
 	name  systemd.UnitName
 	index int
-	after []wait
-	pulls []*unit
-	// known says that after is complete enough to place the unit in the boot.
-	known, stock bool
-	// hasDefaults says that a target which pulls the unit in also waits for it.
-	hasDefaults     bool
-	started, pulled bool
-	masked          bool
-	phase           Phase
+	// source is nil for a unit that is only named.
+	source *machine.Unit
+	after  []wait
+	pulls  []*unit
+	// checks are the units that have to be up, but are not started for this one.
+	checks []*unit
+	// hasDefaults says that the unit is known, and has its type's default dependencies.
+	hasDefaults bool
+	// stops says that a shutdown stops the unit, in the reverse of its order.
+	stops bool
+	// queued units have a job in the boot's transaction. That of a started one starts it.
+	started, queued, pulled bool
+	assumed, proven         Phase
 }
 
-// wait is an ordering. at is where it is written, if it is.
+// wait is an ordering. at is the setting of the config that causes it, if one does.
 type wait struct {
-	on *unit
-	at diag.Position
-	// isAfter says that it is written as After=, the usual culprit of a cycle.
-	isAfter bool
+	on    *unit
+	at    diag.Position
+	cause cause
 }
+
+// cause is where an ordering comes from. The higher it is, the likelier it is the mistake in a cycle.
+type cause uint8
+
+const (
+	byDefault cause = iota
+	bySetting
+	byBefore
+	byAfter
+)
 
 // New builds the graph.
 func New(m *machine.Machine) *Boot {
-	b := &Boot{byName: map[systemd.UnitName]*unit{}, mounts: map[string]*unit{}}
-	for _, mountpoint := range m.System.Mounts {
-		mount := b.unit(systemd.PathUnit(mountpoint, systemd.Mount))
-		mount.known, mount.stock, mount.pulled, b.mounts[mountpoint] = true, true, true, mount
-	}
-	for _, mount := range m.Mounts() {
-		b.mounts[mount.Where] = b.unit(mount.Name)
-	}
-	var roots []*unit
-	for _, stock := range m.System.Units {
-		if own := m.Unit(stock.Name); own != nil && own.Defined {
-			continue
-		}
-		u := b.unit(stock.Name)
-		u.known, u.stock = true, true
-		b.order(u, stock.After, stock.Before)
-		if stock.NeedsPath != "" {
-			b.needMounts(u, stock.NeedsPath, diag.Position{})
-		}
-		if stock.Certain {
-			roots = append(roots, u)
+	b := &Boot{machine: m, byName: map[systemd.UnitName]*unit{}, mounts: map[string]*unit{}}
+	loaded := slices.DeleteFunc(m.Loaded(), func(source *machine.Unit) bool { return source.Name.IsTemplate() })
+	for _, source := range loaded {
+		u := b.unit(source.Name)
+		u.source = source
+		u.hasDefaults = u.isKnown() && !systemd.IsFalse(source.Last("Unit", "DefaultDependencies").Value)
+		if u.isKnown() && source.Name.Type() == systemd.Mount {
+			b.mounts[source.Mountpoint()] = u
 		}
 	}
-	for _, source := range m.Units {
-		if !source.Name.IsTemplate() {
-			b.addWritten(source)
-			b.addImplicit(source)
+	for _, source := range loaded {
+		u := b.unit(source.Name)
+		if b.addWritten(u); u.isKnown() {
+			b.addImplicit(u)
 		}
-	}
-	for _, mount := range m.Mounts() {
-		b.addMount(mount)
 	}
 	b.addTargetDefaults()
-	for _, root := range roots {
-		root.start()
-	}
+	b.unit(systemd.MultiUser).start()
 	return b
 }
+
+// isKnown reports whether we have all the settings of the unit.
+func (u *unit) isKnown() bool {
+	return u.source != nil && (u.source.Defined || u.source.Stock) && !u.source.Masked
+}
+
+func (u *unit) isStock() bool { return u.isKnown() && u.source.Stock }
+
+func (u *unit) isMasked() bool { return u.source != nil && u.source.Masked }
 
 func (b *Boot) unit(name systemd.UnitName) *unit {
 	if name == "default.target" {
@@ -92,17 +100,9 @@ func (b *Boot) unit(name systemd.UnitName) *unit {
 	return b.byName[name]
 }
 
-func (b *Boot) order(u *unit, after, before []systemd.UnitName) {
-	for _, name := range after {
-		u.waitFor(wait{on: b.unit(name)})
-	}
-	for _, name := range before {
-		b.unit(name).waitFor(wait{on: u})
-	}
-}
-
 func (u *unit) waitFor(w wait) {
-	if w.on != u {
+	// systemd ignores an ordering before a device, which comes when it comes.
+	if w.on != u && u.name.Type() != systemd.Device {
 		u.after = append(u.after, w)
 	}
 }
@@ -112,38 +112,42 @@ func (u *unit) pull(other *unit) {
 }
 
 func (u *unit) start() {
-	if !u.started && !u.masked {
-		u.started = true
-		for _, other := range u.pulls {
-			other.start()
-		}
+	if u.started || u.isMasked() {
+		return
+	}
+	u.started, u.queued = true, true
+	for _, other := range u.pulls {
+		other.start()
+	}
+	for _, other := range u.checks {
+		other.queued = !other.isMasked()
 	}
 }
 
-func (b *Boot) addWritten(source *machine.Unit) {
-	u := b.unit(source.Name)
-	u.known, u.masked = u.known || source.Defined, source.Masked
-	for _, owner := range source.LinkedFrom {
-		b.unit(owner).pull(u)
+func (b *Boot) addWritten(u *unit) {
+	for _, link := range u.source.Starters() {
+		b.unit(link.Owner).pull(u)
 	}
-	for _, setting := range source.Settings {
+	for _, setting := range u.source.Settings {
+		if setting.Section != "Unit" {
+			continue
+		}
 		var relate func(other *unit)
-		switch setting.Section + "." + setting.Key {
-		case "Unit.After":
-			relate = func(other *unit) { u.waitFor(wait{other, setting.Pos(), true}) }
-		case "Unit.Before":
-			relate = func(other *unit) { other.waitFor(wait{u, setting.Pos(), false}) }
-		case "Unit.Wants", "Unit.Requires", "Unit.BindsTo", "Unit.Upholds":
+		switch setting.Key {
+		case "After":
+			relate = func(other *unit) { u.waitFor(wait{other, setting.Pos(), byAfter}) }
+		case "Before":
+			relate = func(other *unit) { other.waitFor(wait{u, setting.Pos(), byBefore}) }
+		case "Wants", "Requires", "BindsTo", "Upholds":
 			relate = u.pull
-		case "Install.WantedBy", "Install.RequiredBy", "Install.UpheldBy":
-			if source.IsEnabled() {
-				relate = func(other *unit) { other.pull(u) }
-			}
-		case "Unit.RequiresMountsFor", "Unit.WantsMountsFor", "Service.WorkingDirectory":
-			for _, word := range systemd.Words(setting.Value) {
-				if path, ok := systemd.Literal(word); ok && strings.HasPrefix(path, "/") {
-					b.needMounts(u, path, setting.Pos())
-				}
+		case "Requisite":
+			relate = func(other *unit) { u.checks = append(u.checks, other) }
+		case "Conflicts":
+			u.stops = u.stops || strings.Contains(setting.Value, "shutdown.target") ||
+				strings.Contains(setting.Value, "umount.target")
+		case "RequiresMountsFor", "WantsMountsFor":
+			if setting.Key == "RequiresMountsFor" || b.hasWantsMountsFor() {
+				b.needMountsForEach(u, setting, "")
 			}
 		}
 		if relate != nil {
@@ -154,11 +158,28 @@ func (b *Boot) addWritten(source *machine.Unit) {
 	}
 }
 
-// needMounts makes u wait for the nearest mount that holds path, which in turn waits for those above it.
-func (b *Boot) needMounts(u *unit, path string, at diag.Position) {
-	for ancestor := range paths.Upward(path) {
+func (b *Boot) hasWantsMountsFor() bool { return b.machine.System.Systemd >= 256 }
+
+// needMountsForEach takes a list of paths, which are relative to directory unless that is empty.
+func (b *Boot) needMountsForEach(u *unit, setting machine.Setting, directory string) {
+	for _, word := range systemd.Words(setting.Value) {
+		if directory != "" {
+			word, _, _ = strings.Cut(directory+"/"+word, ":") // what follows is a symlink to it
+		}
+		b.needMounts(u, word, setting.Pos())
+	}
+}
+
+// needMounts makes u wait for the nearest mount that holds a path, which in turn waits for those above it.
+// systemd goes by the path's text, and follows no symlink.
+func (b *Boot) needMounts(u *unit, value string, at diag.Position) {
+	text, isLiteral := systemd.Literal(value)
+	if !isLiteral || !path.IsAbs(text) {
+		return
+	}
+	for ancestor := range paths.Upward(path.Clean(text)) {
 		if mount := b.mounts[ancestor]; mount != nil && mount != u {
-			u.waitFor(wait{on: mount, at: at})
+			u.waitFor(wait{mount, at, bySetting})
 			u.pull(mount)
 			return
 		}
@@ -173,4 +194,29 @@ func (b *Boot) IsStarted(name systemd.UnitName) bool {
 // IsPulledIn reports whether anything would start the unit, at boot or later.
 func (b *Boot) IsPulledIn(name systemd.UnitName) bool {
 	return b.byName[name] != nil && b.byName[name].pulled
+}
+
+// IsAfter reports whether a unit waits for another, directly or through those that the boot starts.
+func (b *Boot) IsAfter(later, earlier systemd.UnitName) bool {
+	if b.byName[later] == nil || b.byName[earlier] == nil {
+		return false
+	}
+	goal := b.byName[earlier]
+	return b.byName[later].pathTo(goal, func(u *unit) bool { return u.started || u == goal }) != nil
+}
+
+// pathTo returns a shortest chain of waits from u to goal, through the units that count, or nil.
+func (u *unit) pathTo(goal *unit, counts func(*unit) bool) []Step {
+	chains := map[*unit][]Step{u: nil}
+	for queue := []*unit{u}; len(queue) > 0; queue = queue[1:] {
+		for _, w := range queue[0].after {
+			if _, seen := chains[w.on]; !seen && counts(w.on) {
+				chains[w.on] = append(slices.Clip(chains[queue[0]]), Step{queue[0].name, w.at})
+				if queue = append(queue, w.on); w.on == goal {
+					return chains[goal]
+				}
+			}
+		}
+	}
+	return nil
 }

@@ -1,6 +1,10 @@
 package ordering
 
-import "github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+import (
+	"cmp"
+
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+)
 
 // Phase is the earliest stage of the boot in which a unit can be up.
 type Phase uint8
@@ -15,29 +19,64 @@ const (
 	Late
 )
 
-// Phase returns how early a unit can be up. A unit that we cannot place counts
-// as late, because waiting for it then makes no cycle.
-func (b *Boot) Phase(name systemd.UnitName) Phase {
-	return b.unit(name).earliest()
+// earlyUnits are the stock units that we trust to come before the ordinary services on every release.
+// A mount's phase decides what its unit says, so a change here changes the output for specs that work.
+var earlyUnits = map[systemd.UnitName]Phase{
+	systemd.LocalFSPre: Early, "swap.target": Early, "cryptsetup.target": Early, "systemd-journald.service": Early,
+	"systemd-remount-fs.service": Early, "systemd-modules-load.service": Early, "systemd-sysctl.service": Early,
+	systemd.Sysusers: Early, "systemd-udevd.service": Early, "systemd-udev-trigger.service": Early,
+	"systemd-udev-settle.service": Early, "systemd-journal-flush.service": Early,
+	"sockets.target": Early, "paths.target": Early,
+
+	systemd.LocalFS: BeforeServices, systemd.TmpfilesSetup: BeforeServices, systemd.Sysinit: BeforeServices,
+	"systemd-resolved.service": BeforeServices,
 }
 
-func (u *unit) earliest() Phase {
-	if u.phase != 0 {
-		return u.phase
+// Phase returns how early a unit can be up: no earlier than the graph proves, nor than is safe to assume.
+// A unit that we cannot place counts as late, because waiting for it then makes no cycle.
+func (b *Boot) Phase(name systemd.UnitName) Phase {
+	u := b.unit(name)
+	return max(u.provenPhase(), u.assumedPhase())
+}
+
+func (u *unit) provenPhase() Phase {
+	if u.proven != 0 {
+		return u.proven
 	}
-	switch unitType := u.name.Type(); {
-	case u.name == systemd.Basic, u.name == systemd.Network, u.name == systemd.RemoteFS:
-		u.phase = Late
-	case u.name == systemd.LocalFS, !u.known && unitType == systemd.Socket:
-		u.phase = BeforeServices
-		return u.phase
-	case u.known, unitType == systemd.Device, u.name.IsInstanceOf("systemd-fsck", "systemd-cryptsetup"):
-		u.phase = Early
+	switch u.name {
+	case systemd.Basic, systemd.Network, systemd.RemoteFS:
+		u.proven = Late
+	case systemd.LocalFS:
+		u.proven = BeforeServices
 	default:
-		u.phase = Late
+		u.proven = Early
+		for _, w := range u.after {
+			u.proven = max(u.proven, w.on.provenPhase())
+		}
+	}
+	return u.proven
+}
+
+// assumedPhase follows only what the config says, as the system's units among themselves are in order.
+func (u *unit) assumedPhase() Phase {
+	if u.assumed != 0 {
+		return u.assumed
+	}
+	isConfigs := func(u *unit) bool { return u.source != nil && u.source.Defined }
+	switch unitType := u.name.Type(); {
+	case isConfigs(u), u.isStock() && unitType == systemd.Mount, unitType == systemd.Device,
+		u.name.IsInstanceOf("systemd-fsck", "systemd-cryptsetup"):
+		u.assumed = Early
+	case u.name == systemd.LocalFS, unitType == systemd.Socket:
+		u.assumed = BeforeServices
+		return u.assumed
+	default:
+		u.assumed = cmp.Or(earlyUnits[u.name], Late)
 	}
 	for _, w := range u.after {
-		u.phase = max(u.phase, w.on.earliest())
+		if w.cause >= byBefore && w.at.Line > 0 || isConfigs(w.on) {
+			u.assumed = max(u.assumed, w.on.assumedPhase())
+		}
 	}
-	return u.phase
+	return u.assumed
 }

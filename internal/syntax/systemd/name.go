@@ -33,6 +33,12 @@ const (
 	MultiUser     UnitName = "multi-user.target"
 )
 
+// The services of the early boot that others are placed by.
+const (
+	Sysusers      UnitName = "systemd-sysusers.service"
+	TmpfilesSetup UnitName = "systemd-tmpfiles-setup.service"
+)
+
 // Type is the suffix of a unit name.
 type Type string
 
@@ -56,6 +62,21 @@ func (n UnitName) Type() Type { return Type(path.Ext(string(n))) }
 
 // Stem returns the name without its suffix.
 func (n UnitName) Stem() string { return strings.TrimSuffix(string(n), string(n.Type())) }
+
+// WithType returns the name with another suffix.
+func (n UnitName) WithType(other Type) UnitName { return UnitName(n.Stem() + string(other)) }
+
+// Families returns the other names whose drop-ins apply to the unit, the most specific first:
+// its name cut after each dash, and its type alone (systemd.unit(5)).
+func (n UnitName) Families() []UnitName {
+	var families []UnitName
+	for stem, i := n.Stem(), len(n.Stem())-2; i > 0; i-- {
+		if stem[i] == '-' {
+			families = append(families, UnitName(stem[:i+1]+string(n.Type())))
+		}
+	}
+	return append(families, UnitName(strings.TrimPrefix(string(n.Type()), ".")))
+}
 
 // File returns where the unit's file is installed.
 func (n UnitName) File() string { return UnitDirectory + "/" + string(n) }

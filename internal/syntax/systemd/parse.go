@@ -44,6 +44,11 @@ func Parse(text string) []Setting {
 	return settings
 }
 
+// IsTrue reports whether a boolean setting is on.
+func IsTrue(value string) bool {
+	return slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, strings.ToLower(value))
+}
+
 // IsFalse reports whether a boolean setting is off.
 func IsFalse(value string) bool {
 	return slices.Contains([]string{"0", "no", "n", "false", "f", "off"}, strings.ToLower(value))

@@ -86,6 +86,9 @@ is_two_way() {
 # has_owner PATH 'USER:GROUP MODE'
 has_owner() { prints "$2" stat --dereference --format '%U:%G %a' "$1"; }
 
+# has_label PATH TYPE
+has_label() { exits 0 ":$2:" stat --format %C "$1"; }
+
 # appears_once NAME FILE...
 appears_once() {
 	local name=$1 file
@@ -122,7 +125,7 @@ failed_units() { systemctl list-units --failed --plain --no-legend --full | cut 
 # In namespaces there is no kernel log, so what systemd says before the journal starts is lost.
 ordering_cycles() {
 	if systemd-detect-virt --quiet --container; then
-		systemd-analyze verify --man=no --generators=no default.target 2>&1
+		SYSTEMD_UNIT_PATH=/etc/systemd/system:/run/systemd/generator: systemd-analyze verify --man=no --generators=no default.target 2>&1
 	else
 		journalctl --boot --quiet --output cat
 	fi | grep 'ordering cycle'

@@ -48,7 +48,7 @@ func deliver(path string) error {
 			return err
 		}
 	}
-	enable := []string{"systemctl", "enable", "--quiet", "--"}
+	var enable []string
 	for _, unit := range config.Systemd.Units {
 		if err := write("/etc/systemd/system/"+unit.Name, []byte(unit.Contents), 0o644); err != nil {
 			return err
@@ -57,7 +57,10 @@ func deliver(path string) error {
 			enable = append(enable, unit.Name)
 		}
 	}
-	return execute(enable...)
+	if len(enable) == 0 {
+		return nil
+	}
+	return execute(append([]string{"systemctl", "enable", "--quiet", "--"}, enable...)...)
 }
 
 func write(path string, contents []byte, mode os.FileMode) error {

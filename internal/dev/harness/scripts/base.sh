@@ -1,5 +1,5 @@
 #!/bin/bash
-# Usage: base.sh SUITE OUT
+# Usage: base.sh SUITE OUT [PACKAGE...]
 #
 # Installs a Debian userland in OUT/root and unpacks its kernel in OUT/kernel.
 # This is the only step of an image that downloads anything.
@@ -10,6 +10,7 @@ packages=(
 	systemd systemd-sysv systemd-resolved udev dbus kmod
 	passwd util-linux mount libnss-systemd libpam-systemd
 	acl procps busybox-static
+	"${@:3}"
 )
 
 # The kernel is only unpacked: installing it would build an initramfs for nothing.

@@ -20,7 +20,7 @@ timeout "$BOOT_TIMEOUT" qemu-system-x86_64 \
 	-device i82801b11-bridge,id=intel-bridge,addr=05.0 \
 	-device virtio-gpu-pci,bus=intel-bridge,addr=01.0 \
 	-kernel "$image/vmlinuz" -initrd "$image/initramfs.img" \
-	-append "console=ttyS0 quiet ${for_speed[*]}" \
+	-append "console=ttyS0 quiet ${for_speed[*]} $(<"$image/cmdline")" \
 	-drive "file=$image/disk.img,format=raw,if=virtio,snapshot=on" \
 	-drive "file=$work/payload.tar,format=raw,if=virtio,readonly=on" \
 	-serial stdio -serial "file:$work/payload/report"

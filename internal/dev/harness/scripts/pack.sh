@@ -1,10 +1,11 @@
 #!/bin/bash
-# Usage: pack.sh BASE OUT
+# Usage: pack.sh BASE OUT [EXTRA]
 #
 # Makes the tree from shape.sh bootable: OUT/initramfs for both tiers, and
-# OUT/{vmlinuz,initramfs.img,disk.img} for the VM.
+# OUT/{vmlinuz,cmdline,initramfs.img,disk.img} for the VM. EXTRA names a script
+# beside this one, which has the last word on the tree.
 set -euo pipefail
-base=$1 out=$2
+base=$1 out=$2 extra=${3:-}
 guest=$(dirname "$0")/../guest
 root=$out/disk/root initramfs=$out/initramfs
 kernel=$(ls "$base/kernel/lib/modules")
@@ -27,7 +28,7 @@ copy_modules() {
 install_drivers() {
 	local modules=$root/usr/lib/modules/$kernel
 	# amdgpu creates a real /dev/kfd even when it finds no card.
-	copy_modules "$modules/kernel" virtio-gpu amdgpu autofs4 >/dev/null
+	copy_modules "$modules/kernel" virtio-gpu amdgpu autofs4 ${extra:+nfsd nfsv4} >/dev/null
 	cp "$base/kernel/lib/modules/$kernel"/modules.{order,builtin*} "$modules"
 	depmod --basedir "$root" "$kernel"
 }
@@ -53,5 +54,7 @@ build_initramfs() {
 
 install_drivers
 build_initramfs
+: >"$out/cmdline"
+[[ -z $extra ]] || unshare --mount "$(dirname "$0")/$extra.sh" "$out"
 cp "$base/kernel/boot/vmlinuz-$kernel" "$out/vmlinuz"
 mke2fs -q -t ext4 -E lazy_itable_init=0,lazy_journal_init=0 -d "$out/disk" "$out/disk.img" 1G

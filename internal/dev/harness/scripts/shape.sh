@@ -3,7 +3,8 @@
 #
 # Lays the Debian tree from base.sh out like a target system, in OUT/disk.
 # LAYOUT is ostree (Fedora CoreOS, RHCOS) or flatcar. IDENTITY holds the
-# system's os-release and its {vendor,etc}.{passwd,group}.
+# system's os-release, its {vendor,etc}.{passwd,group}, and the lists of the
+# files that are present and absent in its /etc.
 set -euo pipefail
 layout=$1 base=$2 ignition=$3 identity=$4 out=$5
 guest=$(dirname "$0")/../guest
@@ -24,9 +25,15 @@ shape_ostree() {
 	ln -s ../var/usrlocal "$root/usr/local"
 	ln -s run/media "$root/media"
 	rm -f "$root"/usr/lib/tmpfiles.d/{home,provision}.conf
-	install -m 0644 "$guest/var.mount" "$units"
-	mkdir -p "$units/local-fs.target.requires"
+	# rpm-ostree has these set anew at every boot.
+	printf 'd /var/%s 0755 root root -\n' home opt srv mnt usrlocal usrlocal/{bin,etc,games,include,lib,sbin,share,src} \
+		>"$root/usr/lib/tmpfiles.d/rpm-ostree.conf"
+	echo 'd /var/roothome 0700 root root -' >>"$root/usr/lib/tmpfiles.d/rpm-ostree.conf"
+	install -m 0644 "$guest"/ostree/* "$units"
+	mkdir -p "$units"/{local-fs.target.requires,network-online.target.wants}
 	ln -s ../var.mount "$units/local-fs.target.requires/"
+	ln -s ../NetworkManager.service "$units/multi-user.target.wants/"
+	ln -s ../NetworkManager-wait-online.service "$units/network-online.target.wants/"
 	printf 'HOME=/var/home\nSHELL=/bin/bash\n' >"$root/etc/default/useradd"
 	# The shadow files are not split: they name the vendor's accounts too.
 	install_accounts altfiles /usr/lib etc vendor
@@ -36,6 +43,13 @@ shape_flatcar() {
 	install -d -o 500 -g 500 "$root/home/core"
 	mkdir -p "$root/var/empty" "$root/opt/bin"
 	printf 'HOME=/home\nSHELL=/bin/bash\n' >"$root/etc/default/useradd"
+	# Flatcar's util-linux is built without the new mount API.
+	install -D -m 0644 <(printf '[Manager]\nDefaultEnvironment=LIBMOUNT_FORCE_MOUNT2=always\n') \
+		"$root/usr/lib/systemd/system.conf.d/classic-mount.conf"
+	# Its network manager pulls this in.
+	ln -s ../network.target "$units/multi-user.target.wants/"
+	install -m 0644 "$guest/flatcar/nvidia.service" "$units"
+	install -D "$guest/flatcar/setup-nvidia" "$root/usr/lib/nvidia/bin/setup-nvidia"
 	install_accounts usrfiles /usr/share/baselayout etc
 }
 
@@ -65,19 +79,25 @@ install_accounts() {
 
 # With no machine id, systemd applies presets, which is how Ignition enables units.
 prepare_first_boot() {
-	local unit
+	local unit file
 	rm -rf "$root"/etc/{machine-id,fstab} "$root"/etc/systemd/system/* \
 		"$root"/var/{cache/apt,lib/apt,lib/dbus/machine-id,log/journal} "$root"/usr/lib/systemd/system-preset/*
-	printf '%s\n' 'enable remote-fs.target' 'enable systemd-resolved.service' 'disable *' \
+	printf '%s\n' 'enable '{remote-fs.target,systemd-resolved.service,ostree-remount.service} 'disable *' \
 		>"$root/usr/lib/systemd/system-preset/99-default.preset"
 	ln -sf ../run/systemd/resolve/stub-resolv.conf "$root/etc/resolv.conf"
 	echo stand-in >"$root/etc/hostname"
+	while read -r file; do
+		[[ -e $root$file || -L $root$file ]] || install -D -m 0644 /dev/null "$root$file"
+	done <"$identity/present"
+	sed "s|^|$root|" "$identity/absent" | xargs --delimiter '\n' rm -f
 	# These only slow an emulated boot down, or need hardware.
 	for unit in systemd-{firstboot,journal-catalog-update,hwdb-update,binfmt,random-seed,pstore,logind}.service \
-		{serial-getty@,getty-static,ldconfig,modprobe@}.service sys-kernel-{debug,tracing}.mount; do
+		{serial-getty@,getty-static,ldconfig,modprobe@}.service sys-kernel-{debug,tracing}.mount \
+		rpcbind.{socket,service} rpc-statd{,-notify}.service selinux-autorelabel-mark.service; do
 		ln -s /dev/null "$root/etc/systemd/system/$unit"
 	done
-	rm "$root"/lib/systemd/system-generators/*
+	find "$root/lib/systemd/system-generators" ! -type d ! -name systemd-fstab-generator ! -name 'ostree-*' -delete
+	rm -f "$root/usr/lib/tmpfiles.d/rpcbind.conf"
 	mkdir -p "$units/systemd-udev-trigger.service.d"
 	printf '%s\n' '[Service]' ExecStart= 'ExecStart=udevadm trigger --action=add -s pci -s virtio -s drm' \
 		>"$units/systemd-udev-trigger.service.d/harness.conf"
@@ -89,8 +109,7 @@ undo_debianisms() {
 	[[ -e $units/tmp.mount ]] || cp "$root/usr/share/systemd/tmp.mount" "$units"
 	mkdir -p "$units/local-fs.target.wants"
 	ln -sf ../tmp.mount "$units/local-fs.target.wants/"
-	# The network manager of a real system pulls this in.
-	ln -s ../network.target "$units/multi-user.target.wants/"
+
 	sed -i '/GROUP="render"/s/MODE="0660"/MODE="0666"/' "$root/lib/udev/rules.d/50-udev-default.rules"
 }
 

@@ -1,0 +1,72 @@
+package emit
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+)
+
+// Tag sets the names that one MachineConfig generates apart from another's: the operator merges
+// all those of a pool, and of two files with one name keeps only one. The empty tag changes no name.
+//
+// Mount units and their helpers have none, as their place names them.
+type Tag string
+
+const tagSeparator = "--"
+
+var plainName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{0,62}$`)
+
+// TagFor returns the tag of the MachineConfig with that name.
+func TagFor(name string) Tag {
+	if name == "" || plainName.MatchString(name) {
+		return Tag(name)
+	}
+	return Tag(fmt.Sprintf("%.8x", sha256.Sum256([]byte(name))))
+}
+
+// TagOf returns the tag in the name of a generated file.
+func TagOf(file string) Tag {
+	_, tag, _ := strings.Cut(strings.TrimSuffix(path.Base(file), path.Ext(file)), tagSeparator)
+	return Tag(tag)
+}
+
+func (t Tag) file(name string) string {
+	if t == "" {
+		return name
+	}
+	return strings.TrimSuffix(name, path.Ext(name)) + tagSeparator + string(t) + path.Ext(name)
+}
+
+func (t Tag) unit(name systemd.UnitName) systemd.UnitName {
+	return systemd.UnitName(t.file(string(name)))
+}
+
+// NVIDIAIDsFile is written at boot. It sorts before the file with the other options, so that a stale copy loses.
+func (t Tag) NVIDIAIDsFile() string {
+	if t == "" {
+		return "/etc/modprobe.d/fcos-prep-nvidia-ids.conf"
+	}
+	return t.file("/etc/modprobe.d/fcos-prep-ids-nvidia.conf")
+}
+
+// NVIDIAUnit writes NVIDIAIDsFile.
+func (t Tag) NVIDIAUnit() systemd.UnitName { return t.unit("fcos-prep-nvidia.service") }
+
+// SELinuxUnit sets the booleans.
+func (t Tag) SELinuxUnit() systemd.UnitName { return t.unit("fcos-prep-selinux.service") }
+
+// Patterns match every file that may be generated, whatever its tag. Mount units come first.
+func Patterns() []string {
+	return []string{
+		systemd.UnitDirectory + "/*.mount", systemd.UnitDirectory + "/fcos-prep-*",
+		systemd.UnitDirectory + "/*.d/" + dropinName,
+		ScriptDirectory + "/*.sh", "/etc/udev/rules.d/72-fcos-prep-*", "/etc/modprobe.d/fcos-prep-*",
+	}
+}
+
+// AccountsScripts matches the scripts that the one accounts unit of an OpenShift node runs.
+const AccountsScripts = ScriptDirectory + "/accounts*.sh"

@@ -1,0 +1,100 @@
+package lint
+
+import (
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+	"github.com/fcos-prep/fcos-prep/pkg/users"
+)
+
+var idChecks = []check{
+	{
+		Code: finding.Code{
+			Name: "id-collision", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+			Effect: "Another account has the id. useradd or groupadd refuses it and Ignition fails; appended by " +
+				"hand, two names share each other's files. It is less than an error for an id that the system's " +
+				"packages may have taken.",
+			Fix: "Choose a free id, or leave it out.",
+		},
+		inPlan: func(p *pass, planned *plan.Plan) {
+			for _, claim := range planned.Accounts.Claims {
+				if claim.Holder != nil {
+					p.reportTakenID(claim.Database, claim.At, claim.Name.Value, claim.Holder)
+				} else if claim.ID != nil && !claim.Shipped {
+					p.reportPackageID(p.Accounts(claim.Database), ignition.Origin{At: claim.At, Generated: true},
+						claim.Name.Value, *claim.ID)
+				}
+			}
+		},
+		onNode: func(p *pass) {
+			takenIDs(p)
+			takenIDsInLines(p)
+		},
+	},
+}
+
+// eachFixedID visits the ids that Ignition hands to groupadd, useradd or usermod.
+func (p *pass) eachFixedID(visit func(accounts *machine.Accounts, origin ignition.Origin, name string, id *int)) {
+	for _, group := range p.createdGroups() {
+		if group.GID != nil {
+			visit(p.Groups, group.Origin, group.Name, group.GID)
+		}
+	}
+	for _, user := range p.managedUsers() {
+		if user.UID != nil {
+			visit(p.Users, user.Origin, user.Name, user.UID)
+		}
+	}
+}
+
+func takenIDs(p *pass) {
+	handedOut := map[*machine.Accounts]map[users.ID]*machine.Account{
+		p.Users: p.Users.NextLoginIDs(), p.Groups: p.Groups.NextLoginIDs(),
+	}
+	p.eachFixedID(func(accounts *machine.Accounts, origin ignition.Origin, name string, number *int) {
+		id, key := machine.ToID(number), accounts.Database.IDName()
+		// A generated id was checked in the plan, and with the better position.
+		if id == nil || origin.Generated {
+			return
+		}
+		switch holder, earlier := accounts.Holder(*id), handedOut[accounts][*id]; {
+		case holder != nil && holder.Name != name && holder.Provider != machine.Line:
+			p.reportTakenID(accounts.Database, origin.At, name, holder)
+		case earlier != nil && p.System.HasFacts && !p.Config.Partial:
+			p.report(origin.At.Near(key).Pos(),
+				"%s %s of %s will have gone to %s, which is created first and names none",
+				key, id, name, earlier.Name).
+				Also(earlier.At.Near("name").Pos(), "%s is here", earlier.Name).
+				Hint("put %s first, or give %s a %s too", name, earlier.Name, key).WarningIf(true)
+		default:
+			p.reportPackageID(accounts, origin, name, *id)
+		}
+	})
+}
+
+func (p *pass) reportTakenID(database machine.Database, item *yamldoc.Node, name string, holder *machine.Account) {
+	key := database.IDName()
+	p.report(item.Near(key).Pos(), "%s %s of %s belongs to %s", key, holder.ID, name, holder.Describe(p.System)).
+		Also(holder.At.Near(key).Pos(), "%s is here", holder.Name).
+		Hint("choose another %s, or leave it out to get a free one", key)
+}
+
+// reportPackageID only advises for a hand-written id in the range, which may well be free in the user's release.
+func (p *pass) reportPackageID(accounts *machine.Accounts, origin ignition.Origin, name string, id users.ID) {
+	key, drawn := accounts.Database.IDName(), p.System.Accounts.PackageIDs
+	at := origin.At.Near(key).Pos()
+	switch holder := accounts.PackageHolding(id); {
+	case holder != "" && holder != name:
+		p.report(at, "%s %s of %s belongs to %s, which a package of %s makes", key, id, name, holder, p.System.Name).
+			Hint("choose another %s, or leave it out to get a free one", key).WarningIf(true)
+	case drawn.Holds(id):
+		p.report(at, "%s %s of %s may be taken: the packages of %s get ids from about %s to %s, differently in "+
+			"each release",
+			key, id, name, p.System.Name, drawn.First, drawn.Last).
+			Hint("choose a %s from 600 to 899, or leave it out to get a free one", key).
+			WarningIf(true).AdviceIf(!origin.Generated)
+	}
+}

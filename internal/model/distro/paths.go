@@ -1,0 +1,90 @@
+package distro
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+)
+
+// Access says what can be done at a place in the filesystem.
+type Access uint8
+
+// The kinds of place.
+const (
+	Writable Access = iota
+	ReadOnly
+	// Volatile places are writable, but mounted anew at each boot.
+	Volatile
+	// Kernel places hold what the kernel puts there.
+	Kernel
+)
+
+// UnmarshalText reads the name of a kind of place.
+func (a *Access) UnmarshalText(text []byte) error {
+	i := slices.Index([]string{"writable", "read-only", "volatile", "kernel"}, string(text))
+	if i < 0 {
+		return fmt.Errorf("%q is not a kind of place", text)
+	}
+	*a = Access(i)
+	return nil
+}
+
+// ResolvConf is a file that exists only once a service has written it.
+const ResolvConf = "/etc/resolv.conf"
+
+// Paths are the layout of a system. All but the keys of Links are real paths.
+type Paths struct {
+	Links  map[string]string `json:"links"`
+	Places map[string]Access `json:"places"`
+	// Directories are known to exist. The list is complete for the top level only.
+	Directories []string `json:"directories"`
+	// Files are well known to be files, where they exist.
+	Files []string `json:"files"`
+	// SymlinkedFiles are those among Files that cannot be a mountpoint.
+	SymlinkedFiles []string `json:"symlinked_files"`
+	// AbsentFiles are those among Files that the system lacks until something sets them up.
+	// The value says whether that holds on every platform.
+	AbsentFiles map[string]bool `json:"absent"`
+	// FilesBeforeIgnition cannot be written without overwrite. The value says whether every release has the file.
+	FilesBeforeIgnition map[string]bool `json:"before_ignition"`
+	// OperatorFiles are among those that the operator writes to every node before its mounts are up.
+	OperatorFiles []string `json:"operator_files"`
+	// LabelledForSystem are directories, beyond Directories, whose SELinux labels the system depends on.
+	LabelledForSystem []string `json:"labelled_for_system"`
+	// ClosedToInit are the directories in which SELinux lets PID 1 make no
+	// other: for each parent, lines of their names.
+	ClosedToInit map[string][]string `json:"closed_to_init"`
+}
+
+// Access returns what can be done at a resolved path.
+func (p *Paths) Access(place string) Access {
+	access, _ := paths.Closest(p.Places, place)
+	return access
+}
+
+// InitCanCreate reports whether systemd itself can make a missing directory, with those above it.
+func (p *Paths) InitCanCreate(place string) bool {
+	for ancestor := range paths.Upward(paths.Parent(place)) {
+		for _, line := range p.ClosedToInit[paths.Parent(ancestor)] {
+			if name := path.Base(ancestor); strings.Contains(line, name) &&
+				slices.Contains(strings.Fields(line), name) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// IsReservedMountpoint reports whether systemd refuses a mount unit there
+// (mount_point_is_api and mount_point_ignore in its mount-setup.c).
+func IsReservedMountpoint(path string) bool {
+	return paths.WithinAny(path, "/sys/fs/cgroup", "/run/host", "/run/credentials") || slices.Contains([]string{
+		"/dev", "/dev/shm", "/dev/pts", "/dev/console", "/run",
+		"/proc", "/proc/sys", "/proc/kmsg", "/proc/sys/kernel/random/boot_id",
+		"/sys", "/sys/kernel/security", "/sys/firmware/efi/efivars",
+		"/sys/fs/bpf", "/sys/fs/pstore", "/sys/fs/selinux", "/sys/fs/smackfs",
+	}, path)
+}

@@ -1,0 +1,55 @@
+// Package tmpfiles reads the lines of tmpfiles.d(5), as far as they set owners and modes.
+package tmpfiles
+
+import (
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+)
+
+// Entry is a line. What it leaves as it is, is empty.
+type Entry struct {
+	Type, Path  string
+	Mode        *uint32
+	User, Group string
+}
+
+// Parse returns the entries of a file.
+func Parse(text string) (entries []Entry) {
+	for line := range strings.Lines(text) {
+		var entry Entry
+		if line = strings.TrimSpace(line); !strings.HasPrefix(line, "#") && entry.UnmarshalText([]byte(line)) == nil {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// UnmarshalText reads one line.
+func (e *Entry) UnmarshalText(line []byte) error {
+	fields := append(systemd.Words(string(line)), "", "", "", "", "")
+	if !path.IsAbs(fields[1]) {
+		return fmt.Errorf("%q names no path", line)
+	}
+	// A colon says that the value is only for something that the line creates.
+	value := func(field string) string {
+		if field == "-" || strings.HasPrefix(field, ":") {
+			return ""
+		}
+		return field
+	}
+	*e = Entry{Type: fields[0], Path: path.Clean(fields[1]), User: value(fields[3]), Group: value(fields[4])}
+	if mode, err := strconv.ParseUint(strings.TrimPrefix(value(fields[2]), "~"), 8, 12); err == nil {
+		e.Mode = new(uint32(mode))
+	}
+	return nil
+}
+
+// Adjusts reports whether the entry gives what is there already its owner and mode, at each boot.
+func (e Entry) Adjusts() bool { return strings.ContainsAny(e.Type[:min(1, len(e.Type))], "dDvqQefFzZ") }
+
+// IsRecursive reports whether it does so for all below the path too.
+func (e Entry) IsRecursive() bool { return strings.HasPrefix(e.Type, "Z") }
