@@ -90,7 +90,7 @@ func (e *emitter) waits(mount *plan.Mount) []systemd.UnitName {
 func (e *emitter) mount(mount *plan.Mount) {
 	var unit, install settings
 	gate, wantedBy := placeInBoot(mount)
-	if gate != systemd.LocalFS && gate != systemd.RemoteFS {
+	if gate != systemd.LocalFS && gate != systemd.RemoteFS || mount.LooksLocal {
 		// The default dependencies would order it before one of those two, in a cycle.
 		unit.stopWithoutDefaults()
 		unit.units("After", systemd.LocalFSPre)

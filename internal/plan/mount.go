@@ -34,6 +34,9 @@ type Mount struct {
 	After, Wants []systemd.UnitName
 	Phase        ordering.Phase
 	Remote       bool
+	// LooksLocal says that it is remote, but shows a filesystem of a local type, such as an iSCSI disk's.
+	// Once it is up, systemd's default dependencies would put it before local-fs.target.
+	LooksLocal bool
 	// AfterServices says that it waits for more than the network, so no target can wait for it.
 	AfterServices bool
 	// Optional says that no target waits for it, however early it can be up.

@@ -28,6 +28,8 @@ func (o *orderer) schedule(mount *Mount) {
 			mount.Phase = max(mount.Phase, w.on.Phase)
 			mount.AfterServices = mount.AfterServices || w.on.AfterServices
 			mount.Remote = mount.Remote || w.on.Remote && w.liesOn()
+			hidesIt := w.reason == holdsMountpoint && w.on.Remote || w.reason == holdsSource && w.on.LooksLocal
+			mount.LooksLocal = mount.LooksLocal || hidesIt && o.System.NewMount
 			mount.Optional = mount.Optional || w.on.Optional
 		}
 	}
@@ -48,7 +50,7 @@ func (o *orderer) waitForPlanned(mount *Mount) {
 	for _, w := range o.waits[mount.rank] {
 		delays := w.on.Phase > mount.Phase || w.on.AfterServices || w.on.Optional
 		if w.reason == carriedAlong || w.reason == keptOut && delays {
-			mount.showsInnerMount = mount.showsInnerMount || !w.on.Remote
+			mount.showsInnerMount = mount.showsInnerMount || !w.on.Remote || w.on.LooksLocal
 		}
 		if w.reason == keptOut && delays {
 			continue
@@ -127,6 +129,8 @@ func (o *orderer) waitForHolders(mount *Mount) {
 		if closest, held := paths.Closest(o.mounts.handWritten, place); held {
 			o.inherit(mount, closest)
 			mount.Remote = mount.Remote || closest.IsRemote()
+			hidesIt := place != mount.Source || !closest.HasNetworkType()
+			mount.LooksLocal = mount.LooksLocal || closest.IsRemote() && hidesIt && o.System.NewMount
 		}
 		for ancestor := range paths.Upward(place) {
 			if holder := o.mounts.handWritten[ancestor]; holder != nil {
@@ -158,7 +162,8 @@ func (o *orderer) waitForInner(mount *Mount) {
 			mount.After = append(mount.After, handWritten.Name)
 		}
 		comesLater := !waits && (handWritten.IsOptional() || o.boot.Phase(handWritten.Name) != ordering.Early)
-		mount.showsInnerMount = mount.showsInnerMount || (mount.Recursive || comesLater) && !handWritten.IsRemote()
+		mount.showsInnerMount = mount.showsInnerMount ||
+			(mount.Recursive || comesLater) && !handWritten.HasNetworkType()
 	}
 	for _, mountpoint := range o.System.Mounts {
 		if paths.Below(mountpoint, mount.Source) && o.mounts.planned[mountpoint] == nil {

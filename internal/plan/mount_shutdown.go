@@ -25,7 +25,7 @@ const (
 
 func (p *planner) planShutdown(mount *Mount) {
 	// What lies within a network filesystem is remote too, unless we know better, and stays out of local-fs.target.
-	onlyRemote := mount.Remote && !mount.AfterServices && !mount.showsInnerMount
+	onlyRemote := mount.Remote && !mount.LooksLocal && !mount.AfterServices && !mount.showsInnerMount
 	receives := mount.IsTwoWay() || mount.showsInnerMount && !mount.IsIsolated()
 	switch {
 	case mount.Phase == ordering.Early, mount.Kind == paths.File, onlyRemote, !mount.Recursive && !receives:

@@ -108,7 +108,8 @@ func (d *description) mount(m *plan.Mount) {
 		"waits for", waits, "after", m.After, "wants", m.Wants, "required by", m.RequiredBy, "remote", m.Remote,
 		"after services", m.AfterServices, "refuses a stop", m.RefusesStop, "source must exist", m.SourceMustExist,
 		"device", m.SourceIsDevice, "prepared by", m.PrepareUnit(), "flags by", m.FlagsUnit(),
-		"before", m.Before, "optional", m.Optional, "kept mounted", m.IdleAutomounts, "copies", copies[m.Copies],
+		"looks local", m.LooksLocal, "before", m.Before, "optional", m.Optional, "kept mounted", m.IdleAutomounts,
+		"copies", copies[m.Copies],
 		"except", m.UnitsBelow, "again at a restart", m.PreparesAtRestart())
 	if m.OwnerAgain != nil {
 		d.line("  after tmpfiles, " + m.OwnerAgain.Path)

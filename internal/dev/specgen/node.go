@@ -25,7 +25,7 @@ func Node(seed uint64, handWrittenAccounts bool) Case {
 		g.Accounts.Users = append(g.Accounts.Users, user{Name: "fixed", UID: uid})
 		g.assert("prints", fmt.Sprint(uid), "id", "-u", "fixed")
 	}
-	g.assert("fails", "sh", "-c", "journalctl --quiet --output cat | grep 'ordering cycle'")
+	g.assert("fails", "sh", "-c", "journalctl --quiet --output cat | grep -A 12 'Found ordering cycle'")
 	return g.finish()
 }
 

@@ -54,7 +54,10 @@ type Features struct {
 	// ManagedByOperator says that the config may arrive on a running node, beside
 	// others, and can hold only whole files, which always overwrite, and units.
 	ManagedByOperator bool `json:"operator"`
-	// ClassicMount says that mount(8) uses the old kernel interface, which
+	// NewMount says that in some release mount(8) uses the new kernel interface,
+	// with which systemd does not learn of a bind mount's _netdev.
+	NewMount bool `json:"new_mount"`
+	// ClassicMount says that in some release mount(8) uses the old kernel interface, which
 	// cannot clear a flag, keep inherited ones or reach submounts.
 	ClassicMount bool `json:"classic_mount"`
 	// EnforcesSELinux says that a wrong label denies access.

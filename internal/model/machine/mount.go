@@ -94,8 +94,11 @@ func (m *Mount) IsBind() bool {
 }
 
 // IsRemote reports whether systemd takes the mount for one that needs the network.
-func (m *Mount) IsRemote() bool {
-	return m.HasOption("_netdev") || slices.Contains([]string{
+func (m *Mount) IsRemote() bool { return m.HasOption("_netdev") || m.HasNetworkType() }
+
+// HasNetworkType reports whether its type alone says so, as it then does for each copy and bind mount of it.
+func (m *Mount) HasNetworkType() bool {
+	return slices.Contains([]string{
 		"afs", "ceph", "cifs", "davfs", "gfs", "gfs2", "glusterfs", "lustre", "ncp", "ncpfs",
 		"nfs", "nfs4", "ocfs2", "orangefs", "pvfs2", "smb3", "smbfs", "sshfs",
 	}, strings.TrimPrefix(m.Type, "fuse."))

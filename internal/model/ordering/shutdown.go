@@ -32,7 +32,7 @@ func (b *Boot) ShutdownCycle(mount *machine.Mount) []Step {
 		copied := paths.Rebase(place, source, mount.Where)
 		unit := b.machine.Unknown(systemd.PathUnit(copied, systemd.Mount))
 		hasDefaults := !systemd.IsFalse(unit.Last("Unit", "DefaultDependencies").Value)
-		if hasDefaults && !isExtrinsic(copied) && b.mounts[copied] == nil && !inner.source.AsMount().IsRemote() {
+		if hasDefaults && !isExtrinsic(copied) && b.mounts[copied] == nil && !inner.source.AsMount().HasNetworkType() {
 			return append(chain, Step{Unit: systemd.LocalFS}, Step{Unit: unit.Name})
 		}
 	}
