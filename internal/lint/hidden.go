@@ -31,25 +31,6 @@ var hiddenChecks = []check{
 			hiddenHomes(p)
 		},
 	},
-	{
-		Code: finding.Code{
-			Name: "path-reset", Severity: diag.Warning, Evidence: finding.Booted,
-			Effect: "The system's tmpfiles.d names the directory, so each boot gives it the system's owner and mode. " +
-				"It is advice where only the mode differs.",
-			Fix: "Use a directory below it, or add a `z` line to a file in `/etc/tmpfiles.d`.",
-		},
-		onNode: resetDirectories,
-	},
-	{
-		Code: finding.Code{
-			Name: "filesystem-not-mounted", Severity: diag.Warning, Evidence: finding.Upstream,
-			Effect: "Ignition mounts the filesystem only while it writes files. Nothing mounts it on the running " +
-				"node, so those files are missing, and a bind mount from there shows the disk below.",
-			Fix: "Set `with_mount_unit: true`.",
-		},
-		inPlan: sourcesNotMounted,
-		onNode: filesystemsNotMounted,
-	},
 }
 
 func hiddenEntries(p *pass) {
@@ -106,27 +87,6 @@ func hiddenDirectories(p *pass, planned *plan.Plan) {
 			}
 			// A mode of 0 or the like is the usual guard against writing to a mountpoint that is not mounted.
 			draft.AdviceIf(entry.Mode != nil && *entry.Mode&0o200 == 0)
-		}
-	}
-}
-
-func resetDirectories(p *pass) {
-	// Such a file may add to the system's lines, or mask them.
-	overrides := func(entry machine.Entry) bool { return paths.Parent(entry.Place) == "/etc/tmpfiles.d" }
-	if p.Config.Partial || slices.ContainsFunc(p.Entries, overrides) {
-		return
-	}
-	differs := func(named, reset string) bool { return named != "" && reset != "" && named != reset }
-	for _, entry := range p.Entries {
-		for _, line := range p.TmpfilesAt(entry.Place) {
-			owner := differs(entry.User.Name, line.User) || differs(entry.Group.Name, line.Group)
-			mode := entry.Mode != nil && line.Mode != nil && *entry.Mode != int(*line.Mode)
-			if entry.Kind == paths.Directory && (owner || mode) {
-
-				p.report(pathPos(entry.Entry), "%s resets the owner and mode of %s at every boot",
-					p.System.Name, entry.Place).
-					Hint("use a directory below it, or set them with a z line in /etc/tmpfiles.d").AdviceIf(!owner)
-			}
 		}
 	}
 }
@@ -193,43 +153,6 @@ func homesThatAreMountpoints(p *pass, planned *plan.Plan) {
 			p.report(user.At.Near("home_dir").Pos(),
 				"the home of %s is a mountpoint, so it will belong to the owner of %s", user.Name, mount.Source).
 				Also(mount.At.Pos(), "the mount").Hint("add user: %s to the mount", user.Name)
-		}
-	}
-}
-
-// unmountedFilesystems are those that only Ignition mounts, by their place.
-var unmountedFilesystems = share(func(p *pass) map[string]ignition.Filesystem {
-	unmounted := map[string]ignition.Filesystem{}
-	for _, filesystem := range p.Config.Filesystems {
-		place := p.Resolve(filesystem.Path)
-		// The system mounts its own /var, which is not this filesystem.
-		bySystem := place == "/" || place != "/var" && slices.Contains(p.System.Mounts, place)
-		if p.MountAt(place) == nil && !p.ignitionCannotMount(place) &&
-			!bySystem && !p.Config.Partial && !p.Mentions(filesystem.Path) {
-			unmounted[place] = filesystem
-		}
-	}
-	return unmounted
-})
-
-func sourcesNotMounted(p *pass, planned *plan.Plan) {
-	for _, mount := range planned.Mounts {
-		filesystem, found := paths.Closest(unmountedFilesystems.of(p), mount.SourceView.Backing)
-		holder := mount.SourceView.Filesystem
-		if found && (holder == nil || paths.Below(p.Resolve(filesystem.Path), holder.Where)) {
-			p.report(sourcePos(mount), "source %q is not on the filesystem for %s, which only Ignition mounts",
-				mount.Source, filesystem.Path).
-				Also(filesystem.At.Near("path").Pos(), "that filesystem").Hint("give it with_mount_unit: true")
-		}
-	}
-}
-
-func filesystemsNotMounted(p *pass) {
-	for place, filesystem := range unmountedFilesystems.of(p) {
-		if slices.ContainsFunc(p.Entries, func(entry machine.Entry) bool { return paths.Below(entry.Place, place) }) {
-			p.report(filesystem.At.Near("path").Pos(),
-				"Ignition writes files into this filesystem, but nothing mounts it on %s afterwards", place).
-				Hint("add with_mount_unit: true")
 		}
 	}
 }

@@ -29,7 +29,7 @@ type family struct {
 
 func families() []family {
 	return []family{
-		{"Paths", slices.Concat(writeChecks, hiddenChecks, replaceChecks)},
+		{"Paths", slices.Concat(writeChecks, hiddenChecks, resetChecks, filesystemChecks, replaceChecks)},
 		{"Mounts and units", slices.Concat(
 			mountpointChecks, sourceChecks, mountEffectChecks, orderChecks, unitChecks,
 		)},

@@ -1,0 +1,91 @@
+package emit
+
+import (
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+)
+
+// followMount makes a helper start as often as its mount does, and stop only if that may.
+func (s *service) followMount(mount *plan.Mount) {
+	s.Unit.set("StartLimitIntervalSec", "0")
+	if mount.RefusesStop {
+		s.Unit.set("RefuseManualStop", "yes")
+	}
+}
+
+func (e *emitter) prepareService(mount *plan.Mount) service {
+	s := service{Description: "Prepare the bind mount on " + mount.Mountpoint}
+	// It runs again for each start of the mount, and never while the mount is up.
+	s.Unit.set("StopWhenUnneeded", "yes")
+	if mount.PreparesAtRestart() && !e.earlier {
+		s.Unit.units("PartOf", mount.Unit)
+	}
+	s.followMount(mount)
+	s.Unit.units("After", systemd.LocalFSPre)
+	if waiter := mount.WaitUnit(); waiter != "" {
+		s.Unit.units("After", waiter)
+	} else {
+		s.Unit.units("After", e.waits(mount)...)
+	}
+	s.Unit.set("RequiresMountsFor", e.quoted(systemd.Word, paths.Parent(mount.Mountpoint)))
+	if !mount.HidesSource() {
+		s.Unit.set("RequiresMountsFor", e.quoted(systemd.Word, mount.Source))
+	}
+
+	if mount.SourceIsDevice {
+		s.Commands = append(s.Commands, Command{"-/usr/bin/udevadm", "settle"})
+	}
+	// stat says in the journal why it fails, which test does not.
+	switch {
+	case mount.SourceMustExist && mount.Kind == paths.File:
+		s.Commands = append(s.Commands,
+			Command{"/usr/bin/stat", "-Lc", "%F", mount.Source}, Command{"/usr/bin/test", "!", "-d", mount.Source})
+	case mount.SourceMustExist:
+		s.Commands = append(s.Commands, Command{"/usr/bin/stat", "-Lc", "%F", mount.Source + "/"})
+	}
+	for _, step := range mount.Steps {
+		s.Commands = append(s.Commands, e.step(step)...)
+	}
+	if mount.Relabel {
+		// Labels go by path. A private bind shows the contents there, writable, before anything can use them.
+		const relabel = `test ! -e /sys/fs/selinux/enforce || { mount --bind "$1" "$2" && restorecon -R "$2"; }`
+		s.Commands = append(s.Commands, Command{
+			"/usr/bin/unshare", "--mount", "/usr/bin/sh", "-c", relabel, "relabel", mount.Source, mount.Mountpoint,
+		})
+	}
+	return s
+}
+
+func (e *emitter) waitService(mount *plan.Mount) service {
+	s := service{Description: "Hold back the bind mount on " + mount.Mountpoint, Ends: true}
+	s.Commands = []Command{{"/usr/bin/true"}}
+	s.Unit.set("StartLimitIntervalSec", "0")
+	s.Unit.units("After", e.waits(mount)...)
+	return s
+}
+
+func (e *emitter) ownerService(mount *plan.Mount) service {
+	s := service{Description: "Restore the owner of " + mount.Source, Commands: e.step(*mount.OwnerAgain)}
+	s.Unit.units("Requisite", mount.Unit)
+	s.Unit.units("After", mount.Unit, systemd.TmpfilesSetup)
+	s.Unit.units("Before", systemd.Sysinit)
+	s.Install.units("WantedBy", systemd.Sysinit)
+	return s
+}
+
+func flagsService(mount *plan.Mount) service {
+	flags, submountFlags := joinOptions(mount.Flags), joinOptions(mount.SubmountFlags())
+	s := service{
+		Description: "Set the flags of the bind mount on " + mount.Mountpoint,
+		Commands:    []Command{{"/usr/bin/bash", flagsScript, mount.Mountpoint, mount.Source, flags, submountFlags}},
+	}
+	gate, _ := placeInBoot(mount)
+	s.Unit.units("BindsTo", mount.Unit)
+	s.Unit.units("After", mount.Unit)
+	s.Unit.units("Before", gate)
+	s.Unit.units("Before", mount.Followers()...)
+	s.followMount(mount)
+	s.Install.units("RequiredBy", mount.RequiredBy...)
+	return s
+}
