@@ -7,6 +7,7 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
@@ -28,6 +29,7 @@ var hiddenChecks = []check{
 		onNode: func(p *pass) {
 			hiddenSystemPaths(p)
 			hiddenEntries(p)
+			directoriesUnderOwnMounts(p)
 			hiddenHomes(p)
 		},
 	},
@@ -74,12 +76,19 @@ func hiddenDirectories(p *pass, planned *plan.Plan) {
 	}
 	for _, entry := range p.Entries {
 		mount, covered := paths.Closest(byMountpoint, entry.Place)
-		if entry.Kind != paths.Directory || !covered || mount.HidesSource() ||
-			byMountpoint[entry.Place] != nil && !mount.Owner.IsZero() {
+		if entry.Kind != paths.Directory || !covered || mount.HidesSource() {
 			continue
 		}
+		// What is on a hand-written mount within this one stays in view.
+		if inner := p.MountHolding(entry.Place); inner != nil && paths.Below(inner.Where, mount.Mountpoint) {
+			continue
+		}
+		var setAnyway spec.Ownership
+		if entry.Place == mount.Mountpoint {
+			setAnyway = mount.Owner
+		}
 		shown := paths.Rebase(entry.Place, mount.Mountpoint, mount.Source)
-		if hasOwnPermissions(entry.Entry) && p.EntryAt(shown) == nil {
+		if hasOwnPermissions(entry.Entry, setAnyway) && p.EntryAt(shown) == nil {
 			draft := p.report(pathPos(entry.Entry), "the owner and mode of %s will be hidden by the mount on %s",
 				entry.Path, mount.Mountpoint).Also(mount.At.Pos(), "that mount").Hint("declare it as %s", shown)
 			if entry.Place == mount.Mountpoint {
@@ -91,12 +100,27 @@ func hiddenDirectories(p *pass, planned *plan.Plan) {
 	}
 }
 
-// hasOwnPermissions reports whether a directory differs from one that is created in passing.
-func hasOwnPermissions(entry *ignition.Entry) bool {
+// directoriesUnderOwnMounts only advises, as a hand-written mount may bring the same owner and mode itself.
+func directoriesUnderOwnMounts(p *pass) {
+	for _, entry := range entriesByFault.of(p)[writable] {
+		if entry.Kind != paths.Directory || !hasOwnPermissions(entry.Entry, spec.Ownership{}) {
+			continue
+		}
+		if mount, place := p.cover(entry.Place); mount != nil && !mount.Generated {
+			p.report(pathPos(entry.Entry), "the owner and mode of %s will be hidden by the mount on %s",
+				entry.Path, place).
+				Also(wherePos(mount.Unit), "that mount").Hint("set them on what is mounted there").AdviceIf(true)
+		}
+	}
+}
+
+// hasOwnPermissions reports whether a directory differs from one that is created in passing, beyond what is set anyway.
+func hasOwnPermissions(entry *ignition.Entry, setAnyway spec.Ownership) bool {
 	isRoot := func(owner ignition.Owner) bool {
 		return cmp.Or(owner.Name, "root") == "root" && (owner.ID == nil || *owner.ID == 0)
 	}
-	return entry.Mode != nil && *entry.Mode != 0o755 || !isRoot(entry.User) || !isRoot(entry.Group)
+	return entry.Mode != nil && *entry.Mode != 0o755 && setAnyway.Mode == nil ||
+		!isRoot(entry.User) && setAnyway.User.Value == "" || !isRoot(entry.Group) && setAnyway.Group.Value == ""
 }
 
 // hiddenSystemPaths covers what others write for the node. For a hand-written mount it only

@@ -99,7 +99,7 @@ func (g *generator) typeSection(name string) string {
 	case "service":
 		return "[Service]\nExecStart=/usr/bin/true\n" + pick(g, "", "", "StateDirectory=s", "LogsDirectory=s",
 			"CacheDirectory=s", "RuntimeDirectory=s", "ConfigurationDirectory=s", "PrivateTmp=yes", "DynamicUser=yes",
-			"WorkingDirectory="+somewhere, "StandardOutput=null", "BusName=org.example.S") + "\n"
+			"WorkingDirectory="+somewhere, "StandardOutput=null", "BusName=org.example."+stem) + "\n"
 	case "socket":
 		return "[Socket]\n" +
 			pick(g, "ListenStream=8080", "ListenStream="+somewhere+"/s", "ListenFIFO="+somewhere+"/f") + "\n"
