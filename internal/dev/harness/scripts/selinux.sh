@@ -20,15 +20,14 @@ cat >"$root/tmp/like-fedora.cil" <<'END'
 (allow mount_t file_type (dir (getattr mounton search)))
 (allow mount_t file_type (file (getattr mounton)))
 (allow mount_t file_type (lnk_file (getattr read)))
-
 END
 chroot "$root" semodule --noreload --install /tmp/like-fedora.cil
 rm "$root/tmp/like-fedora.cil"
 mkdir -p "$root/etc/pki"
-# The checks read the journal from a service, which journalctl's own domain does not allow.
-echo '/usr/bin/journalctl -- system_u:object_r:bin_t:s0' >"$root$contexts.local"
 
 chroot "$root" setfiles -F -m $contexts /
+# The checks read the journal from a service, which journalctl's own domain does not allow.
+chroot "$root" chcon system_u:object_r:bin_t:s0 /usr/bin/journalctl
 umount "$root/var"
 chroot "$root" setfiles -F -m $contexts /var
 echo security=selinux >"$out/cmdline"
