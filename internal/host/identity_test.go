@@ -13,7 +13,7 @@ func TestNodesAreRecognisedByTheirOSRelease(t *testing.T) {
 	}{
 		{"/etc/os-release", "ID=fedora\nVARIANT_ID=coreos\nNAME=F\nPRETTY_NAME='F 43'\n", "F 43", "fcos:1.7.0", OK},
 		{"/etc/os-release", "ID=fedora\nVARIANT_ID=server\nNAME=F\n", "F", "", Unchecked},
-		{"/usr/lib/os-release", "ID=flatcar\nID_LIKE=coreos\nNAME=C\n", "C", "flatcar:1.1.0", Differs},
+		{"/usr/lib/os-release", "ID=flatcar\nID_LIKE=coreos\nNAME=Linux\n", "Linux", "flatcar:1.1.0", Differs},
 		{"/etc/os-release", "ID=\"rhcos\"\nVARIANT_ID=coreos\nNAME=R\n", "R", "openshift:4.22.0", Differs},
 		{"/etc/os-release", "ID=\"rhel\"\nVARIANT_ID=\"coreos\"\r\nNAME=R\r\n", "R", "openshift:4.22.0", Differs},
 		{"/etc/other", "ID=flatcar\n", "an unknown system", "", Unchecked},

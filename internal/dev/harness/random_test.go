@@ -75,7 +75,7 @@ func renderAnyway(t *testing.T, spec string, image harness.Image) ([]diag.Findin
 func TestRandomNode(t *testing.T) {
 	t.Parallel()
 	images := harness.Images()
-	for _, seed := range seeds(t, 1, 2, 3, 4, 5, 6) {
+	for _, seed := range seeds(t, 1, 2, 3, 5, 24, 49) {
 		image := images[seed%uint64(len(images))]
 		t.Run(fmt.Sprintf("%d/%s", seed, image.Name), func(t *testing.T) {
 			t.Parallel()
