@@ -11,6 +11,8 @@ const (
 	AtDesk Evidence = "input alone"
 	// Booted findings have a scenario in which the bad config fails and the fix works.
 	Booted Evidence = "booted"
+	// Compared findings have a test that holds them to what the real program says about generated input.
+	Compared Evidence = "real program"
 	// Upstream findings rest on the sources or manuals of the programs involved.
 	Upstream Evidence = "upstream sources"
 )

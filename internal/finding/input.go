@@ -22,8 +22,9 @@ var (
 	}
 	UnknownKey = Code{
 		Name: "unknown-key", Severity: diag.Error, Evidence: AtDesk,
-		Effect: "The key means nothing to fcos-prep, so the node would not get what it asks for.",
-		Fix:    "Use the key that the hint suggests.",
+		Effect: "The key means nothing to fcos-prep, so the node would not get what it asks for. It is a warning " +
+			"in a MachineConfig.",
+		Fix: "Use the key that the hint suggests.",
 	}
 	MissingKey = Code{
 		Name: "missing-key", Severity: diag.Error, Evidence: AtDesk,
@@ -33,7 +34,7 @@ var (
 	InvalidValue = Code{
 		Name: "invalid-value", Severity: diag.Error, Evidence: AtDesk,
 		Effect: "The value has the wrong type or form, or contradicts another key of the same item. It is a " +
-			"warning for the name of a MachineConfig.",
+			"warning in a MachineConfig.",
 		Fix: "Write it as the hint shows.",
 	}
 	UndefinedVariable = Code{
@@ -67,6 +68,22 @@ var (
 		Effect: "Ignition's validator objects to the config. The severity is Ignition's.",
 		Fix:    "See Ignition's specification for the version.",
 	}
+	ChildInvalid = Code{
+		Name: "child-invalid", Severity: diag.Error, Assumed: true, Evidence: Booted,
+		Effect: "A local or inline config under `merge` or `replace` is not one that Ignition can read: it is " +
+			"still Butane, has spec 2, or is invalid. Ignition fails.",
+		Fix: "Render the child first, or list it under `include`.",
+	}
+	HashDiffers = Code{
+		Name: "hash-differs", Severity: diag.Error, Assumed: true, Evidence: Booted,
+		Effect: "The embedded contents do not have the hash under `verification`. Ignition fails.",
+		Fix:    "Give the hash of the uncompressed contents, or drop it.",
+	}
+	AllowUnknown = Code{
+		Name: "allow-unknown", Severity: diag.Advice, Evidence: AtDesk,
+		Effect: "A `# fcos-prep: allow` comment names no code, so it accepts nothing.",
+		Fix:    "Use the code in brackets at the end of the finding.",
+	}
 	TooLarge = Code{
 		Name: "too-large", Severity: diag.Error, Evidence: AtDesk,
 		Effect: "The output is larger than `--max-size`, so the platform would reject it as user data.",
@@ -78,6 +95,6 @@ var (
 func InputFamily() Family {
 	return Family{"Input", []Code{
 		Unreadable, Syntax, LimitExceeded, UnknownKey, MissingKey, InvalidValue, UndefinedVariable,
-		IncludeCycle, Conflict, TargetUnsupported, Butane, Ignition, TooLarge,
+		IncludeCycle, Conflict, TargetUnsupported, Butane, Ignition, ChildInvalid, HashDiffers, AllowUnknown, TooLarge,
 	}}
 }

@@ -12,6 +12,15 @@ import (
 // List collects findings. The zero value is empty.
 type List struct {
 	drafts []*Draft
+	// lines is an index of the first drafts, for Has.
+	lines   map[codeOnLine]bool
+	indexed int
+}
+
+type codeOnLine struct {
+	code diag.Code
+	file string
+	line int
 }
 
 // Draft is a finding that can still be added to.
@@ -61,15 +70,25 @@ func (d *Draft) AdviceIf(works bool) *Draft {
 // Len returns how many findings were added.
 func (l *List) Len() int { return len(l.drafts) }
 
-// Finish returns the findings that allow does not silence, each once, ordered
-// by position. files gives the order of the files.
-func (l *List) Finish(allow []diag.Code, files []string) []diag.Finding {
+// Has reports whether a finding with the code was added on a line.
+func (l *List) Has(code Code, line diag.Position) bool {
+	if l.lines == nil {
+		l.lines = map[codeOnLine]bool{}
+	}
+	for ; l.indexed < len(l.drafts); l.indexed++ {
+		found := l.drafts[l.indexed].finding
+		l.lines[codeOnLine{found.Code, found.File, found.Line}] = true
+	}
+	return l.lines[codeOnLine{code.Name, line.File, line.Line}]
+}
+
+// Finish returns the findings that are not allowed, each once, ordered by position. files gives the order of the files.
+func (l *List) Finish(allowed func(diag.Finding) bool, files []string) []diag.Finding {
 	var findings []diag.Finding
 	seen, conflicts := map[string]bool{}, map[diag.Position]bool{}
 	for _, draft := range l.drafts {
 		found := draft.finding
-
-		silenced := slices.Contains(allow, found.Code) && (found.Severity != diag.Error || draft.assumed)
+		silenced := (found.Severity != diag.Error || draft.assumed) && allowed != nil && allowed(found)
 		// Butane would report a conflict again, as a duplicate and without the other place.
 		conflicts[found.Position] = conflicts[found.Position] || found.Code == Conflict.Name
 		repeats := found.Code == Butane.Name && conflicts[found.Position]

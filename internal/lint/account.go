@@ -256,7 +256,7 @@ func declaredVendorAccounts(p *pass) {
 		// usermod succeeds as long as it has no line to change.
 		movesID := user.UID != nil && account.ID != nil && *user.UID != int(*account.ID)
 		changesField := cmp.Or(user.Gecos, user.Home, user.Shell, user.PrimaryGroup) != ""
-		fails := movesID || changesField || user.Deleted || user.HasPassword
+		fails := movesID || changesField || user.Deleted || user.PasswordHash != nil
 		outcome := "changes nothing"
 		if fails {
 			outcome = "makes Ignition fail"

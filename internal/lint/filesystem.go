@@ -16,7 +16,8 @@ var filesystemChecks = []check{
 		Code: finding.Code{
 			Name: "filesystem-not-mounted", Severity: diag.Warning, Evidence: finding.Upstream,
 			Effect: "Ignition mounts the filesystem only while it writes files. Nothing mounts it on the running " +
-				"node, so those files are missing, and a bind mount from there shows the disk below.",
+				"node, so those files are missing, and a bind mount from there shows the disk below. It is advice " +
+				"where Ignition writes nothing there.",
 			Fix: "Set `with_mount_unit: true`.",
 		},
 		inPlan: sourcesNotMounted,
@@ -53,10 +54,19 @@ func sourcesNotMounted(p *pass, planned *plan.Plan) {
 
 func filesystemsNotMounted(p *pass) {
 	for place, filesystem := range unmountedFilesystems.of(p) {
-		if slices.ContainsFunc(p.Entries, func(entry machine.Entry) bool { return paths.Below(entry.Place, place) }) {
-			p.report(filesystem.At.Near("path").Pos(),
-				"Ignition writes files into this filesystem, but nothing mounts it on %s afterwards", place).
+		at := filesystem.At.Near("path").Pos()
+		_, viaLink := paths.Closest(p.System.Links, filesystem.Path)
+		switch {
+		case slices.ContainsFunc(p.Entries, func(entry machine.Entry) bool { return paths.Below(entry.Place, place) }):
+			p.report(at, "Ignition writes files into this filesystem, but nothing mounts it on %s afterwards", place).
 				Hint("add with_mount_unit: true")
+		case !viaLink && !slices.ContainsFunc(p.Mounts(), func(mount *machine.Mount) bool {
+			return paths.Within(mount.Source, place)
+		}):
+			// The homes, and with them the SSH keys, are written there too.
+			holdsHomes := paths.Within(p.Resolve("/home"), place) && len(p.Config.Users) > 0
+			p.report(at, "only Ignition mounts this filesystem: nothing mounts it on %s afterwards", place).
+				Hint("add with_mount_unit: true").AdviceIf(!holdsHomes)
 		}
 	}
 }

@@ -29,9 +29,16 @@ type family struct {
 
 func families() []family {
 	return []family{
-		{"Paths", slices.Concat(writeChecks, hiddenChecks, resetChecks, filesystemChecks, replaceChecks)},
-		{"Mounts and units", slices.Concat(
-			mountpointChecks, sourceChecks, mountEffectChecks, orderChecks, unitChecks,
+		{"Paths", slices.Concat(writeChecks, modeChecks, hiddenChecks, resetChecks, filesystemChecks, replaceChecks)},
+		{"Mounts and order", slices.Concat(mountpointChecks, sourceChecks, mountEffectChecks, orderChecks)},
+		{"Units", slices.Concat(unitTextChecks, unitChecks, unitNameChecks, unitStartChecks, execChecks)},
+		{"Programs and scripts", slices.Concat(programChecks, neededPathChecks, commandChecks)},
+		{"Quadlets", quadletChecks},
+		{"Homes and logins", slices.Concat(homeChecks, loginChecks)},
+		{"Disks", slices.Concat(deviceChecks, partitionChecks, formatChecks)},
+		{"Settings", slices.Concat(
+			settingChecks, networkManagerChecks, sshdChecks, sudoersChecks, kernelChecks, tmpfilesChecks, zincatiChecks,
+			dataFileChecks,
 		)},
 		{"Devices and SELinux", slices.Concat(udevChecks, gpuChecks, selinuxChecks)},
 		{"Accounts", slices.Concat(accountChecks, idChecks, accountTimeChecks, accountFileChecks)},

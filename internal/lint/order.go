@@ -144,6 +144,9 @@ func cycleHint(culprit *machine.Unit) string {
 	case culprit != nil && culprit.Generated:
 		return "drop a unit from this mount's after, before or required_by; " +
 			"a mount that early units need cannot wait for a later one"
+	case culprit != nil && culprit.Name == "var.mount" && culprit.AsMount().IsRemote():
+		return "the network needs /var, so /var cannot need the network: unlock it with tpm2 or a key file, " +
+			"or mount this on a directory below /var"
 	case culprit != nil && culprit.Name.Type() == systemd.Mount:
 		return "a local mount is ordered before local-fs.target: add _netdev if it needs the network, " +
 			"set DefaultDependencies=no, or use bind_mounts with after"

@@ -1,10 +1,17 @@
 package lint
 
 import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
@@ -14,16 +21,18 @@ type pass struct {
 	findings *finding.List
 	// code is that of the check which is running.
 	code finding.Code
+	// families are all the checks.
+	families []family
 	// results holds the value of each shared computation, under its address.
 	results map[any]any
 }
 
 func newPass(m *machine.Machine, findings *finding.List) *pass {
-	return &pass{Machine: m, findings: findings, results: map[any]any{}}
+	return &pass{Machine: m, findings: findings, families: families(), results: map[any]any{}}
 }
 
 func (p *pass) each(run func(*pass, check)) {
-	for _, f := range families() {
+	for _, f := range p.families {
 		for _, c := range f.checks {
 			p.code = c.Code
 			run(p, c)
@@ -35,6 +44,43 @@ func (p *pass) each(run func(*pass, check)) {
 func (p *pass) report(at diag.Position, format string, args ...any) *finding.Draft {
 	return p.findings.Add(p.code, at, format, args...)
 }
+
+// reportAs adds a finding with the code of any check. It is for a walk that serves several: see jointly.
+func (p *pass) reportAs(name diag.Code, at diag.Position, format string, args ...any) *finding.Draft {
+	for _, f := range p.families {
+		if i := slices.IndexFunc(f.checks, func(c check) bool { return c.Name == name }); i >= 0 {
+			return p.findings.Add(f.checks[i].Code, at, format, args...)
+		}
+	}
+	panic("no check has the code " + name)
+}
+
+// jointly makes one walk the function of several checks. It runs once in a pass, and
+// gives each item the code of its first fault.
+func jointly(walk func(*pass)) func(*pass) {
+	once := share(func(p *pass) bool {
+		walk(p)
+		return true
+	})
+	return func(p *pass) { once.of(p) }
+}
+
+// mostCompared bounds the names that an unknown one is compared with. Thousands would take quadratic time.
+const mostCompared = 200
+
+func capped[T any](items []T) []T { return items[:min(len(items), mostCompared)] }
+
+// isPlaceholder reports whether a later step, such as envsubst or a template engine, may replace part of a text.
+func isPlaceholder(text string) bool {
+	return strings.ContainsAny(text, "${<_@") && placeholder().MatchString(text)
+}
+
+var placeholder = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$\{|\{\{|\{%|%\{|<%|\$[A-Za-z]|<[\w -]+>|__[A-Z]\w*__|@[A-Z_]+@|^[A-Z]+(_[A-Z]+)+$`)
+})
+
+// quoted returns a user's text for a message.
+func quoted(text string) string { return strconv.Quote(yamldoc.Abbreviate(text)) }
 
 // shared is work that several checks need, done once in a pass.
 //

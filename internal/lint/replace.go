@@ -16,7 +16,10 @@ var replaceChecks = []check{
 			Fix: "Use `ignition.config.merge`, or move the items to the other config.",
 		},
 		onNode: func(p *pass) {
-			if at := firstGenerated(p.Config); at != nil && p.Config.ReplacedAt != nil {
+			if p.Config.Discarded == nil {
+				return
+			}
+			if at := firstItem(p.Config.Discarded); at != nil {
 				p.report(at.Pos(), "the node will not get this, nor any other item: Ignition discards the config for "+
 					"the one under replace").
 					Also(p.Config.ReplacedAt.Pos(), "replace is here").
@@ -24,12 +27,26 @@ var replaceChecks = []check{
 			}
 		},
 	},
+	{
+		Code: finding.HashDiffers,
+		onNode: func(p *pass) {
+			for _, entry := range p.Entries {
+				for _, text := range entry.Texts() {
+					if text.WrongHash != nil {
+						p.report(text.WrongHash.Pos(), "the contents of %s do not have this hash, so Ignition fails",
+							entry.Path).
+							Hint("give the hash of the uncompressed contents, or drop verification")
+					}
+				}
+			}
+		},
+	},
 }
 
-// firstGenerated returns the first item of the spec from which something was generated, or nil.
-func firstGenerated(config *ignition.Config) (first *yamldoc.Node) {
+// firstItem returns the item that stands first in the input, or nil.
+func firstItem(config *ignition.Config) (first *yamldoc.Node) {
 	consider := func(origin ignition.Origin) {
-		if origin.Generated && (first == nil || origin.At.Pos().Line < first.Pos().Line) {
+		if first == nil || origin.At.Pos().Line < first.Pos().Line {
 			first = origin.At
 		}
 	}
@@ -44,6 +61,15 @@ func firstGenerated(config *ignition.Config) (first *yamldoc.Node) {
 	}
 	for _, group := range config.Groups {
 		consider(group.Origin)
+	}
+	for _, disk := range config.Storage.Disks {
+		consider(disk.Origin)
+	}
+	for _, format := range config.Storage.Formats {
+		consider(format.Origin)
+	}
+	for _, argument := range config.KernelArguments {
+		consider(ignition.Origin{At: argument.At})
 	}
 	return first
 }

@@ -3,6 +3,7 @@ package lint
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
@@ -101,7 +102,7 @@ func (p *pass) writeFault(entry machine.Entry) writeFault {
 	access := p.AccessForIgnition(entry.Place)
 	target, isLink := p.System.Links[entry.Place]
 	isDirectory := slices.Contains(p.System.Directories, entry.Place)
-	_, isFile := p.System.FilesBeforeIgnition[entry.Place]
+	_, isFile := p.shipped(entry.Place)
 	switch {
 	case p.EntryAt(entry.Place) != entry.Entry:
 		return placeTaken
@@ -119,11 +120,36 @@ func (p *pass) writeFault(entry machine.Entry) writeFault {
 		return mountedAnew
 	case isFile && !entry.Overwrite && (entry.Contents != nil || entry.Kind != paths.File):
 		return shippedFile
-	case isDirectory && !entry.Overwrite:
+	case (isDirectory || entry.Kind != paths.Directory && shippedParents.of(p)[entry.Place]) && !entry.Overwrite:
 		return shippedDirectory
 	}
 	return writable
 }
+
+// shipped reports whether a file is at a resolved path before Ignition writes any, and whether every release has it.
+// useradd has filled each new home from /etc/skel by then.
+func (p *pass) shipped(place string) (certain, found bool) {
+	if certain, found = p.System.FilesBeforeIgnition[place]; found || !strings.Contains(place, "/.") {
+		return certain, found
+	}
+	home := p.HomeHolding(place)
+	if home == nil || providerOf(p.Users.Find(home.User)) != machine.Ignition ||
+		home.Item != nil && home.Item.NoCreateHome {
+		return false, false
+	}
+	certain, found = p.System.FilesBeforeIgnition[paths.Rebase(place, home.Place, "/etc/skel")]
+	// useradd leaves a home that exists, such as a mountpoint, empty.
+	return certain, found && !p.IgnitionMounts(home.Place)
+}
+
+// shippedParents are the directories that hold the files which the system ships.
+var shippedParents = share(func(p *pass) map[string]bool {
+	parents := map[string]bool{}
+	for file := range p.System.FilesBeforeIgnition {
+		parents[paths.Parent(file)] = true
+	}
+	return parents
+})
 
 func (p *pass) fileAbove(place string) *ignition.Entry {
 	for ancestor := range paths.Upward(paths.Parent(place)) {
@@ -140,14 +166,20 @@ func shippedPaths(p *pass) {
 			entry.Place, p.System.Name, entry.Kind).Hint("use %s", p.System.Links[entry.Place])
 	}
 	for _, entry := range entriesByFault.of(p)[shippedFile] {
+		hint := "set overwrite: true, or use append in place of contents"
+		if slices.Contains([]string{"/etc/passwd", "/etc/group", "/etc/shadow", "/etc/gshadow"}, entry.Place) {
+			hint += "; for accounts, use accounts.promote"
+		}
+		// Ignition leaves a link alone that has the right target already.
+		mayBeSame := entry.Kind == paths.Link && slices.Contains(p.System.SymlinkedFiles, entry.Place)
+		certain, _ := p.shipped(entry.Place)
 		p.report(pathPos(entry.Entry), "%s ships %s, and Ignition fails on a file that exists",
-			p.System.Name, entry.Place).
-			Hint("set overwrite: true, or use append in place of contents; for accounts, use accounts.promote").
-			WarningIf(!p.System.FilesBeforeIgnition[entry.Place])
+			p.System.Name, entry.Place).Hint("%s", hint).WarningIf(!certain || mayBeSame)
 	}
 	for _, entry := range entriesByFault.of(p)[shippedDirectory] {
 		p.report(pathPos(entry.Entry), "%s is a directory on %s, which Ignition will not turn into a %s",
-			entry.Place, p.System.Name, entry.Kind).Hint("give the full path of the %s", entry.Kind)
+			entry.Place, p.System.Name, entry.Kind).Hint("give the full path of the %s", entry.Kind).
+			WarningIf(!slices.Contains(p.System.Directories, entry.Place))
 	}
 }
 

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
@@ -13,11 +14,10 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
-func isMachineConfig(root *yamldoc.Node) bool { return root.Get("kind").Text() == "MachineConfig" }
-
-// isFinished reports whether an input is an Ignition config, bare or wrapped, rather than a spec.
-func isFinished(root *yamldoc.Node) bool {
-	return root.Get("variant") == nil && (root.Get("ignition", "version") != nil || isMachineConfig(root))
+// isFinished reports whether an input is an Ignition config or Kubernetes objects, rather than a spec.
+func isFinished(doc *yamldoc.Document) bool {
+	return len(doc.Further) > 0 || doc.Root.Get("variant") == nil &&
+		(doc.Root.Get("ignition", "version") != nil || len(coreos.MachineConfigs(doc)) > 0)
 }
 
 // checkFinished checks a config that some tool has rendered already, and passes it through.
@@ -28,41 +28,75 @@ func (r *run) checkFinished(doc *yamldoc.Document) error {
 			Hint("check it alone, or name it under ignition.config.merge")
 		return nil
 	}
-	text := []byte(strings.TrimSpace(doc.Text))
-	finished, tree, target := &coreos.Translation{Ignition: text}, doc.Root, r.Target
-	if isMachineConfig(doc.Root) {
-		var err error
-		if finished.Ignition, err = coreos.Unwrap(text); err != nil {
-			r.findings.Add(finding.InvalidValue, tree.Pos(), "%v", err)
-			return nil
-		}
-		if !r.Raw {
-			finished.MachineConfig = text
-		}
-		tree = tree.Near("spec").Near("config")
-		target, _ = distro.ParseTarget("openshift")
+	read := r.readIgnition
+	if len(doc.Further) > 0 || len(coreos.MachineConfigs(doc)) > 0 {
+		read = r.readMachineConfigs
 	}
-	if !json.Valid(finished.Ignition) {
-		r.findings.Add(finding.Syntax, tree.Near("ignition").Near("version").Pos(),
-			"ignition.version makes this an Ignition config, but the file is not valid JSON").
-			Hint("look for a stray comma or comment; in a spec, leave ignition.version out")
-		return nil
-	}
-	if !coreos.Validate(finished.Ignition, tree, &r.findings) {
-		return nil
-	}
-	var err error
-	if finished.Config, err = coreos.Decode(finished.Ignition, tree, &r.findings); err != nil {
+	finished, err := read(doc)
+	if finished == nil {
 		return err
 	}
-	r.result.Target, r.result.HandWritten, r.result.Generated = target, finished.Config, new(ignition.Config)
-	r.result.Plan = &plan.Plan{System: target.System()}
-	r.check(machine.Image{}, finished.Config)
+	r.result.HandWritten, r.result.Generated = finished.Config, new(ignition.Config)
+	r.result.Plan = &plan.Plan{System: r.result.Target.System()}
 	return r.setOutput(finished)
+}
+
+func (r *run) readIgnition(doc *yamldoc.Document) (*coreos.Translation, error) {
+	text := []byte(strings.TrimSpace(doc.Text))
+	if !json.Valid(text) {
+		r.findings.Add(finding.Syntax, doc.Root.Near("ignition").Near("version").Pos(),
+			"ignition.version makes this an Ignition config, but the file is not valid JSON").
+			Hint("look for a stray comma or comment; in a spec, leave ignition.version out")
+		return nil, nil
+	}
+	if !coreos.Validate(text, doc.Root, &r.findings) {
+		return nil, nil
+	}
+	finished, err := coreos.Decode(text, doc.Root, "", &r.findings)
+	if err == nil {
+		r.result.Target = r.Target
+		r.check(machine.Image{}, r.withChildren(finished))
+	}
+	return finished, err
+}
+
+// readMachineConfigs checks the node of each pool. The config that it returns holds the items of all.
+func (r *run) readMachineConfigs(doc *yamldoc.Document) (*coreos.Translation, error) {
+	all := coreos.MachineConfigs(doc)
+	if len(all) == 0 {
+		r.findings.Add(finding.Syntax, doc.Root.Pos(), "none of the objects in this file is a MachineConfig")
+		return nil, nil
+	}
+	r.result.Target, _ = distro.ParseTarget("openshift")
+	var finished *coreos.Translation
+	pools := coreos.Pools(all)
+	for _, pool := range pools {
+		var err error
+		if finished, err = coreos.ReadPool(pool, &r.findings); err != nil {
+			return nil, err
+		} else if finished != nil {
+			r.check(machine.Image{}, r.withChildren(finished))
+		}
+	}
+	if len(pools) > 1 {
+		if r.Raw {
+			r.findings.Add(finding.Conflict, pools[1][0].Pos(), "these MachineConfigs are for different roles, "+
+				"so they do not make one Ignition config").
+				Also(pools[0][0].Pos(), "this is for another role").Hint("drop --raw, or give each role a file")
+		}
+		var err error
+		if finished, err = coreos.ReadPool(slices.Concat(pools...), new(finding.List)); err != nil {
+			return nil, err
+		}
+	}
+	if finished != nil && !r.Raw {
+		finished.MachineConfig = []byte(strings.TrimSpace(doc.Text))
+	}
+	return finished, nil
 }
 
 // IsSpec reports whether the input was a spec, rather than a finished config.
 func (r *Result) IsSpec() bool { return r.butaneTree != nil }
 
 // IsMachineConfig reports whether Output wraps the Ignition config.
-func (r *Result) IsMachineConfig() bool { return r.Output[0] != '{' }
+func (r *Result) IsMachineConfig() bool { return r.wrapped }

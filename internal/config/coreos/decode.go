@@ -2,12 +2,16 @@ package coreos
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
+	"crypto/sha256"
+	"crypto/sha512"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/coreos/ignition/v2/config/v3_6/types"
@@ -22,15 +26,31 @@ import (
 
 // Decode reads valid Ignition JSON. tree is the Butane config that it was made
 // from, or the JSON's own tree, and gives each item its origin.
-func Decode(text []byte, tree *yamldoc.Node, findings *finding.List) (*ignition.Config, error) {
+func Decode(text []byte, tree *yamldoc.Node, filesDir string, findings *finding.List) (*Translation, error) {
 	// Later versions only add fields, so one set of types reads them all.
 	var raw types.Config
 	if err := json.Unmarshal(text, &raw); err != nil {
 		return nil, fmt.Errorf("reading the Ignition config: %w", err)
 	}
-	d := decoder{origins: newOrigins(tree), findings: findings, room: yamldoc.MaxSize}
+	decoded := &Translation{Ignition: text, Config: newDecoder(filesDir, findings).config(raw, tree)}
+	if decoded.Config.Partial {
+		decoded.parent = &layer{raw, tree}
+	}
+	return decoded, nil
+}
+
+func (d *decoder) config(raw types.Config, tree *yamldoc.Node) *ignition.Config {
+	d.origins = newOrigins(tree)
 	partial := len(raw.Ignition.Config.Merge) > 0 || raw.Ignition.Config.Replace.Source != nil
-	config := &ignition.Config{Version: raw.Ignition.Version, Partial: partial}
+	config := &ignition.Config{Version: raw.Ignition.Version, Partial: partial, Tree: tree}
+	config.Storage = d.storage(raw.Storage)
+	arguments := tree.Near("kernel_arguments", "kernelArguments")
+	config.KernelArguments = listed(raw.KernelArguments.ShouldExist, arguments, "should_exist", "shouldExist")
+	config.RemovedArguments = listed(raw.KernelArguments.ShouldNotExist, arguments, "should_not_exist",
+		"shouldNotExist")
+	for _, item := range tree.Get("openshift", "kernel_arguments").Elements() {
+		config.KernelArguments = append(config.KernelArguments, ignition.Text{Data: item.Text(), At: item})
+	}
 	if raw.Ignition.Config.Replace.Source != nil {
 		config.ReplacedAt = tree.Near("ignition").Near("config").Near("replace")
 	}
@@ -66,14 +86,29 @@ func Decode(text []byte, tree *yamldoc.Node, findings *finding.List) (*ignition.
 			System: value(group.System), Deleted: isFalse(group.ShouldExist),
 		})
 	}
-	return config, nil
+	config.Embeds = d.embeds
+	return config
 }
 
 type decoder struct {
+	filesDir string
+	embeds   []*yamldoc.Node
 	origins  origins
 	findings *finding.List
 	// room is how many more bytes compressed contents may expand to.
 	room int
+}
+
+func newDecoder(filesDir string, findings *finding.List) *decoder {
+	return &decoder{filesDir: filesDir, findings: findings, room: yamldoc.MaxSize}
+}
+
+// embed lets the lines of a text point into the local file that holds it. below is its path within a tree.
+func (d *decoder) embed(text *ignition.Text, below string) {
+	at := *text.At
+	name := filepath.Join(d.filesDir, filepath.FromSlash(at.Text()), filepath.FromSlash(below))
+	at.Embedded = &yamldoc.Document{Name: name, Text: text.Data}
+	text.At, d.embeds = &at, append(d.embeds, &at)
 }
 
 func (d *decoder) entry(kind paths.Kind, node types.Node) ignition.Entry {
@@ -87,16 +122,27 @@ func (d *decoder) entry(kind paths.Kind, node types.Node) ignition.Entry {
 func (d *decoder) file(file types.File) ignition.Entry {
 	entry := d.entry(paths.File, file.Node)
 	entry.Mode = file.Mode
+	embedsBefore := len(d.embeds)
 	if file.Contents.Source != nil {
-		entry.Contents = new(d.text(file.Contents, entry.At.Near("contents")))
+		entry.Contents = new(d.text(file.Contents, entry.At.Near("contents", "contents_local"),
+			d.origins.inTree(entry.Path)))
+		if entry.Contents.At == entry.At.Get("contents_local") {
+			d.embed(entry.Contents, "")
+		}
 	}
 	for i, resource := range file.Append {
-		entry.Appends = append(entry.Appends, d.text(resource, entry.At.Near("append").Item(i)))
+		entry.Appends = append(entry.Appends, d.text(resource, entry.At.Near("append").Item(i), ""))
+	}
+	// A finding shows no line of a file that others cannot read.
+	for _, embed := range d.embeds[embedsBefore:] {
+		if file.Mode != nil && *file.Mode&0o004 == 0 {
+			embed.Embedded.Private = true
+		}
 	}
 	return entry
 }
 
-func (d *decoder) text(resource types.Resource, at *yamldoc.Node) ignition.Text {
+func (d *decoder) text(resource types.Resource, at *yamldoc.Node, inTree string) ignition.Text {
 	text := ignition.Text{At: at.Near("inline", "local", "source")}
 	source := value(resource.Source)
 	if !strings.HasPrefix(source, "data:") {
@@ -119,8 +165,21 @@ func (d *decoder) text(resource types.Resource, at *yamldoc.Node) ignition.Text 
 	case value(resource.Compression) != "":
 		d.room -= len(data)
 	}
-	text.Data = string(data)
+	if text.Data = string(data); text.At == at.Get("local") {
+		d.embed(&text, inTree)
+	}
+	if hash := resource.Verification.Hash; hash != nil && err == nil && !hasHash(data, *hash) {
+		text.WrongHash = at.Near("verification").Near("hash")
+	}
 	return text
+}
+
+func hasHash(data []byte, hash string) bool {
+	function, sum, _ := strings.Cut(strings.ToLower(hash), "-")
+	if function == "sha256" {
+		return sum == fmt.Sprintf("%x", sha256.Sum256(data))
+	}
+	return sum == fmt.Sprintf("%x", sha512.Sum512(data))
 }
 
 var errTooLarge = fmt.Errorf("compressed contents expand past the limit of %d MiB", yamldoc.MaxSize>>20)
@@ -149,15 +208,25 @@ func (d *decoder) unit(raw types.Unit) ignition.Unit {
 	unit := ignition.Unit{Name: systemd.UnitName(raw.Name), Enabled: raw.Enabled, Masked: value(raw.Mask)}
 	unit.Origin = d.origins.unit(unit.Name)
 	if value(raw.Contents) != "" {
-		unit.Contents = &ignition.Text{Data: *raw.Contents, At: unit.At.Near("contents", "contents_local", "path")}
+		unit.Contents = new(d.unitText(*raw.Contents, unit.At))
 		unit.Generated = unit.Contents.At.Generated
 	}
-	for i, dropin := range raw.Dropins {
-		at := unit.At.Near("dropins").Item(i).Near("contents", "contents_local")
-		contents := ignition.Text{Data: value(dropin.Contents), At: at}
-		unit.Dropins = append(unit.Dropins, ignition.Dropin{Name: dropin.Name, Contents: contents})
+	if len(raw.Dropins) > 0 {
+		items := indexBy("name", unit.At.Get("dropins"))
+		for _, dropin := range raw.Dropins {
+			contents := d.unitText(value(dropin.Contents), cmp.Or(items[dropin.Name], unit.At))
+			unit.Dropins = append(unit.Dropins, ignition.Dropin{Name: dropin.Name, Contents: contents})
+		}
 	}
 	return unit
+}
+
+func (d *decoder) unitText(data string, item *yamldoc.Node) ignition.Text {
+	text := ignition.Text{Data: data, At: item.Near("contents", "contents_local", "path")}
+	if text.At == item.Get("contents_local") {
+		d.embed(&text, "")
+	}
+	return text
 }
 
 func (d *decoder) user(raw types.PasswdUser) ignition.User {
@@ -166,8 +235,10 @@ func (d *decoder) user(raw types.PasswdUser) ignition.User {
 		Gecos: value(raw.Gecos), Home: value(raw.HomeDir), Shell: value(raw.Shell),
 		PrimaryGroup: value(raw.PrimaryGroup),
 		System:       value(raw.System), NoCreateHome: value(raw.NoCreateHome), NoUserGroup: value(raw.NoUserGroup),
-		HasPassword: raw.PasswordHash != nil, Deleted: isFalse(raw.ShouldExist),
+		PasswordHash: raw.PasswordHash, Deleted: isFalse(raw.ShouldExist),
 	}
+	user.SSHKeys = listed(raw.SSHAuthorizedKeys, user.At,
+		"ssh_authorized_keys_local", "ssh_authorized_keys", "sshAuthorizedKeys")
 	for _, group := range raw.Groups {
 		user.Groups = append(user.Groups, string(group))
 	}

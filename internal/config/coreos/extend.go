@@ -24,7 +24,7 @@ func (t *Translation) Extend(tree *yamldoc.Node, generated *ignition.Config, opt
 	filesFollow := tree.Get("storage", "trees") != nil || tree.Get("systemd", "quadlets") != nil
 	// Butane does not compress for the oldest versions of OpenShift, and for Ignition 3.0 does not even say so.
 	encodesOtherwise := tree.Get("variant").Text() == "openshift" || t.Config.Version == "3.0.0"
-	if encodesOtherwise || filesFollow || overlap(t.Config, generated) {
+	if encodesOtherwise || filesFollow || t.parent != nil || overlap(t.Config, generated) {
 		return nil, nil
 	}
 	items, err := toIgnition(generated, options.Compress)

@@ -2,6 +2,7 @@ package coreos
 
 import (
 	"path"
+	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
@@ -16,6 +17,7 @@ type index map[string]*yamldoc.Node
 type origins struct {
 	root                                              *yamldoc.Node
 	entries, trees, filesystems, units, users, groups index
+	quadlets                                          index
 }
 
 func newOrigins(root *yamldoc.Node) origins {
@@ -28,6 +30,7 @@ func newOrigins(root *yamldoc.Node) origins {
 		units:       indexBy("name", root.Get("systemd", "units")),
 		users:       indexBy("name", passwd.Get("users")),
 		groups:      indexBy("name", passwd.Get("groups")),
+		quadlets:    indexBy("name", root.Get("systemd", "quadlets")),
 	}
 }
 
@@ -57,7 +60,23 @@ func (o origins) entry(entryPath string) ignition.Origin {
 	if tree, ok := paths.Closest(o.trees, entryPath); ok && o.entries[entryPath] == nil {
 		return ignition.Origin{At: tree}
 	}
+	if quadlet := o.quadlets[path.Base(entryPath)]; quadlet != nil && o.entries[entryPath] == nil {
+		return ignition.Origin{At: quadlet}
+	}
+	owner := o.quadlets[strings.TrimSuffix(path.Base(paths.Parent(entryPath)), ".d")]
+	if dropin := indexBy("name", owner.Get("dropins"))[path.Base(entryPath)]; dropin != nil {
+		return ignition.Origin{At: dropin}
+	}
 	return o.find(o.entries, entryPath)
+}
+
+// inTree returns the path of a file within the tree that brings it, or "".
+func (o origins) inTree(entryPath string) string {
+	tree, ok := paths.Closest(o.trees, entryPath)
+	if !ok || o.entries[entryPath] != nil {
+		return ""
+	}
+	return strings.TrimPrefix(entryPath, path.Join("/", tree.Get("path").Text()))
 }
 
 func (o origins) filesystem(mountpoint string) ignition.Origin {
@@ -68,6 +87,11 @@ func (o origins) unit(name systemd.UnitName) ignition.Origin {
 	item := o.units[string(name)]
 	if name.Type() == systemd.Mount && item.Get("contents") == nil && item.Get("contents_local") == nil {
 		if filesystem, ok := o.filesystems[name.Path()]; ok {
+			return ignition.Origin{At: filesystem}
+		}
+	}
+	if name.Type() == systemd.Swap && item.Get("contents") == nil && item.Get("contents_local") == nil {
+		if filesystem, ok := indexBy("device", o.root.Get("storage", "filesystems"))[name.Path()]; ok {
 			return ignition.Origin{At: filesystem}
 		}
 	}

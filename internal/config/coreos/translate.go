@@ -34,7 +34,11 @@ type Translation struct {
 	Ignition []byte
 	// MachineConfig wraps Ignition for OpenShift, and is nil otherwise.
 	MachineConfig []byte
-	Config        *ignition.Config
+	// Config is the config alone, without those that it merges.
+	Config *ignition.Config
+
+	// parent is set for a config that names others.
+	parent *layer
 }
 
 // Translate runs Butane on a tree. It returns nil if Butane refuses it.
@@ -56,15 +60,18 @@ func Translate(tree *yamldoc.Node, options Options, findings *finding.List) (*Tr
 		}
 		return nil, nil
 	}
-	translation := &Translation{Ignition: output}
-	if output[0] != '{' {
-		translation.MachineConfig = output
-		checkName(tree.Get("metadata", "name"), findings)
-		if translation.Ignition, err = Unwrap(output); err != nil {
-			return nil, err
-		}
+	if output[0] == '{' {
+		return Decode(output, tree, options.FilesDir, findings)
 	}
-	translation.Config, err = Decode(translation.Ignition, tree, findings)
+	checkName(tree.Get("metadata", "name"), findings)
+	bare, err := unwrap(output)
+	if err != nil {
+		return nil, err
+	}
+	translation, err := Decode(bare, tree, options.FilesDir, findings)
+	if err == nil {
+		translation.MachineConfig = output
+	}
 	return translation, err
 }
 
@@ -93,8 +100,8 @@ func run(text []byte, options Options) (output []byte, problems report.Report, e
 	})
 }
 
-// Unwrap returns the Ignition config of a MachineConfig, as JSON.
-func Unwrap(machineConfig []byte) ([]byte, error) {
+// unwrap returns the Ignition config of a MachineConfig that Butane wrote, as JSON.
+func unwrap(machineConfig []byte) ([]byte, error) {
 	var wrapper struct {
 		Spec struct{ Config map[string]any }
 	}

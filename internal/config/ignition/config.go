@@ -16,12 +16,21 @@ type Config struct {
 	// Partial says that the node gets more than we can see, from a merged config.
 	Partial bool
 	// ReplacedAt is the ignition.config.replace for whose sake Ignition discards all the rest, if there is one.
-	ReplacedAt  *yamldoc.Node
+	ReplacedAt *yamldoc.Node
+	// Discarded is the config that this one has replaced, if there is one.
+	Discarded   *Config
 	Entries     []Entry
 	Units       []Unit
 	Users       []User
 	Groups      []Group
 	Filesystems []Filesystem
+	Storage     Storage
+	// KernelArguments are those to be added, and RemovedArguments those to be taken away.
+	KernelArguments, RemovedArguments []Text
+	// Tree is the input that the config was made from.
+	Tree *yamldoc.Node
+	// Embeds are the values that name a local file. Each has that file.
+	Embeds []*yamldoc.Node
 }
 
 // Origin is where an item came from.
@@ -70,6 +79,8 @@ type Text struct {
 	// URL is set, and Data empty, when the node fetches the contents.
 	URL string
 	At  *yamldoc.Node
+	// WrongHash is the verification.hash that Data does not have, if there is one.
+	WrongHash *yamldoc.Node
 }
 
 // Unit is an item of systemd.units.
@@ -96,7 +107,8 @@ type User struct {
 	Gecos, Home, Shell, PrimaryGroup  string
 	Groups                            []string
 	System, NoCreateHome, NoUserGroup bool
-	HasPassword                       bool
+	PasswordHash                      *string
+	SSHKeys                           []Text
 	// Deleted users have should_exist set to false.
 	Deleted bool
 	// First says that a generated user goes before the hand-written ones.
@@ -130,6 +142,9 @@ func (c *Config) Plus(more *Config) *Config {
 		Users:       slices.Concat(c.Users, more.Users),
 		Groups:      slices.Concat(c.Groups, more.Groups),
 		Filesystems: slices.Concat(c.Filesystems, more.Filesystems),
+		// Nothing generates these.
+		Storage: c.Storage, KernelArguments: c.KernelArguments, RemovedArguments: c.RemovedArguments,
+		Tree: c.Tree, Embeds: c.Embeds,
 	}
 }
 

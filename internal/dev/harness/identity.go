@@ -24,6 +24,9 @@ func (i Image) identity() map[string]string {
 	for _, file := range slices.Sorted(maps.Keys(system.AbsentFiles)) {
 		files["absent"] += file + "\n"
 	}
+	for name, lines := range system.Software.SSHD {
+		files["sshd_config.d/"+name] = strings.Join(lines, "\n") + "\n"
+	}
 	ids := drawIDs(system.Accounts)
 	for database, table := range map[string]distro.Table{"passwd": system.Accounts.Users,
 		"group": system.Accounts.Groups} {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
@@ -37,6 +38,11 @@ var (
 	full     = base{
 		"trixie-full", "trixie", "selinux-policy-default policycoreutils ostree ostree-boot nfs-kernel-server",
 	}
+	programs = base{
+		"trixie-programs", "trixie",
+		"podman crun uidmap dbus-user-session openssh-server openssh-client sudo network-manager " +
+			"gdisk mdadm cryptsetup-bin dmsetup e2fsprogs xfsprogs dosfstools",
+	}
 )
 
 const fcosRelease = "ID=fedora\nVARIANT_ID=coreos\n"
@@ -50,11 +56,18 @@ func Images() []Image {
 	}
 }
 
-// AllImages also has fcos with SELinux enforcing, and as a real ostree deployment with an NFS server.
+// AllImages also has fcos with SELinux enforcing, as a real ostree deployment with an NFS
+// server, and with the programs that read what a config writes.
 func AllImages() []Image {
 	return append(Images(),
+		Image{"programs", "fcos", programs, "ostree", fcosRelease, distro.FCOS, ""},
 		Image{"selinux", "fcos", full, "ostree", fcosRelease, distro.FCOS, "selinux"},
 		Image{"ostree", "fcos", full, "ostree", fcosRelease, distro.FCOS, "deployment"})
+}
+
+// ImageNamed returns one of AllImages.
+func ImageNamed(name string) Image {
+	return AllImages()[slices.IndexFunc(AllImages(), func(i Image) bool { return i.Name == name })]
 }
 
 // Build returns the image's directory in the cache, and builds what is missing.

@@ -14,6 +14,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/dev/generated"
 	"github.com/fcos-prep/fcos-prep/internal/dev/golden"
 	"github.com/fcos-prep/fcos-prep/internal/dev/harness"
+	"github.com/fcos-prep/fcos-prep/internal/dev/oracle"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
@@ -163,6 +164,23 @@ func TestCatalogueClaimsBootsOnlyForCodesWithAControl(t *testing.T) {
 			if booted := entry.Evidence == finding.Booted; booted != controlled[entry.Name] {
 				t.Errorf("the evidence for %s is %q, but it has a control: %t",
 					entry.Name, entry.Evidence, controlled[entry.Name])
+			}
+		}
+	}
+}
+
+func TestCatalogueClaimsARealProgramOnlyForCodesThatOneJudges(t *testing.T) {
+	judged := map[diag.Code]bool{}
+	for _, program := range oracle.Programs() {
+		for _, code := range program.Codes {
+			judged[code] = true
+		}
+	}
+	for _, family := range pipeline.Catalogue() {
+		for _, entry := range family.Codes {
+			if entry.Evidence != finding.Booted && (entry.Evidence == finding.Compared) != judged[entry.Name] {
+				t.Errorf("the evidence for %s is %q, but a program judges it: %t", entry.Name, entry.Evidence,
+					judged[entry.Name])
 			}
 		}
 	}

@@ -2,6 +2,7 @@
 package suggest
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -47,6 +48,60 @@ func OneSlipApart(a, b string) bool {
 	// A last letter that differs names a series, as in disk-a and disk-b.
 	series := len(a) == 1 && len(b) == 1 && head == whole-1
 	return (len(a) <= 1 && len(b) <= 1 || swapped) && !series && !strings.ContainsAny(a+b, "0123456789@")
+}
+
+// Key returns the known key that an unknown one in CamelCase was surely meant to be. It is stricter than
+// Nearest about distance, since the unknown key may be one of a later release, but it also sees words that are
+// in another order, cut short, left out, or added without need.
+func Key(key string, known []string) (string, bool) {
+	folded, words := fold(key), camelWords(key)
+	bare := strings.Join(slices.DeleteFunc(slices.Clone(words), func(word string) bool {
+		return slices.Contains([]string{"policy", "name", "path", "file", "dir", "sec", "seconds", "command"}, word)
+	}), "")
+	for _, matches := range []func(candidate string) bool{
+		func(c string) bool { return fold(c) == folded },
+		func(c string) bool { return levenshtein.ComputeDistance(fold(c), folded) == 1 && len(key) > 3 },
+		func(c string) bool { return len(camelWords(c)) == len(words) && holdsAll(camelWords(c), words) },
+		func(c string) bool {
+			return levenshtein.ComputeDistance(fold(c), folded) == 2 && len(key) > 7 || OneSlipApart(fold(c), folded)
+		},
+		func(c string) bool { return fold(c) == bare },
+		func(c string) bool { return len(camelWords(c)) == len(words)+1 && holdsAll(camelWords(c), words) },
+	} {
+		if i := slices.IndexFunc(known, matches); i >= 0 {
+			return known[i], true
+		}
+	}
+	return "", false
+}
+
+// holdsAll reports whether each word is among the others, whole, cut short, or as its plural.
+func holdsAll(others, words []string) bool {
+	return len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool {
+		return !slices.ContainsFunc(others, func(other string) bool {
+			return other == word || other+"s" == word || len(word) > 2 && strings.HasPrefix(other, word) ||
+				len(other) > 2 && len(others) > 1 && strings.HasPrefix(word, other)
+		})
+	})
+}
+
+// camelWords splits a key before each capital that follows a small letter, and returns the words in lower case.
+func camelWords(key string) (words []string) {
+	start := 0
+	for i := 1; i <= len(key); i++ {
+		if i == len(key) || 'A' <= key[i] && key[i] <= 'Z' && 'a' <= key[i-1] && key[i-1] <= 'z' {
+			words, start = append(words, strings.ToLower(key[start:i])), i
+		}
+	}
+	return words
+}
+
+// Slip returns the first known name that is one slip from the given one.
+func Slip(name string, known []string) (string, bool) {
+	if i := slices.IndexFunc(known, func(other string) bool { return OneSlipApart(name, other) }); i >= 0 {
+		return known[i], true
+	}
+	return "", false
 }
 
 // Hint asks whether the nearest known word was meant, or else returns otherwise.

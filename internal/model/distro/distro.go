@@ -28,6 +28,8 @@ type System struct {
 	Features `json:"features"`
 	Accounts Accounts `json:"accounts"`
 	Paths    `json:"paths"`
+	Software Software `json:"software"`
+	BootDisk BootDisk `json:"boot_disk"`
 	// Tmpfiles are the directories whose owner or mode systemd-tmpfiles sets at each boot, by their real path.
 	Tmpfiles []tmpfiles.Entry `json:"tmpfiles"`
 	// Units are those whose place in the boot is known. Each has the settings that decide it, and the links
@@ -54,6 +56,12 @@ type Features struct {
 	// ManagedByOperator says that the config may arrive on a running node, beside
 	// others, and can hold only whole files, which always overwrite, and units.
 	ManagedByOperator bool `json:"operator"`
+	// SSHDSocket says that sshd.socket listens for sshd.
+	SSHDSocket bool `json:"sshd_socket"`
+	// FullPreset says that the first boot also disables each unit that no preset enables.
+	FullPreset bool `json:"full_preset"`
+	// ReadsSpec2 says that Ignition converts a config of an older spec.
+	ReadsSpec2 bool `json:"ignition_spec_2"`
 	// NewMount says that in some release mount(8) uses the new kernel interface,
 	// with which systemd does not learn of a bind mount's _netdev.
 	NewMount bool `json:"new_mount"`

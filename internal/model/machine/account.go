@@ -104,7 +104,7 @@ func (a *Accounts) Hint(name string) string {
 	noun := a.Database.Noun()
 	advice := "create it under accounts.system_" + noun + "s, or list it under image." + noun + "s if your image has it"
 	// Comparing each unknown name with thousands of others would take quadratic time.
-	if guess := suggest.Hint(name, a.names[:min(len(a.names), 200)], ""); guess != "" {
+	if guess := suggest.Hint(name, a.Names(200), ""); guess != "" {
 		return guess + " If not, " + advice
 	}
 	return advice
@@ -141,8 +141,16 @@ func (a *Accounts) PackageHolding(id users.ID) string {
 
 // MayGain reports whether an account that was not found could be there on the running node.
 func (a *Accounts) MayGain(name string) bool {
-	return a.MayHave(name) || strings.Contains(a.machine.accountMakers().text, name)
+	return a.MayHave(name) || a.IsMadeOnNode(name)
 }
+
+// IsMadeOnNode reports whether a package, a command or a sysusers file is known to make an account that was not found.
+func (a *Accounts) IsMadeOnNode(name string) bool {
+	return distro.MayBePackaged(name) || a.IsPackaged(name) || strings.Contains(a.machine.accountMakers().text, name)
+}
+
+// Names returns those of the first accounts.
+func (a *Accounts) Names(most int) []string { return a.names[:min(len(a.names), most)] }
 
 func (m *Machine) addAccounts(image Image) {
 	newAccounts := func(database Database) *Accounts {

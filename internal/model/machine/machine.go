@@ -3,6 +3,7 @@
 package machine
 
 import (
+	"path"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
@@ -39,15 +40,22 @@ type Machine struct {
 	mountAt      map[string]*Mount
 	filesystemAt map[string]bool
 	tmpfiles     map[string][]tmpfiles.Entry
-	// These three are worked out on first use.
+	// derived says that the spec describes an image of its own.
+	derived bool
+	// These are worked out on first use.
+	written   []*Unit
+	commands  *commands
+	homes     map[string]*Home
 	makers    *accountMakers
 	mounts    []*Mount
 	mentioned map[string]bool
+	inFiles   map[string]bool
 }
 
 // New applies a config to a system.
 func New(system *distro.System, image Image, config *ignition.Config) *Machine {
 	m := &Machine{System: system, Config: config}
+	m.derived = len(image.Directories)+len(image.Links)+len(image.Users)+len(image.Groups) > 0
 	m.addPaths(image)
 	m.addAccounts(image)
 	m.addUnits()
@@ -79,6 +87,37 @@ func (m *Machine) Mentions(word string) bool {
 	}
 	return m.mentioned[word]
 }
+
+// MentionsInFile reports whether a hand-written file that is no unit names a resolved path, or something below it.
+func (m *Machine) MentionsInFile(place string) bool {
+	if m.inFiles == nil {
+		m.inFiles = map[string]bool{}
+		for _, entry := range m.Entries {
+			_, isQuadlet := m.QuadletManager(entry.Place)
+			_, _, isUsers := m.UserUnitDirectory(entry.Place)
+			if entry.Generated || isQuadlet || isUsers || paths.Below(entry.Place, systemd.UnitDirectory) {
+				continue
+			}
+			for _, text := range entry.Texts() {
+				m.notePaths(text.Data[:min(len(text.Data), maxScriptSize)])
+			}
+			m.notePaths(entry.Target)
+		}
+	}
+	return m.inFiles[place]
+}
+
+func (m *Machine) notePaths(text string) {
+	for word := range strings.FieldsFuncSeq(text, separatesWords) {
+		if path.IsAbs(word) && len(word) < maxPathLength {
+			for ancestor := range paths.Upward(m.Resolve(path.Clean(word))) {
+				m.inFiles[ancestor] = true
+			}
+		}
+	}
+}
+
+const maxPathLength = 4096
 
 // A larger file is data, not a script or a configuration.
 const maxScriptSize = 1 << 20

@@ -1,6 +1,9 @@
 package machine
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 )
@@ -39,7 +42,15 @@ func (m *Machine) OnIgnitionsFilesystem(place string) bool {
 // AccessForIgnition returns what Ignition can do at a resolved path. Below a
 // filesystem that it mounts, or a directory of a derived image, we take it to be writable.
 func (m *Machine) AccessForIgnition(place string) distro.Access {
-	if m.OnIgnitionsFilesystem(place) || m.InImage(place) && !paths.Within(place, "/usr") {
+	// A new root filesystem gets the image's contents, which stay as read-only as they were.
+	_, mounted := paths.Closest(m.filesystemAt, place)
+	if top, _, _ := strings.Cut(place[1:], "/"); m.filesystemAt["/"] && slices.Contains(m.System.Directories, "/"+top) {
+		mounted = false
+		for ancestor := range paths.Upward(place) {
+			mounted = mounted || ancestor != "/" && m.filesystemAt[ancestor]
+		}
+	}
+	if mounted || m.InImage(place) && !paths.Within(place, "/usr") {
 		return distro.Writable
 	}
 	return m.System.Access(place)

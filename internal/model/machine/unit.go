@@ -30,9 +30,36 @@ type Unit struct {
 	Settings []Setting
 	// LinkedFrom are the units in whose .wants or .requires directory the config links this one.
 	LinkedFrom []Link
+	// Manager is the systemd that runs the unit.
+	Manager Manager
+	// Quadlet is the file that the unit is generated from, if it is.
+	Quadlet *Quadlet
 
 	file    *ignition.Text
 	dropins []ignition.Dropin
+}
+
+// Texts returns the unit's file, if the config has it, and its own drop-ins.
+func (u *Unit) Texts() []ignition.Text {
+	var texts []ignition.Text
+	if u.file != nil {
+		texts = append(texts, *u.file)
+	}
+	for _, dropin := range u.dropins {
+		texts = append(texts, dropin.Contents)
+	}
+	return texts
+}
+
+// HasFile reports whether the config writes the unit's file, though perhaps from a URL.
+func (u *Unit) HasFile() bool { return u.file != nil }
+
+// Dialect returns how the unit's texts are read.
+func (u *Unit) Dialect() systemd.Dialect {
+	if u.Quadlet != nil {
+		return systemd.Quadlet
+	}
+	return systemd.Native
 }
 
 // Link is a unit that wants or requires another.
@@ -200,7 +227,7 @@ func (m *Machine) loadTexts(u *Unit) {
 	}
 	for _, text := range texts {
 		u.Defined = u.Defined && text.URL == ""
-		settings := systemd.Parse(text.Data)
+		settings, _ := u.Dialect().Parse(text.Data)
 		u.Settings = slices.Grow(u.Settings, len(settings))
 		for _, setting := range settings {
 			u.Settings = append(u.Settings, Setting{setting, text.At})

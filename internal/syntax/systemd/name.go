@@ -84,6 +84,22 @@ func (n UnitName) File() string { return UnitDirectory + "/" + string(n) }
 // IsTemplate reports whether the name is a template, which cannot be started itself.
 func (n UnitName) IsTemplate() bool { return strings.HasSuffix(n.Stem(), "@") }
 
+// Template returns the template that the name is an instance of, or else the name.
+func (n UnitName) Template() UnitName {
+	if prefix, _, found := strings.Cut(string(n), "@"); found {
+		return UnitName(prefix + "@" + string(n.Type()))
+	}
+	return n
+}
+
+// Section returns the name of the section that is the type's own, such as Service.
+func (t Type) Section() string {
+	if len(t) < 2 {
+		return ""
+	}
+	return strings.ToUpper(string(t[1])) + string(t[2:])
+}
+
 // Path returns the path that the name of a mount or automount unit stands for.
 // go-systemd's unescaping takes each byte for a character, and so garbles text beyond ASCII.
 func (n UnitName) Path() string {

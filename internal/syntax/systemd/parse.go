@@ -12,37 +12,79 @@ type Setting struct {
 	Line, SectionLine int
 }
 
+// IsCutShort reports whether a backslash ends the value because a space after it kept the line from going on.
+func (s Setting) IsCutShort() bool { return endsInBackslash(s.Value) }
+
+// Stray is a line that is neither a setting, a section's header nor a comment.
+type Stray struct {
+	Line int
+	Text string
+}
+
+// IsHeader reports whether it is a header without its end, which makes systemd give up on the file.
+func (s Stray) IsHeader() bool { return strings.HasPrefix(s.Text, "[") }
+
+// Dialect is a program's way to read such a file.
+type Dialect uint8
+
+// The dialects.
+const (
+	// Native is systemd's own.
+	Native Dialect = iota
+	// Quadlet continues a line even where spaces follow the backslash.
+	Quadlet
+	// Keyfile is GLib's, in which no line is continued and a semicolon starts no comment.
+	Keyfile
+)
+
 // Parse returns the settings of a unit file or drop-in, with the line numbers
 // that go-systemd's parser does not keep. Like systemd, it skips what is not a setting.
 func Parse(text string) []Setting {
-	var settings []Setting
+	settings, _ := Native.Parse(text)
+	return settings
+}
+
+// Parse returns the settings of a file, and its other lines.
+func (d Dialect) Parse(text string) (settings []Setting, strays []Stray) {
 	var current Setting
 	var continued strings.Builder
 	number := 0
-	for line := range strings.Lines(text + "\n\n") {
+	if d == Native {
+		text = strings.TrimPrefix(text, "\ufeff")
+	}
+	for raw := range strings.Lines(text + "\n\n") {
 		number++
-		line = strings.Trim(line, " \t\r\n")
-		if strings.HasPrefix(line, "#") || strings.HasPrefix(line, ";") {
+		line := strings.Trim(raw, " \t\r\n")
+		if strings.HasPrefix(line, "#") || strings.HasPrefix(line, ";") && d != Keyfile {
 			continue
 		}
 		if continued.Len() == 0 {
 			current.Line = number
 		}
-		if backslashes := len(line) - len(strings.TrimRight(line, `\`)); backslashes%2 == 1 {
+		if d == Quadlet && endsInBackslash(line) || d == Native && endsInBackslash(strings.TrimRight(raw, "\r\n")) {
 			continued.WriteString(line[:len(line)-1] + " ")
 			continue
 		}
-		line = continued.String() + line
+		line = strings.Trim(continued.String()+line, " \t")
 		continued.Reset()
-		if strings.HasPrefix(line, "[") && strings.HasSuffix(line, "]") {
+		switch key, value, assigns := strings.Cut(line, "="); {
+		case line == "":
+		case line[0] == '[' && strings.HasSuffix(line, "]"):
 			current.Section, current.SectionLine = line[1:len(line)-1], current.Line
-		} else if key, value, ok := strings.Cut(line, "="); ok {
+		case assigns && key != "" && line[0] != '[':
 			current.Key, current.Value = strings.Trim(key, " \t"), strings.Trim(value, " \t")
 			settings = append(settings, current)
+		default:
+			strays = append(strays, Stray{current.Line, line})
 		}
 	}
-	return settings
+	return settings, strays
 }
+
+func endsInBackslash(line string) bool { return (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 }
+
+// IsBoolean reports whether systemd takes the value for a boolean.
+func IsBoolean(value string) bool { return IsTrue(value) || IsFalse(value) }
 
 // IsTrue reports whether a boolean setting is on.
 func IsTrue(value string) bool {

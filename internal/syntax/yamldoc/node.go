@@ -58,6 +58,8 @@ type Node struct {
 	Pairs     []Pair
 	Position  diag.Position
 	Comments  Comments
+	// Embedded is the file that a scalar names, where that file's text takes the scalar's place.
+	Embedded *Document
 }
 
 // Pair is an entry of a map.
@@ -143,13 +145,44 @@ func (n *Node) Item(index int) *Node {
 }
 
 // LinePos returns the position of a line of the scalar's text, counted from 1.
-// Only a literal block has its lines in the file; any other node stands for all of them.
+// Only a literal block or an embedded file has its lines in a file; any other node stands for all of them.
 func (n *Node) LinePos(line int) diag.Position {
-	at := n.Pos()
-	if n != nil && n.Style == Literal && !n.Generated && line > 0 {
-		at.Line, at.Column = at.Line+line, 0
+	switch at := n.Pos(); {
+	case n == nil || n.Generated || line <= 0:
+		return at
+	case n.Embedded != nil:
+		return diag.Position{File: n.Embedded.Name, Line: line}
+	case n.Style == Literal:
+		return diag.Position{File: at.File, Line: at.Line + line}
+	default:
+		return at
 	}
-	return at
+}
+
+// PlaceWithin moves the positions of a fresh tree, which was parsed from the text of host, to where that text is.
+func (n *Node) PlaceWithin(host *Node) {
+	column := n.Position.Column
+	if n.Position = host.LinePos(n.Position.Line); host != nil && host.Embedded != nil {
+		n.Position.Column = column
+	}
+	for _, item := range n.Items {
+		item.PlaceWithin(host)
+	}
+	for _, pair := range n.Pairs {
+		pair.Key.PlaceWithin(host)
+		pair.Value.PlaceWithin(host)
+	}
+}
+
+// With returns a copy of a map in which the key has the value, or is absent if the value is nil.
+func (n *Node) With(key string, value *Node) *Node {
+	changed := *n
+	changed.Pairs = slices.DeleteFunc(slices.Clone(n.Pairs), func(pair Pair) bool { return pair.Key.Value == key })
+	if value != nil {
+		name := &Node{Kind: Scalar, Tag: String, Value: key, Position: value.Position}
+		changed.Pairs = append(changed.Pairs, Pair{name, value})
+	}
+	return &changed
 }
 
 // Describe names the node's shape for a message.

@@ -32,6 +32,10 @@ type Document struct {
 	Text string
 	// Root is nil if the file could not be parsed, and null if it holds no value.
 	Root *Node
+	// Further are the documents after the first. Only a file of Kubernetes objects may have them.
+	Further []*Node
+	// Private says that no line of the file is to be shown.
+	Private bool
 
 	lines []string
 }
@@ -59,7 +63,7 @@ func Parse(name string, data []byte, findings *finding.List) *Document {
 	} else if documents, err := decodeYAML(doc.Text); err != nil {
 		reportSyntax(doc, err, findings)
 	} else {
-		doc.Root = tree.fromDocuments(documents)
+		doc.Root, doc.Further = tree.fromDocuments(documents)
 	}
 	if findings.Len() > before {
 		doc.Root = nil
@@ -67,11 +71,11 @@ func Parse(name string, data []byte, findings *finding.List) *Document {
 	return doc
 }
 
-// decodeYAML returns the first two documents that hold a value.
+// decodeYAML returns the documents that hold a value. It stops at the second unless they are Kubernetes objects.
 func decodeYAML(text string) ([]*yaml.Node, error) {
 	var documents []*yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))
-	for len(documents) < 2 {
+	for len(documents) < 2 || isObject(documents[0]) {
 		document := new(yaml.Node)
 		if err := decoder.Decode(document); errors.Is(err, io.EOF) {
 			break
@@ -83,6 +87,16 @@ func decodeYAML(text string) ([]*yaml.Node, error) {
 		}
 	}
 	return documents, nil
+}
+
+func isObject(document *yaml.Node) bool {
+	root := document.Content[0]
+	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
+		if root.Content[i].Value == "kind" {
+			return true
+		}
+	}
+	return false
 }
 
 // builder makes nodes, and checks what the YAML library leaves unchecked.
@@ -104,20 +118,23 @@ type anchored struct {
 	height int
 }
 
-func (b *builder) fromDocuments(documents []*yaml.Node) *Node {
+func (b *builder) fromDocuments(documents []*yaml.Node) (root *Node, further []*Node) {
 	if len(documents) == 0 {
-		return &Node{Kind: Scalar, Tag: Null, Position: diag.Position{File: b.file, Line: 1, Column: 1}}
+		return &Node{Kind: Scalar, Tag: Null, Position: diag.Position{File: b.file, Line: 1, Column: 1}}, nil
 	}
-	if len(documents) > 1 {
+	if len(documents) > 1 && !isObject(documents[0]) {
 		b.findings.Add(finding.Syntax, b.position(documents[1]),
 			"a second YAML document starts here, and a config is one document").
 			Hint("remove the --- line, or move the rest to a file of its own and include it")
 	}
 	b.anchors = map[*yaml.Node]anchored{}
-	root := b.fromYAML(documents[0].Content[0], 1)
+	root = b.fromYAML(documents[0].Content[0], 1)
 	root.Comments.Head = strings.TrimSpace(documents[0].HeadComment + "\n" + root.Comments.Head)
 	root.Comments.Foot = strings.TrimSpace(root.Comments.Foot + "\n" + documents[0].FootComment)
-	return root
+	for i := 1; i < len(documents) && b.reach(1, b.position(documents[i])); i++ {
+		further = append(further, b.fromYAML(documents[i].Content[0], 1))
+	}
+	return root, further
 }
 
 func (b *builder) position(source *yaml.Node) diag.Position {

@@ -3,8 +3,8 @@
 #
 # Lays the Debian tree from base.sh out like a target system, in OUT/disk.
 # LAYOUT is ostree (Fedora CoreOS, RHCOS) or flatcar. IDENTITY holds the
-# system's os-release, its {vendor,etc}.{passwd,group}, and the lists of the
-# files that are present and absent in its /etc.
+# system's os-release, its {vendor,etc}.{passwd,group}, its sshd_config.d, and
+# the lists of the files that are present and absent in its /etc.
 set -euo pipefail
 layout=$1 base=$2 ignition=$3 identity=$4 out=$5
 guest=$(dirname "$0")/../guest
@@ -89,6 +89,7 @@ prepare_first_boot() {
 	while read -r file; do
 		[[ -e $root$file || -L $root$file ]] || install -D -m 0644 /dev/null "$root$file"
 	done <"$identity/present"
+	install -D -m 0644 -t "$root/etc/ssh/sshd_config.d" "$identity"/sshd_config.d/*
 	sed "s|^|$root|" "$identity/absent" | xargs --delimiter '\n' rm -f
 	# These only slow an emulated boot down, or need hardware.
 	for unit in systemd-{firstboot,journal-catalog-update,hwdb-update,binfmt,random-seed,pstore,logind}.service \
@@ -96,7 +97,7 @@ prepare_first_boot() {
 		rpcbind.{socket,service} rpc-statd{,-notify}.service selinux-autorelabel-mark.service; do
 		ln -s /dev/null "$root/etc/systemd/system/$unit"
 	done
-	find "$root/lib/systemd/system-generators" ! -type d ! -name systemd-fstab-generator ! -name 'ostree-*' -delete
+	find "$root/lib/systemd/system-generators" ! -type d ! -name systemd-fstab-generator ! -name 'ostree-*' ! -name 'podman-*' -delete
 	rm -f "$root/usr/lib/tmpfiles.d/rpcbind.conf"
 	mkdir -p "$units/systemd-udev-trigger.service.d"
 	printf '%s\n' '[Service]' ExecStart= 'ExecStart=udevadm trigger --action=add -s pci -s virtio -s drm' \

@@ -1,0 +1,185 @@
+package coreos
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	omitting "github.com/clarketm/json"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+)
+
+// MachineConfigs returns those among the Kubernetes objects of a file, and of the lists in it.
+func MachineConfigs(doc *yamldoc.Document) (found []*yamldoc.Node) {
+	for _, object := range append([]*yamldoc.Node{doc.Root}, doc.Further...) {
+		members := []*yamldoc.Node{object}
+		if strings.HasSuffix(object.Get("kind").Text(), "List") {
+			members = object.Get("items").Elements()
+		}
+		for _, member := range members {
+			if member.Get("kind").Text() == "MachineConfig" {
+				found = append(found, member)
+			}
+		}
+	}
+	return found
+}
+
+// Pools splits MachineConfigs by the role that they are for, and puts each part in the operator's order.
+func Pools(machineConfigs []*yamldoc.Node) (pools [][]*yamldoc.Node) {
+	role := func(m *yamldoc.Node) string {
+		return m.Get("metadata", "labels", "machineconfiguration.openshift.io/role").Text()
+	}
+	sorted := slices.Clone(machineConfigs)
+	slices.SortStableFunc(sorted, func(a, b *yamldoc.Node) int {
+		return cmp.Or(strings.Compare(role(a), role(b)),
+			strings.Compare(a.Get("metadata", "name").Text(), b.Get("metadata", "name").Text()))
+	})
+	for i, machineConfig := range sorted {
+		if i == 0 || role(machineConfig) != role(sorted[i-1]) {
+			pools = append(pools, nil)
+		}
+		pools[len(pools)-1] = append(pools[len(pools)-1], machineConfig)
+	}
+	return pools
+}
+
+// ReadPool merges MachineConfigs as the operator does. It returns nil if the operator would refuse one.
+func ReadPool(pool []*yamldoc.Node, findings *finding.List) (*Translation, error) {
+	var whole layer
+	var text []byte
+	var arguments []ignition.Text
+	valid := true
+	for i, machineConfig := range pool {
+		checkWrapper(machineConfig, findings)
+		for _, item := range machineConfig.Get("spec", "kernelArguments").Elements() {
+			arguments = append(arguments, ignition.Text{Data: item.Text(), At: item})
+		}
+		next := layer{tree: configOf(machineConfig, findings)}
+		var err error
+		if text, err = json.Marshal(asKubernetesReads(next.tree)); err != nil {
+			return nil, err
+		}
+		if valid = Validate(text, next.tree, findings) && valid; !valid {
+			continue
+		}
+		if err := json.Unmarshal(text, &next.raw); err != nil {
+			return nil, err
+		}
+		if i == 0 {
+			whole = next
+		} else {
+			whole = whole.underInPool(next)
+		}
+	}
+	if !valid {
+		return nil, nil
+	}
+	if len(pool) > 1 {
+		var err error
+		if text, err = omitting.Marshal(whole.raw); err != nil {
+			return nil, err
+		}
+	}
+	translation, err := Decode(text, whole.tree, "", findings)
+	if err == nil {
+		translation.Config.KernelArguments = append(translation.Config.KernelArguments, arguments...)
+	}
+	return translation, err
+}
+
+// underInPool differs from Ignition's merge as the operator does: new contents do not inherit a compression.
+func (l layer) underInPool(later layer) layer {
+	for i := range later.raw.Storage.Files {
+		if contents := &later.raw.Storage.Files[i].Contents; contents.Source != nil && contents.Compression == nil {
+			contents.Compression = new("")
+		}
+	}
+	merged := l.under(later)
+	merged.raw.Ignition.Version = max(l.raw.Ignition.Version, later.raw.Ignition.Version)
+	return merged
+}
+
+// configOf returns the Ignition config of a MachineConfig, in spec 3.
+func configOf(machineConfig *yamldoc.Node, findings *finding.List) *yamldoc.Node {
+	tree := machineConfig.Get("spec", "config")
+	switch version := tree.Get("ignition", "version").Text(); {
+	case tree.IsNull():
+		empty := &yamldoc.Node{Kind: yamldoc.Map, Position: machineConfig.Position}
+		return withVersion(empty.With("ignition", empty))
+	case slices.Contains([]string{"2.0.0", "2.1.0", "2.2.0"}, version):
+		return fromSpec2(tree, findings)
+	}
+	return tree
+}
+
+func checkWrapper(machineConfig *yamldoc.Node, findings *finding.List) {
+	if name := machineConfig.Get("metadata", "name"); name != nil && !isPlaceholder(name) {
+		checkName(name, findings)
+	}
+	known := []string{
+		"config", "kernelArguments", "extensions", "fips", "kernelType", "osImageURL", "baseOSExtensionsContainerImage",
+	}
+	for _, pair := range machineConfig.Get("spec").Entries() {
+		key, value := pair.Key.Value, pair.Value
+		meant, isNear := suggest.Nearest(key, known)
+		switch {
+		case slices.Contains(Keys(), key) && !isNear:
+			findings.Add(finding.UnknownKey, pair.Key.Pos(), "Kubernetes drops spec.%s", key).
+				Hint("indent it under spec.config").WarningIf(true)
+		case isNear && meant != key:
+			findings.Add(finding.UnknownKey, pair.Key.Pos(), "Kubernetes drops spec.%s", key).
+				Hint("did you mean %q?", meant).WarningIf(true)
+		case (key == "kernelArguments" || key == "extensions") && value.Tag == yamldoc.String:
+			findings.Add(finding.InvalidValue, value.Pos(), "Kubernetes wants a list for %s", key).
+				Hint("write each item on a line that starts with a dash").WarningIf(true).AdviceIf(isPlaceholder(value))
+		case key == "kernelType":
+			if kinds := []string{"default", "realtime", "64k-pages"}; !slices.Contains(append(kinds, ""),
+				value.Text()) {
+				findings.Add(finding.InvalidValue, value.Pos(), "the operator refuses the kernel type %s",
+					value.Describe()).
+					Hint("%s", suggest.OneOf(value.Text(), kinds)).WarningIf(true).AdviceIf(isPlaceholder(value))
+			}
+		}
+	}
+}
+
+func isPlaceholder(value *yamldoc.Node) bool { return strings.ContainsAny(value.Text(), "${<") }
+
+// asKubernetesReads returns a tree as plain values. Kubernetes reads YAML 1.1, in which yes and off are booleans.
+func asKubernetesReads(node *yamldoc.Node) any {
+	switch word := strings.ToLower(node.Text()); {
+	case node.IsNull():
+		return nil
+	case node.Kind == yamldoc.List:
+		items := make([]any, len(node.Items))
+		for i, item := range node.Items {
+			items[i] = asKubernetesReads(item)
+		}
+		return items
+	case node.Kind == yamldoc.Map:
+		pairs := make(map[string]any, len(node.Pairs))
+		for _, pair := range node.Pairs {
+			pairs[pair.Key.Value] = asKubernetesReads(pair.Value)
+		}
+		return pairs
+	case node.Tag == yamldoc.Bool, node.Style == yamldoc.Plain &&
+		slices.Contains([]string{"yes", "no", "on", "off"}, word):
+		return word == "true" || word == "yes" || word == "on"
+	case node.Tag == yamldoc.Int:
+		if number, err := strconv.ParseInt(node.Value, 0, 64); err == nil {
+			return number
+		}
+	case node.Tag == yamldoc.Float:
+		if number, err := strconv.ParseFloat(node.Value, 64); err == nil && json.Valid([]byte(node.Value)) {
+			return number
+		}
+	}
+	return node.Value
+}

@@ -1,0 +1,84 @@
+package coreos
+
+import (
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+)
+
+// fromSpec2 converts an Ignition config of spec 2 as OpenShift's operator does. It works on the tree, so that each
+// item keeps its place. overwrite is not added, as the operator overwrites in any case.
+func fromSpec2(tree *yamldoc.Node, findings *finding.List) *yamldoc.Node {
+	if units := tree.Get("networkd", "units").Elements(); len(units) > 0 {
+		findings.Add(finding.Ignition, units[0].Pos(), "the operator cannot convert a config with networkd units").
+			Hint("configure the network through NetworkManager")
+	}
+	tree = withVersion(tree.With("networkd", nil))
+	onRoot := func(item *yamldoc.Node) *yamldoc.Node {
+		if item.Get("filesystem").Text() == "" {
+			findings.Add(finding.Ignition, item.Pos(), "in spec 2, each item has to name its filesystem").
+				Hint("add filesystem: root")
+		}
+		return item.With("filesystem", nil)
+	}
+	tree = convertList(tree, "storage", "files", "path", func(file *yamldoc.Node) *yamldoc.Node {
+		return fileFromSpec2(onRoot(file))
+	})
+	tree = convertList(tree, "storage", "directories", "path", onRoot)
+	tree = convertList(tree, "storage", "links", "path", onRoot)
+	tree = convertList(tree, "storage", "filesystems", "name", func(item *yamldoc.Node) *yamldoc.Node {
+		return item.Get("mount")
+	})
+	tree = convertList(tree, "passwd", "users", "name", func(user *yamldoc.Node) *yamldoc.Node { return user })
+	return convertList(tree, "systemd", "units", "name", func(unit *yamldoc.Node) *yamldoc.Node {
+		if asKubernetesReads(unit.Get("enable")) == true && unit.Get("enabled").IsNull() {
+			unit = unit.With("enabled", unit.Get("enable"))
+		}
+		return unit.With("enable", nil)
+	})
+}
+
+func withVersion(tree *yamldoc.Node) *yamldoc.Node {
+	head := tree.Get("ignition")
+	version := &yamldoc.Node{Kind: yamldoc.Scalar, Tag: yamldoc.String, Value: "3.2.0", Position: head.Position}
+	return tree.With("ignition", head.With("version", version))
+}
+
+func fileFromSpec2(file *yamldoc.Node) *yamldoc.Node {
+	contents, appends := file.Get("contents"), asKubernetesReads(file.Get("append")) == true
+	file = file.With("append", nil)
+	switch {
+	case contents.Get("source").Text() == "":
+		return file.With("contents", nil).With("overwrite", nil)
+	case appends:
+		list := &yamldoc.Node{Kind: yamldoc.List, Items: []*yamldoc.Node{contents}, Position: contents.Position}
+		return file.With("contents", nil).With("overwrite", nil).With("append", list)
+	}
+	return file
+}
+
+// convertList converts each item of a section's list. Spec 2 allows an item twice: the last one counts, and
+// takes over the drop-ins and SSH keys of the others.
+func convertList(tree *yamldoc.Node, section, key, identity string,
+	convert func(*yamldoc.Node) *yamldoc.Node) *yamldoc.Node {
+	if len(tree.Get(section, key).Elements()) == 0 {
+		return tree
+	}
+	list, places := *tree.Get(section, key), map[string]int{}
+	items := list.Items
+	list.Items = nil
+	for _, item := range items {
+		name := item.Get(identity).Text()
+		i, repeated := places[name]
+		switch item = convert(item); {
+		case item == nil:
+		case repeated:
+			for _, kept := range []string{"dropins", "sshAuthorizedKeys"} {
+				item = item.With(kept, overlay(list.Items[i].Get(kept), item.Get(kept)))
+			}
+			list.Items[i] = item
+		default:
+			places[name], list.Items = len(list.Items), append(list.Items, item)
+		}
+	}
+	return tree.With(section, tree.Get(section).With(key, &list))
+}

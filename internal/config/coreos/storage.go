@@ -1,0 +1,83 @@
+package coreos
+
+import (
+	"strconv"
+
+	"github.com/coreos/ignition/v2/config/v3_6/types"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+)
+
+// storage decodes the disks stage. What boot_device made has that key as its origin.
+func (d *decoder) storage(raw types.Storage) (storage ignition.Storage) {
+	section := d.origins.root.Get("storage")
+	disks, formats := indexBy("device", section.Get("disks")), indexBy("device", section.Get("filesystems"))
+	arrays, volumes := indexBy("name", section.Get("raid")), indexBy("name", section.Get("luks"))
+	for _, disk := range raw.Disks {
+		storage.Disks = append(storage.Disks, decodeDisk(disk, d.origins.find(disks, disk.Device)))
+	}
+	for _, raid := range raw.Raid {
+		array := ignition.Array{
+			Origin: d.origins.find(arrays, raid.Name), Name: raid.Name, Level: value(raid.Level),
+			Spares: value(raid.Spares), HasOptions: len(raid.Options) > 0,
+		}
+		array.Devices = listed(raid.Devices, array.At, "devices")
+		storage.Arrays = append(storage.Arrays, array)
+	}
+	for _, luks := range raw.Luks {
+		storage.Volumes = append(storage.Volumes, ignition.Volume{
+			Origin: d.origins.find(volumes, luks.Name), Name: luks.Name, Device: value(luks.Device),
+			Label: value(luks.Label), Wipe: value(luks.WipeVolume),
+			NeedsNetwork: len(luks.Clevis.Tang) > 0 || value(luks.Clevis.Custom.NeedsNetwork),
+		})
+	}
+	for _, filesystem := range raw.Filesystems {
+		storage.Formats = append(storage.Formats, ignition.Format{
+			Origin: d.origins.find(formats, filesystem.Device), Device: filesystem.Device,
+			Type: value(filesystem.Format), Path: value(filesystem.Path), Label: filesystem.Label,
+			Wipe: value(filesystem.WipeFilesystem),
+		})
+	}
+	return storage
+}
+
+func decodeDisk(raw types.Disk, origin ignition.Origin) ignition.Disk {
+	disk := ignition.Disk{Origin: origin, Device: raw.Device, WipeTable: value(raw.WipeTable)}
+	byLabel, byNumber := indexBy("label", origin.At.Get("partitions")), indexBy("number", origin.At.Get("partitions"))
+	for _, part := range raw.Partitions {
+		at := origin.At
+		if item := byNumber[strconv.Itoa(part.Number)]; item != nil && part.Number != 0 {
+			at = item
+		} else if item := byLabel[value(part.Label)]; item != nil {
+			at = item
+		}
+		disk.Partitions = append(disk.Partitions, ignition.Partition{
+			Origin: ignition.Origin{At: at}, Number: part.Number, Label: value(part.Label), StartMiB: part.StartMiB,
+			SizeMiB: part.SizeMiB, Resize: value(part.Resize), WipeEntry: value(part.WipePartitionEntry),
+			Deleted: isFalse(part.ShouldExist),
+		})
+	}
+	return disk
+}
+
+// listed gives each value its item in the lists under the keys of parent, or else the nearest place.
+func listed[T ~string](values []T, parent *yamldoc.Node, keys ...string) (texts []ignition.Text) {
+	if len(values) == 0 {
+		return nil
+	}
+	items := index{}
+	for _, key := range keys {
+		for _, item := range parent.Get(key).Elements() {
+			items[item.Text()] = item
+		}
+	}
+	for _, text := range values {
+		at := items[string(text)]
+		if at == nil {
+			at = parent.Near(keys...)
+		}
+		texts = append(texts, ignition.Text{Data: string(text), At: at})
+	}
+	return texts
+}

@@ -1,0 +1,186 @@
+package lint
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/shell"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var execChecks = []check{
+	{
+		Code: finding.Code{
+			Name: "exec-needs-shell", Severity: diag.Warning, Evidence: finding.Booted,
+			Effect: "systemd runs an `Exec` line without a shell. A redirection, pipe, `&&`, `$(...)` or `*` " +
+				"reaches the program as an argument, and `cd` or `export` is no program.",
+			Fix: "Write `/bin/sh -c '...'`.",
+		},
+		onNode: func(p *pass) {
+			for _, command := range p.directCommands() {
+				if word := shellSyntaxIn(command); word != "" {
+					p.report(command.At, "systemd runs no shell, so %s has no special meaning here", quoted(word)).
+						Hint("write %s=/bin/sh -c '...'", command.Setting.Key).
+						AdviceIf(command.Guarded && (word == "||" || word[0] == '2'))
+				}
+			}
+		},
+	},
+	{
+		Code: finding.Code{
+			Name: "exec-expansion", Severity: diag.Warning, Evidence: finding.Booted,
+			Effect: "systemd replaces `%x` and `${name}` before the program starts, so a format for `date` or a " +
+				"variable of the shell's is lost. It does not replace `$NAME` within a word.",
+			Fix: "Write `%%` and `$${name}` for the program's, and `${NAME}` for systemd's.",
+		},
+		onNode: func(p *pass) {
+			for _, command := range p.directCommands() {
+				p.checkExpansion(command)
+			}
+		},
+	},
+	{
+		Code: finding.Code{
+			Name: "exec-waits-for-itself", Severity: diag.Warning, Evidence: finding.Booted,
+			Effect: "While it starts, the service has `systemctl` restart itself, or start a unit that is " +
+				"ordered after it. It loops, or waits for ever.",
+			Fix: "Name the other unit, or add `--no-block`.",
+		},
+		onNode: selfWaits,
+	},
+}
+
+// directCommands returns those that systemd itself runs, other than through a shell.
+func (p *pass) directCommands() []machine.Command {
+	return slices.DeleteFunc(slices.Clone(p.Commands()), func(command machine.Command) bool {
+		return command.Direct == nil || strings.Contains(command.Direct.Prefix, "|")
+	})
+}
+
+var shellOperator = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("^(&&|\\|\\|?|&|<<?<?|[12&]?>>?(&[12]|/.*)?|</.*)$|\\$\\(|^`|=`")
+})
+
+// shellSyntaxIn returns the first word of a command that only a shell would understand, or "".
+func shellSyntaxIn(command machine.Command) string {
+	words, program := command.Direct.Words, command.Words[0]
+	if isShellWord(program) || strings.Contains(program, "=") && !strings.Contains(program, "/") {
+		return program
+	}
+	// These hand their arguments to a shell, or have such operators in a language of their own.
+	hasOwnSyntax := func(word string) bool {
+		return slices.Contains([]string{"ssh", "watch", "nft", "tcpdump", "expr", "test", "[", "sg", "tmux", "eval"},
+			path.Base(word))
+	}
+	if slices.ContainsFunc(command.Words, hasOwnSyntax) &&
+		!slices.Contains([]string{"echo", "mkdir"}, path.Base(program)) {
+		return ""
+	}
+	takesFiles := slices.Contains([]string{"rm", "cp", "mv", "chmod", "chown", "chgrp", "chcon", "cat", "ln"},
+		path.Base(program))
+	for i, word := range words[1:] {
+		isSeparator := slices.Contains([]string{"-d", "-F", "-t", "-s"}, words[i].Text) && word.Text == "|"
+		switch {
+		case word.Quoted || isSeparator:
+		case strings.ContainsAny(word.Text, "&|<>(`") && shellOperator().MatchString(word.Text),
+			takesFiles && (strings.Contains(word.Text, "*") || strings.HasPrefix(word.Text, "~/")):
+			return word.Text
+		}
+	}
+	return ""
+}
+
+func isShellWord(program string) bool {
+	return slices.Contains([]string{"cd", "export", "source", "exec", "eval", "set", "if", "for", "while", "until",
+		"[[", "exit"}, program)
+}
+
+var (
+	bracedVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[^$])\$\{(\w+)\}`) })
+	bareVariable   = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`[^$]\$([A-Za-z_]\w*)|^\$([A-Za-z_]\w*)\W`)
+	})
+	dateFormat = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\bdate\b[^|;&]* \\?["']?\+\\?["']?%[A-Za-z]`)
+	})
+)
+
+func (p *pass) checkExpansion(command machine.Command) {
+	line := command.Setting.Value
+	if strings.Contains(line, "date") && dateFormat().MatchString(line) {
+		p.report(command.At, "systemd replaces the %% signs in the format for date with values of its own").
+			Hint("double each, as in +%%%%Y")
+		return
+	}
+	if !strings.Contains(line, "$") || strings.Contains(command.Direct.Prefix, ":") {
+		return
+	}
+	isSet := func(name string) bool {
+		return slices.ContainsFunc(command.Unit.List("Service", "Environment"), func(s machine.Setting) bool {
+			return slices.ContainsFunc(systemd.Words(s.Value), func(word string) bool {
+				return strings.HasPrefix(word, name+"=")
+			})
+		})
+	}
+	if text, isScript := command.InlineScript(); isScript {
+		script, _ := shell.Parse(text)
+		for _, match := range bracedVariable().FindAllStringSubmatch(line, -1) {
+			if name := match[2]; slices.Contains(script.Variables, name) && !isSet(name) {
+				p.report(command.At, "systemd replaces ${%s} with nothing before the shell sets it", name).
+					Hint("write $${%s}", name).
+					AdviceIf(command.Unit.Last("Service", "EnvironmentFile").Value != "" &&
+						name == strings.ToUpper(name))
+				return
+			}
+		}
+		return
+	}
+	for _, word := range command.Direct.Words[1:] {
+		if match := bareVariable().FindStringSubmatch(word.Text); match != nil && !word.Quoted &&
+			isSet(match[1]+match[2]) {
+			p.report(command.At, "systemd leaves $%s as it is within a word", match[1]+match[2]).
+				Hint("write ${%s}", match[1]+match[2])
+			return
+		}
+	}
+}
+
+func selfWaits(p *pass) {
+	for _, command := range p.Commands() {
+		verb, names := systemctlUnits(command)
+		unit, key := command.Unit, command.Setting.Key
+		starting := key == "ExecStartPre" || key == "ExecStartPost" ||
+			key == "ExecStart" && serviceType(unit) == "oneshot"
+		if verb == "enable" && slices.Contains(command.Words, "--now") {
+			verb = "start"
+		}
+		if !starting || command.Guarded || unit.Manager.IsUsers || verb != "start" && verb != "restart" {
+			continue
+		}
+		for _, name := range names {
+			other := p.Unit(name)
+			follows := other != nil && other.Defined && ordersItself(other, "After", unit.Name) ||
+				ordersItself(unit, "Before", name)
+			switch {
+			case name == unit.Name && verb == "restart":
+				p.report(command.At, "%s restarts itself, so it never finishes starting", name).
+					Hint("name the unit that it is to restart")
+			case follows && !slices.Contains(command.Words, "--no-block"):
+				p.report(command.At, "systemctl waits for %s, which waits until %s has started", name, unit.Name).
+					Hint("add --no-block")
+			}
+		}
+	}
+}
+
+func ordersItself(unit *machine.Unit, key string, other systemd.UnitName) bool {
+	return slices.ContainsFunc(unit.List("Unit", key), func(s machine.Setting) bool {
+		return slices.Contains(strings.Fields(s.Value), string(other))
+	})
+}

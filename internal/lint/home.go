@@ -1,0 +1,280 @@
+package lint
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var homeChecks = []check{
+	{
+		Code: finding.Code{
+			Name: "home-parent-root", Severity: diag.Warning, Evidence: finding.Booted,
+			Effect: "Ignition creates missing parents as root. With `~/.config` or `~/.local` root's, the user's " +
+				"programs cannot write there, and rootless Podman refuses to run. It is advice for other " +
+				"directories, and where another config may declare them.",
+			Fix: "List each parent under `storage.directories`, with its `user` and `group`.",
+		},
+		onNode: parentsLeftToRoot,
+	},
+	{
+		Code: finding.Code{
+			Name: "home-file-root", Severity: diag.Warning, Evidence: finding.Booted,
+			Effect: "A file in a user's home names no owner, so it is root's. It is a warning where the user " +
+				"needs it and cannot read it, and advice where they only cannot change it.",
+			Fix: "Set `user` and `group`.",
+		},
+		onNode: filesLeftToRoot,
+	},
+	{
+		Code: finding.Code{
+			Name: "linger-missing", Severity: diag.Warning, Evidence: finding.Upstream,
+			Effect: "A user's units start at boot only if the user lingers; otherwise they run from login to " +
+				"logout. It is advice unless the file for lingering has a misspelt name.",
+			Fix: "Write the empty file `/var/lib/systemd/linger/USER`.",
+		},
+		onNode: usersWithoutLinger,
+	},
+	{
+		Code: finding.Code{
+			Name: "subid-missing", Severity: diag.Warning, Evidence: finding.Booted,
+			Effect: "The user runs containers but has no subordinate ids: useradd gives a system account none, " +
+				"and overwriting `/etc/subuid` drops them. Podman cannot unpack most images.",
+			Fix: "Append `USER:START:65536` to `/etc/subuid` and `/etc/subgid`.",
+		},
+		onNode: usersWithoutSubordinateIDs,
+	},
+	{
+		Code: finding.Code{
+			Name: "subid-invalid", Severity: diag.Warning, Evidence: finding.Upstream,
+			Effect: "A line of `/etc/subuid` or `/etc/subgid` is not `USER:START:COUNT`, so it is ignored. It is " +
+				"advice for ranges that overlap, with which one user's containers own the other's files.",
+			Fix: "Give each user a range of its own.",
+		},
+		onNode: invalidSubordinateIDs,
+	},
+}
+
+// configuresUser reports whether the config has the user's item, and so is likely to have all that concerns them.
+func (p *pass) configuresUser(name string) bool {
+	return usersByName.of(p)[name] != nil && !p.Config.Partial
+}
+
+var usersByName = share(func(p *pass) map[string][]ignition.User {
+	return groupBy(p.Config.Users, func(user ignition.User) string { return user.Name })
+})
+
+func (p *pass) isOwnedBy(entry *ignition.Entry, user string) bool {
+	account := p.Users.Find(user)
+	return entry.User.Name == user ||
+		entry.User.ID != nil && account != nil && account.ID != nil && int(*account.ID) == *entry.User.ID
+}
+
+func parentsLeftToRoot(p *pass) {
+	type left struct {
+		entry machine.Entry
+		home  *machine.Home
+		harms bool
+	}
+	found := map[string]*left{}
+	var order []string
+	for _, entry := range p.Entries {
+		home := p.HomeHolding(entry.Place)
+		if home == nil || entry.Generated {
+			continue
+		}
+		owned, forContainers := p.isOwnedBy(entry.Entry, home.User), strings.Contains(entry.Place, "/containers/")
+		top := p.topmostOfRoot(entry, home)
+		isShared := slices.Contains([]string{"/.config", "/.local", "/.local/share", "/.cache", "/.config/containers"},
+			strings.TrimPrefix(top, home.Place))
+		if top == "" || !owned && !isShared {
+			continue
+		}
+		if found[top] == nil {
+			found[top], order = &left{entry: entry, home: home}, append(order, top)
+		}
+		harms := isShared && (owned && entry.Kind == paths.Directory && !p.Config.Partial ||
+			forContainers && p.configuresUser(home.User))
+		if harms && !found[top].harms {
+			*found[top] = left{entry, home, true}
+		}
+	}
+	for _, top := range order {
+		if l := found[top]; !p.mayChangeOwner(top) {
+			p.report(pathPos(l.entry.Entry), "%s will belong to root, so %s cannot write in it", top, l.home.User).
+				Hint("list it, and each directory below it, under storage.directories with user: {name: %s} and "+
+					"group: {name: %[1]s}", l.home.User).
+				AdviceIf(!l.harms || isPlaceholder(top))
+		}
+	}
+}
+
+// topmostOfRoot returns the highest directory between a home and an entry that is left to root, or "".
+func (p *pass) topmostOfRoot(entry machine.Entry, home *machine.Home) (top string) {
+	start := paths.Parent(entry.Place)
+	if entry.Kind == paths.Directory {
+		start = entry.Place
+	}
+	for ancestor := range paths.Upward(start) {
+		if !paths.Below(ancestor, home.Place) {
+			break
+		}
+		declared := p.EntryAt(ancestor)
+		// Ignition makes these as the user when it writes keys.
+		forKeys := paths.Within(home.Place+"/.ssh/authorized_keys.d", ancestor) &&
+			(home.Item == nil || len(home.Item.SSHKeys) > 0)
+		if declared == nil && !forKeys || declared != nil && declared.User == (ignition.Owner{}) {
+			top = ancestor
+		}
+	}
+	return top
+}
+
+func filesLeftToRoot(p *pass) {
+	advised := map[string]bool{}
+	for _, entry := range p.Entries {
+		home := p.HomeHolding(entry.Place)
+		if home == nil || entry.Generated || entry.Kind != paths.File || entry.User != (ignition.Owner{}) ||
+			!strings.HasPrefix(entry.Place, home.Place+"/.") || p.mayChangeOwner(entry.Place) {
+			continue
+		}
+		_, isQuadlet := p.QuadletManager(entry.Place)
+		_, _, isUnit := p.UserUnitDirectory(entry.Place)
+		needed := isQuadlet || isUnit || paths.Below(entry.Place, home.Place+"/.ssh") &&
+			len(usedPaths.of(p)[entry.Place]) == 0
+		hint := "add user: {name: " + home.User + "} and group: {name: " + home.User + "}"
+		switch {
+		case modeOf(entry.Entry)&0o004 == 0 && isRoot(entry.Group) && needed:
+			p.report(pathPos(entry.Entry), "%s cannot read %s, which is root's and has mode %04o", home.User,
+				entry.Path, modeOf(entry.Entry)).Hint("%s", hint)
+		case !advised[home.Place]:
+			advised[home.Place] = true
+			p.report(pathPos(entry.Entry), "%s will belong to root, so %s cannot change it", entry.Path, home.User).
+				Hint("%s", hint).AdviceIf(true)
+		}
+	}
+}
+
+func usersWithoutLinger(p *pass) {
+	var lingering []string
+	for _, entry := range p.Entries {
+		if paths.Parent(entry.Place) == machine.LingerDirectory {
+			lingering = append(lingering, path.Base(entry.Place))
+		}
+	}
+	told := map[string]bool{}
+	for _, unit := range p.Written() {
+		user := unit.Manager.User
+		// A uid or the directory of all users may mean whoever lingers.
+		isNamed := user != "" && !systemd.IsNumber(user)
+		if !unit.Manager.IsUsers || told[user] || unit.Name.Type() == systemd.Socket || !p.isMeantToRun(unit) ||
+			p.Config.Partial ||
+			p.Lingers(user) || !isNamed && (len(lingering) > 0 || unit.Quadlet == nil) {
+			continue
+		}
+		told[user] = true
+		if meant, isNear := suggest.Nearest(user, capped(lingering)); isNear && p.Users.Find(meant) == nil &&
+			p.configuresUser(user) {
+			p.report(pathPos(p.EntryAt(path.Join(machine.LingerDirectory, meant))),
+				"there is no user %s, so %s does not linger", quoted(meant), user).
+				Hint("name the file %s", user)
+			continue
+		}
+		if !isNamed {
+			user = "USER"
+		}
+		p.report(namePos(unit), "%s starts only when its user logs in, since that user does not linger",
+			fileName(unit)).
+			Hint("add the empty file %s/%s", machine.LingerDirectory, user).AdviceIf(true)
+	}
+}
+
+var subordinateFiles = []string{"/etc/subuid", "/etc/subgid"}
+
+func usersWithoutSubordinateIDs(p *pass) {
+	told := map[string]bool{}
+	for _, unit := range p.Written() {
+		user := unit.Manager.User
+		runsPodman := slices.ContainsFunc(commandsByUnit.of(p)[unit], func(command machine.Command) bool {
+			name, arguments := command.Name()
+			return name == "podman" && slices.Contains(arguments, "run") && !slices.Contains(arguments, "--remote") &&
+				len(command.Unwrapped()) == len(command.Words)
+		})
+		if !unit.Manager.IsUsers {
+			user = unit.Last("Service", "User").Value
+		}
+		account := p.Users.Find(user)
+		if unit.Quadlet == nil && !runsPodman || account == nil ||
+			account.At == nil && user != p.System.Accounts.Admin || told[user] || user == "root" {
+			continue
+		}
+		told[user] = true
+		for _, file := range subordinateFiles {
+			if !p.hasRange(account, file) && !p.runsAny("usermod") && !p.Mentions(file) {
+				at := account.At.Near("system", "uid", "name").Pos()
+				if entry := p.EntryAt(file); entry != nil && entry.Contents != nil {
+					at = pathPos(entry)
+				}
+				p.report(at, "%s runs containers, but gets no subordinate ids in %s", user, file).
+					Also(namePos(unit), "this is one").
+					Hint("append a line such as %s:2000000:65536 to /etc/subuid and /etc/subgid", user).
+					AdviceIf(p.Config.Partial)
+				break
+			}
+		}
+	}
+}
+
+func (p *pass) hasRange(account *machine.Account, file string) bool {
+	entry := p.EntryAt(file)
+	if entry != nil {
+		for _, text := range entry.Texts() {
+			starts := func(name string) bool { return strings.Contains("\n"+text.Data, "\n"+name+":") }
+			if text.URL != "" || isPlaceholder(text.Data) || starts(account.Name) ||
+				account.ID != nil && starts(strconv.Itoa(int(*account.ID))) {
+				return true
+			}
+		}
+	}
+	items := usersByName.of(p)[account.Name]
+	return !account.System && (len(items) == 0 || !items[0].System) && (entry == nil || entry.Contents == nil)
+}
+
+func invalidSubordinateIDs(p *pass) {
+	type span struct {
+		user         string
+		start, count uint64
+		at           diag.Position
+	}
+	for _, file := range subordinateFiles {
+		var spans []span
+		for line := range linesOf(p.EntryAt(file)) {
+			fields := append(strings.Split(line.text, ":"), "", "")
+			start, startErr := strconv.ParseUint(fields[1], 10, 32)
+			count, countErr := strconv.ParseUint(fields[2], 10, 32)
+			if startErr != nil || countErr != nil {
+				p.report(line.at, "this line of %s is ignored", file).Hint("write USER:START:COUNT").
+					AdviceIf(isPlaceholder(line.text))
+				continue
+			}
+			overlaps := func(s span) bool {
+				return s.user != fields[0] && start < s.start+s.count && s.start < start+count
+			}
+			if i := slices.IndexFunc(capped(spans), overlaps); i >= 0 && min(count, spans[i].count) > 1 {
+				p.report(line.at, "this range overlaps that of %s", quoted(spans[i].user)).
+					Also(spans[i].at, "that range").
+					Hint("start at %d or later", spans[i].start+spans[i].count).AdviceIf(true)
+			}
+			spans = append(spans, span{fields[0], start, count, line.at})
+		}
+	}
+}

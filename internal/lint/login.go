@@ -1,0 +1,128 @@
+package lint
+
+import (
+	"encoding/base64"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var loginChecks = []check{
+	{
+		Code: finding.Code{
+			Name: "ssh-keys-without-home", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+			Effect: "Ignition writes a user's SSH keys as that user, before any directory of the config. Without " +
+				"a home it fails.",
+			Fix: "Remove `no_create_home`.",
+		},
+		onNode: func(p *pass) {
+			for _, user := range p.createdUsers() {
+				if home := p.HomeOf(&user); user.NoCreateHome && len(user.SSHKeys) > 0 &&
+					!paths.WithinAny(home, "/tmp", "/var/tmp") {
+					// A disk that is kept may have the home already.
+					p.report(user.At.Near("no_create_home", "noCreateHome").Pos(),
+						"Ignition cannot write the SSH keys of %s, who has no home", user.Name).
+						Hint("remove no_create_home").WarningIf(p.OnIgnitionsFilesystem(home) || p.InImage(home))
+				}
+			}
+		},
+	},
+	{
+		Code: finding.Code{
+			Name: "ssh-key-invalid", Severity: diag.Warning, Evidence: finding.Compared,
+			Effect: "sshd ignores the key, so its owner cannot log in. It is advice, as the key may be a " +
+				"placeholder, and a warning only for a private key.",
+			Fix: "Paste the whole line of the `.pub` file.",
+		},
+		onNode: func(p *pass) {
+			for _, user := range p.Config.Users {
+				for _, key := range user.SSHKeys {
+					p.checkKey(key, user)
+				}
+			}
+		},
+	},
+	{
+		Code: finding.Code{
+			Name: "password-not-hashed", Severity: diag.Advice, Evidence: finding.Upstream,
+			Effect: "`password_hash` is no hash, so no password matches it.",
+			Fix:    "Use the output of `mkpasswd --method=yescrypt`.",
+		},
+		onNode: func(p *pass) {
+			const lengthOfDES = 13
+			for _, user := range p.Config.Users {
+				if hash := user.PasswordHash; hash != nil && len(*hash) > 1 &&
+					!strings.ContainsAny((*hash)[:1], "$!*") &&
+					len(*hash) != lengthOfDES && !isPlaceholder(*hash) {
+					p.report(user.At.Near("name").Pos(),
+						"the password_hash of %s is no hash, so no password matches it", user.Name).
+						Hint("make one with mkpasswd --method=yescrypt")
+				}
+			}
+		},
+	},
+	{
+		Code: finding.Code{
+			Name: "shell-missing", Severity: diag.Warning, Evidence: finding.Upstream,
+			Effect: "The system lacks the user's shell, so sshd refuses the login. It is advice where the config " +
+				"adds software.",
+			Fix: "Use `/bin/bash`, and change the shell once the other is installed.",
+		},
+		onNode: func(p *pass) {
+			for _, user := range p.Config.Users {
+				if user.Shell != "" && isSystemDirectory(path.Dir(user.Shell)) &&
+					p.System.Software.Lacks.Has(path.Base(user.Shell)) {
+					p.report(user.At.Near("shell").Pos(), "%s cannot log in: %s has no %s", user.Name, p.System.Name,
+						user.Shell).
+						Hint("use /bin/bash").AdviceIf(p.MayGainSoftware())
+				}
+			}
+		},
+	},
+}
+
+// shortestKey is a little below the length of an Ed25519 key. What is shorter only stands for one.
+const shortestKey = 40
+
+func (p *pass) checkKey(key ignition.Text, user ignition.User) {
+	if strings.Contains(key.Data, "PRIVATE KEY") {
+		// Not at the key's own line, which the finding would show.
+		p.report(user.At.Near("name").Pos(),
+			"%s has a private key listed, which sshd ignores and anyone with the config can read", user.Name).
+			Hint("use the .pub file, and replace the key")
+		return
+	}
+	for line := range strings.Lines(key.Data) {
+		line = strings.TrimSpace(line)
+		fields := strings.Fields(line)
+		blob := slices.IndexFunc(fields, func(field string) bool { return strings.HasPrefix(field, "AAAA") })
+		if len(fields) == 0 || line[0] == '#' || isPlaceholder(fields[0]) || strings.Contains(line, "...") ||
+			strings.Contains(line, "…") ||
+			blob >= 0 && len(fields[blob]) < shortestKey && blob == len(fields)-1 ||
+			blob < 0 && len(line) < shortestKey && !strings.ContainsAny(line, "/~") {
+			continue
+		}
+		var parsed ssh.PublicKey
+		if blob >= 0 {
+			if data, err := base64.StdEncoding.DecodeString(fields[blob]); err == nil {
+				parsed, _ = ssh.ParsePublicKey(data)
+			}
+		}
+		switch {
+		case parsed == nil:
+			p.report(key.At.Pos(), "sshd ignores this key: it is cut short, broken in two, or no key at all").
+				Hint("paste the whole line of the .pub file; for a file's name, use ssh_authorized_keys_local").
+				AdviceIf(true)
+		case blob == 0 || fields[blob-1] != parsed.Type() && !strings.HasPrefix(fields[blob-1], "rsa-sha2-"):
+			p.report(key.At.Pos(), "sshd ignores this key: its type is not written as %s", parsed.Type()).
+				Hint("start the line with %s", parsed.Type()).AdviceIf(true)
+		}
+	}
+}

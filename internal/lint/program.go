@@ -1,0 +1,337 @@
+package lint
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/shell"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var programChecks = []check{
+	{
+		Code: finding.Code{
+			Name: "program-missing", Severity: diag.Warning, Evidence: finding.Booted,
+			Effect: "A unit runs a program that is not there: the config writes it elsewhere, or the system is " +
+				"known to lack it. It is advice where another config or a package may bring it.",
+			Fix: "Use the path in the hint, or run the program from a container.",
+		},
+		onNode: checkPrograms,
+	},
+	{
+		Code: finding.Code{
+			Name: "program-not-executable", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+			Effect: "A unit runs a file of the config that has no execute bit for its user. Ignition's default " +
+				"mode is 0644. It is a warning where the command may not be reached.",
+			Fix: "Set `mode: 0755`.",
+		},
+		onNode: checkPrograms,
+	},
+	{
+		Code: finding.Code{
+			Name: "program-no-interpreter", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+			Effect: "The kernel cannot run the script: its first line is not `#!`, ends in a carriage return, or " +
+				"names an interpreter that the system lacks.",
+			Fix: "Start it with `#!/bin/bash`, and save it with Unix line ends.",
+		},
+		onNode: checkPrograms,
+	},
+	{
+		Code: finding.Code{
+			Name: "program-in-home", Severity: diag.Warning, Evidence: finding.Upstream,
+			Effect: "SELinux does not let the system's systemd run a file in a home directory, outside its `bin`.",
+			Fix:    "Put it in `/usr/local/bin`.",
+		},
+		onNode: checkPrograms,
+	},
+	{
+		Code: finding.Code{
+			Name: "script-syntax", Severity: diag.Warning, Evidence: finding.Compared,
+			Effect: "bash cannot parse the script, or the argument of `sh -c`, and stops there.",
+			Fix:    "Correct the line named.",
+		},
+		onNode: func(p *pass) {
+			for _, script := range p.Scripts() {
+				if fault := script.Fault; fault != nil {
+					text := ""
+					if script.Entry != nil {
+						text = script.Entry.Contents.Data
+					}
+					// Carriage returns have a finding of their own.
+					if !strings.Contains(text, "\r\n") {
+						p.report(script.LinePos(fault.Line), "bash stops at a syntax error: %s", fault.Text).
+							Hint("bash -n shows it too").AdviceIf(isTemplate(text))
+					}
+				}
+			}
+		},
+	},
+}
+
+var checkPrograms = jointly(func(p *pass) {
+	judged := map[*ignition.Entry]bool{}
+	for _, command := range p.Commands() {
+		words := command.Unwrapped()
+		if len(words) == 0 || !machine.IsLiteral(words[0]) || hasOwnView(command.Unit) || isPlaceholder(words[0]) ||
+			command.Direct != nil && (strings.Contains(command.Direct.Prefix, "|") || isShellWord(words[0])) {
+			continue
+		}
+		if name, byShell := command.ScriptFile(); byShell && p.FileAt(name) != nil {
+			p.checkLineEnds(p.FileAt(name), command)
+		} else if byShell && path.IsAbs(name) && machine.IsLiteral(name) {
+			p.checkProgramExists(name, command)
+		}
+		switch file := p.Program(words[0]); {
+		case file == nil:
+			p.checkProgramExists(words[0], command)
+		case !judged[file] && !file.Generated:
+			judged[file] = p.checkRunnable(file, command)
+		}
+	}
+})
+
+// hasOwnView reports whether paths mean something else to the unit than to the node.
+func hasOwnView(unit *machine.Unit) bool {
+	return hasSetting(unit, "RootDirectory", "RootImage", "ExecSearchPath", "Bind", "Extension", "MountImages")
+}
+
+// isCertain reports whether the boot will reach the command, and suffer from its failure.
+func (p *pass) isCertain(command machine.Command) bool {
+	return command.Direct != nil && !command.Guarded && strings.HasPrefix(command.Setting.Key, "ExecStart") &&
+		p.isMeantToRun(command.Unit)
+}
+
+func modeOf(entry *ignition.Entry) int {
+	switch {
+	case entry.Mode != nil:
+		return *entry.Mode
+	case entry.Kind == paths.Directory:
+		return 0o755
+	}
+	return 0o644
+}
+
+func modePos(entry *ignition.Entry) diag.Position { return entry.At.Near("mode", "path").Pos() }
+
+// checkRunnable reports whether it found a fault.
+func (p *pass) checkRunnable(file *ignition.Entry, command machine.Command) bool {
+	place, user := p.Resolve(file.Path), command.Unit.Last("Service", "User").Value
+	if command.Direct != nil && strings.ContainsAny(command.Direct.Prefix, "+!") {
+		user = ""
+	}
+	closedToUser := modeOf(file)&0o001 == 0 && isRoot(file.User) && isRoot(file.Group) &&
+		!slices.Contains([]string{"", "root", "0"}, user)
+	home := p.HomeHolding(place)
+	inHome := home != nil && paths.Below(home.Place, p.Resolve("/home")) || paths.Below(place, p.Resolve("/root"))
+	runBySystemd := command.Direct != nil && len(command.Unwrapped()) == len(command.Words)
+	var draft *finding.Draft
+	switch {
+	case (modeOf(file)&0o111 == 0 || closedToUser && !p.mayChangeOwner(place)) && !p.mayChangeMode(place):
+		hint := "set mode: 0755"
+		if file.At.Get("local") != nil {
+			hint = "make the local file executable, or list the path under storage.files with mode: 0755"
+		}
+		draft = p.reportAs("program-not-executable", modePos(file), "%s cannot run %s, which has mode %04o",
+			fileName(command.Unit), file.Path, modeOf(file)).Hint("%s", hint).WarningIf(!p.isCertain(command))
+	case runBySystemd && inHome && !command.Unit.Manager.IsUsers && !strings.Contains(place, "/bin/") &&
+		p.enforcesSELinux() &&
+		!p.runsAny("chcon", "semanage", "semodule"):
+		draft = p.reportAs("program-in-home", pathPos(file),
+			"SELinux does not let systemd run %s, as it lies in a home", file.Path).
+			Hint("use /usr/local/bin/%s", path.Base(place))
+	case file.Contents != nil && file.Contents.URL == "":
+		draft = p.checkInterpreter(file, command, runBySystemd)
+	}
+	if draft != nil {
+		draft.Also(command.At, "it is run here")
+	}
+	return draft != nil
+}
+
+func isRoot(owner ignition.Owner) bool {
+	return (owner.Name == "" || owner.Name == "root") && (owner.ID == nil || *owner.ID == 0)
+}
+
+func (p *pass) checkInterpreter(file *ignition.Entry, command machine.Command, runBySystemd bool) *finding.Draft {
+	text := file.Contents.Data
+	refuse := func(cause, hint string) *finding.Draft {
+		return p.reportAs("program-no-interpreter", file.Contents.At.LinePos(1), "%s cannot be run: %s", file.Path,
+			cause).
+			Hint("%s", hint).WarningIf(!p.isCertain(command))
+	}
+	program, throughEnv := shell.Interpreter(text)
+	name := path.Base(program)
+	if throughEnv != "" {
+		name = throughEnv
+	}
+	switch {
+	case program == "" && (!runBySystemd || !utf8.ValidString(text) || strings.Contains(text, "\x00")):
+		// A shell runs such a file itself, and a binary needs no interpreter.
+	case program == "" && strings.HasPrefix(text, "\ufeff"):
+		return refuse("a byte order mark stands before its #!", "save it as UTF-8 without one")
+	case program == "":
+		return refuse("its first line does not start with #!", "make #!/bin/bash its very first line").
+			AdviceIf(isPlaceholder(strings.TrimSpace(text)[:min(len(strings.TrimSpace(text)), 3)]))
+	case strings.HasSuffix(name, "\r"):
+		return refuse("its lines end in a carriage return", "save it with Unix line ends (LF)")
+	case p.Program(name) != nil || p.FileAt(program) != nil || !p.System.HasFacts:
+	case !path.IsAbs(program) && command.Unit.Last("Service", "WorkingDirectory").Value == "" &&
+		!strings.Contains(program, "bin/"),
+		shell.IsShell(program) && path.IsAbs(program) && !isSystemDirectory(path.Dir(program)):
+		return refuse("there is no "+quoted(program), "write #!/bin/bash").WarningIf(true)
+	case p.System.Software.Lacks.Has(name) && isSystemDirectory(path.Dir(program)):
+		return refuse(p.System.Name+" has no "+name, "run it in a container, or write it for bash").WarningIf(true).
+			AdviceIf(p.MayGainSoftware() || p.mayInstall(name))
+	}
+	return nil
+}
+
+func (p *pass) checkLineEnds(script *ignition.Entry, command machine.Command) {
+	if script.Contents != nil && strings.Contains(script.Contents.Data, "\r\n") {
+		p.reportAs("program-no-interpreter", script.Contents.At.LinePos(1),
+			"bash takes the carriage returns in %s for part of its commands", script.Path).
+			Also(command.At, "it is run here").Hint("save it with Unix line ends (LF)").WarningIf(true)
+	}
+}
+
+func isSystemDirectory(directory string) bool {
+	return slices.Contains([]string{"/bin", "/sbin", "/usr/bin", "/usr/sbin"}, directory)
+}
+
+func (p *pass) checkProgramExists(word string, command machine.Command) {
+	name, isBare := path.Base(word), !strings.Contains(word, "/")
+	if !p.System.HasFacts || !isBare && !path.IsAbs(word) || command.Direct == nil && command.Guarded {
+		return
+	}
+	ofSystem, software := isBare || isSystemDirectory(path.Dir(word)), p.System.Software
+	if ofSystem && software.Programs.Has(name) || command.Script != nil &&
+		slices.Contains(command.Script.Functions, name) {
+		return
+	}
+	report := func(format string, args ...any) *finding.Draft {
+		return p.reportAs("program-missing", command.At, format, args...)
+	}
+	place := p.Resolve(path.Clean(word))
+	if isBare {
+		place = "/usr/bin/" + name
+	}
+	// A script may set its own PATH, and Flatcar's has /opt/bin.
+	if command.Direct == nil && isBare && !software.Lacks.Has(name) || !isBare && p.mayAppear(place) {
+		return
+	}
+	unsure := command.Guarded || ofSystem && p.MayGainSoftware() || p.Config.Partial || p.mayInstall(name)
+	switch elsewhere := p.writtenElsewhere(place, ""); {
+	case elsewhere != nil && command.Direct == nil && isBare:
+	case elsewhere != nil:
+		report("%s runs %s, but the config writes %s", fileName(command.Unit), word, elsewhere.Path).
+			Also(pathPos(elsewhere), "it is written here").Hint("use one path in both places").AdviceIf(unsure)
+	case ofSystem && software.Lacks.Has(name):
+		report("%s has no %s", p.System.Name, name).Hint("%s", substituteFor(name)).AdviceIf(unsure)
+	case command.Direct == nil:
+	case ofSystem:
+		if meant, isSlip := suggest.Slip(name, software.Programs.All()); isSlip {
+			report("%s is not known to have %s", p.System.Name, word).Hint("did you mean %s?", meant).AdviceIf(true)
+		}
+	case software.Programs.Has(name) && paths.Within(word, "/usr/local"):
+		report("nothing in this config writes %s", word).Hint("the system's own is /usr/bin/%s", name).AdviceIf(true)
+	case p.System.Access(place) == distro.Writable && !p.Config.Partial && !command.Guarded && !p.mayInstall(name):
+		report("nothing in this config writes %s", word).Hint("add it, unless another config or a download brings it").
+			AdviceIf(true)
+	}
+}
+
+func substituteFor(program string) string {
+	switch program {
+	case "wget":
+		return "use curl"
+	case "apt", "apt-get", "dnf", "yum", "apk":
+		return "run the software in a container, or put it into the image"
+	case "crontab", "crond":
+		return "use a timer unit"
+	}
+	return "run it in a container, or put it into the image"
+}
+
+// programsRun holds the name of every program that a unit runs.
+var programsRun = share(func(p *pass) map[string][]machine.Command {
+	return groupBy(p.Commands(), func(command machine.Command) string {
+		name, _ := command.Name()
+		return name
+	})
+})
+
+func (p *pass) runsAny(programs ...string) bool {
+	return slices.ContainsFunc(programs, func(name string) bool { return len(programsRun.of(p)[name]) > 0 })
+}
+
+// mayInstall reports whether a command may put a program in place: it names it, or unpacks or runs what we cannot see.
+func (p *pass) mayInstall(name string) bool {
+	return argumentNames.of(p)[name] || argumentNames.of(p)[""]
+}
+
+var argumentNames = share(func(p *pass) map[string]bool {
+	names := map[string]bool{}
+	for _, command := range p.Commands() {
+		program, arguments := command.Name()
+		file, byShell := command.ScriptFile()
+		_, inline := command.InlineScript()
+		if shell.IsShell(program) && !inline && (!byShell || file == "-") || program == "tar" || program == "unzip" {
+			names[""] = true
+		}
+		if slices.Contains([]string{"curl", "wget", "install", "cp", "mv", "ln", "chmod"}, program) {
+			for _, word := range slices.Concat(arguments, command.Outputs) {
+				names[path.Base(word)] = true
+			}
+		}
+	}
+	return names
+})
+
+// mayChangeMode reports whether the node may give a path another mode than Ignition did.
+func (p *pass) mayChangeMode(place string) bool {
+	return p.mayBeReachedBy("chmod", place) || p.runsAny("setfacl")
+}
+
+// mayChangeOwner is mayChangeMode for the owner.
+func (p *pass) mayChangeOwner(place string) bool { return p.mayBeReachedBy("chown", place) }
+
+func (p *pass) mayBeReachedBy(program, place string) bool {
+	reaches := func(command machine.Command) bool {
+		name, arguments := command.Name()
+		if name == "find" && !slices.Contains(arguments, program) {
+			return false
+		}
+		// The first operand of chmod and chown is no path.
+		first := slices.IndexFunc(arguments, func(word string) bool { return !strings.HasPrefix(word, "-") })
+		if name != "find" {
+			arguments = arguments[first+1:]
+		}
+		return slices.ContainsFunc(arguments, func(word string) bool {
+			known, _, varies := strings.Cut(word, "$")
+			if !path.IsAbs(known) {
+				return varies || path.Base(word) == path.Base(place) || word == "." || strings.HasPrefix(word, "~")
+			}
+			return paths.Within(place, p.Resolve(path.Clean(known))) ||
+				varies && strings.HasPrefix(place, p.Resolve(path.Dir(known)))
+		})
+	}
+	run := programsRun.of(p)
+	return slices.ContainsFunc(capped(slices.Concat(run[program], run["find"])), reaches) ||
+		len(p.TmpfilesAt(place)) > 0
+}
+
+// enforcesSELinux reports whether the system does, and the config leaves it so.
+func (p *pass) enforcesSELinux() bool {
+	return p.System.EnforcesSELinux && p.EntryAt("/etc/selinux/config") == nil && !p.Mentions("/etc/selinux/config") &&
+		!p.runsAny("setenforce") && !slices.ContainsFunc(p.Config.KernelArguments, func(argument ignition.Text) bool {
+		return strings.Contains(argument.Data, "selinux=0") || strings.Contains(argument.Data, "enforcing=0")
+	})
+}

@@ -1,0 +1,95 @@
+package distro
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/syntax/keys"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+)
+
+// Names are lines of names, with spaces between them.
+type Names []string
+
+// Has reports whether the name is among them.
+func (n Names) Has(name string) bool {
+	return slices.ContainsFunc(n, func(line string) bool {
+		return strings.Contains(line, name) && slices.Contains(strings.Fields(line), name)
+	})
+}
+
+// All returns each name.
+func (n Names) All() []string { return strings.Fields(strings.Join(n, " ")) }
+
+// Software is what a system has installed. No list is complete.
+type Software struct {
+	// Programs are well-known ones that it has, and Lacks well-known ones that it does not.
+	Programs Names `json:"programs"`
+	Lacks    Names `json:"lacks"`
+	// Units are those that it has beyond System.Units, Daemons and systemd's own.
+	Units Names `json:"units"`
+	// Daemons are services that take only one ExecStart=, and have it.
+	Daemons Names `json:"daemons"`
+	// ReadInstead gives, for a file of other distributions, the one that this system reads.
+	ReadInstead map[string]string `json:"read_instead"`
+	// SSHD holds the lines of the system's files in sshd_config.d.
+	SSHD map[string][]string `json:"sshd"`
+}
+
+// HasUnit reports whether the system is known to have a unit, or its template.
+func (s *System) HasUnit(name systemd.UnitName) bool {
+	name = name.Template()
+	_, placed := s.Units[name]
+	_, ofSystemd := keys.Of("shipped-units").Lookup("system", string(name))
+	return placed || ofSystemd || name == "default.target" ||
+		s.Software.Units.Has(string(name)) || s.Software.Daemons.Has(string(name))
+}
+
+// HasDaemon reports whether the system's service of that name has its one ExecStart=.
+func (s *System) HasDaemon(name systemd.UnitName) bool {
+	kind, _ := keys.Of("shipped-units").Lookup("system", string(name.Template()))
+	return kind == "daemon" || s.Software.Daemons.Has(string(name.Template()))
+}
+
+// UnitNames returns those of all the units that HasUnit knows, sorted.
+func (s *System) UnitNames() []string {
+	names := slices.Concat(keys.Of("shipped-units").Keys("system"), s.Software.Units.All(), s.Software.Daemons.All())
+	for name := range s.Units {
+		names = append(names, string(name))
+	}
+	slices.Sort(names)
+	return slices.Compact(append(names, "default.target"))
+}
+
+// BootDisk is the layout of the system's image.
+type BootDisk struct {
+	// Device is the name that the disk has on every platform, if there is one.
+	Device     string           `json:"device"`
+	Partitions []StockPartition `json:"partitions"`
+}
+
+// StockPartition is a partition of the image. Its filesystem has the same label.
+type StockPartition struct {
+	Number int    `json:"number"`
+	Label  string `json:"label"`
+	// Format is empty where it differs between releases or does not matter.
+	Format string `json:"format"`
+	Root   bool   `json:"root"`
+}
+
+// Partition returns the one with a label.
+func (d BootDisk) Partition(label string) (StockPartition, bool) {
+	return d.find(func(p StockPartition) bool { return p.Label == label })
+}
+
+// Root returns the partition of the root filesystem.
+func (d BootDisk) Root() (StockPartition, bool) {
+	return d.find(func(p StockPartition) bool { return p.Root })
+}
+
+func (d BootDisk) find(matches func(StockPartition) bool) (StockPartition, bool) {
+	if i := slices.IndexFunc(d.Partitions, matches); i >= 0 {
+		return d.Partitions[i], true
+	}
+	return StockPartition{}, false
+}

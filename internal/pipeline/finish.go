@@ -1,0 +1,107 @@
+package pipeline
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/input/allow"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// A longer line, such as a whole minified config, is no help as an excerpt.
+const maxExcerpt = 400
+
+// source is a file that a finding can point into.
+type source struct {
+	*yamldoc.Document
+	comments []allow.Comment
+	// namedAt are the places that embed a local file.
+	namedAt []diag.Position
+}
+
+type sources map[string]*source
+
+// finish returns the findings that stand, with their excerpts.
+func (r *run) finish() []diag.Finding {
+	files := sources{}
+	for _, doc := range r.files.Documents {
+		files[doc.Name] = &source{Document: doc, comments: allow.Comments(doc.Text)}
+		r.result.Files = append(r.result.Files, doc.Name)
+		r.checkComments(files[doc.Name])
+	}
+	if r.findings.Len() == 0 {
+		return nil
+	}
+	order := slices.Clone(r.result.Files)
+	for _, embed := range r.embeds {
+		doc := embed.Embedded
+		if files[doc.Name] == nil {
+			files[doc.Name], order = &source{Document: doc, comments: allow.Comments(doc.Text)}, append(order, doc.Name)
+		}
+		file := files[doc.Name]
+		file.Private, file.namedAt = file.Private || doc.Private, append(file.namedAt, embed.Pos())
+	}
+	findings := r.findings.Finish(func(found diag.Finding) bool {
+		return slices.Contains(r.Allow, found.Code) || files.accept(found.Code, found.Position)
+	}, order)
+	lastInput := r.result.Files[len(r.result.Files)-1]
+	for i := range findings {
+		found := &findings[i]
+		if file := files[found.File]; file != nil && len(file.namedAt) > 0 {
+			found.Related = append(found.Related, diag.Note{Position: file.namedAt[0],
+				Message: "the file is named here"})
+		}
+		found.Excerpt = files.excerpt(&found.Position, lastInput)
+		for j := range found.Related {
+			found.Related[j].Excerpt = files.excerpt(&found.Related[j].Position, lastInput)
+		}
+	}
+	return findings
+}
+
+func (r *run) checkComments(file *source) {
+	for _, comment := range file.comments {
+		for _, code := range comment.Codes {
+			if _, known := Catalogue().Lookup(code); !known {
+				r.findings.Add(finding.AllowUnknown, diag.Position{File: file.Name, Line: comment.Line},
+					"there is no code %q", yamldoc.Abbreviate(string(code))).
+					Hint("%s", suggest.Hint(string(code), Catalogue().Names(), "a finding ends in its code"))
+			}
+		}
+	}
+}
+
+// accept reports whether a comment accepts a code at a place, or on an item that embeds the place's file.
+func (s sources) accept(code diag.Code, at diag.Position) bool {
+	if s[at.File] == nil {
+		return false
+	}
+	return slices.ContainsFunc(append([]diag.Position{at}, s[at.File].namedAt...), func(at diag.Position) bool {
+		return s[at.File] != nil &&
+			slices.ContainsFunc(s[at.File].comments, func(c allow.Comment) bool { return c.Accepts(code, at.Line) })
+	})
+}
+
+// excerpt returns the line at a position, whose file and column it fills in where they are not known.
+func (s sources) excerpt(at *diag.Position, defaultFile string) string {
+	if at.File == "" {
+		at.File = defaultFile
+	}
+	line := s[at.File].Line(at.Line)
+	if len(line) > maxExcerpt {
+		return ""
+	}
+	if at.Column == 0 && line != "" {
+		at.Column = 1 + len(line) - len(strings.TrimLeft(line, " \t"))
+	}
+	// Findings end up in CI logs.
+	if s[at.File].Private || strings.Contains(line, "password_hash") || strings.Contains(line, "passwordHash") ||
+		!utf8.ValidString(line) {
+		return ""
+	}
+	return line
+}
