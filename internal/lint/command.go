@@ -16,7 +16,8 @@ var commandChecks = []check{
 	{
 		Code: finding.Code{
 			Name: "command-vendor-group", Severity: diag.Warning, Evidence: finding.Booted,
-			Effect: "`usermod` and `gpasswd` edit only `/etc/group`. For a group that the system keeps elsewhere " +
+			Effect: "`usermod`, `useradd` and `gpasswd` edit only `/etc/group`. For a group that the system keeps " +
+				"elsewhere " +
 				"they fail, or change nothing.",
 			Fix: "Use `accounts.memberships`.",
 		},
@@ -33,13 +34,14 @@ var commandChecks = []check{
 	{
 		Code: finding.Code{
 			Name: "command-unfit", Severity: diag.Warning, Evidence: finding.Upstream,
-			Effect: "The command cannot work in a unit here: `dnf install` on an image that is read-only, or " +
-				"`docker -it` without a terminal.",
-			Fix: "Use `rpm-ostree install`; drop `-it`.",
+			Effect: "The command cannot work in a unit here: `dnf install` on an image that is read-only, " +
+				"`docker -it` without a terminal, or `systemctl --user` as root. `podman run -d` in a simple service " +
+				"is advice.",
+			Fix: "Follow the hint.",
 		},
 		onNode: func(p *pass) {
 			for _, command := range p.Commands() {
-				if !command.Guarded && !hasOwnView(command.Unit) {
+				if !command.Guarded && !p.hasOwnView(command.Unit) {
 					p.checkFit(command)
 				}
 			}
@@ -49,10 +51,11 @@ var commandChecks = []check{
 
 func vendorGroupCommands(p *pass) {
 	// A config that copies the vendor's line to /etc/group first knows what it is doing.
-	if !p.runsAny("usermod", "gpasswd") || p.Mentions("/etc/group") {
+	run := programsRun.of(p)
+	if !p.runsAny("usermod", "useradd", "gpasswd") || p.Mentions("/etc/group") {
 		return
 	}
-	for _, command := range slices.Concat(programsRun.of(p)["usermod"], programsRun.of(p)["gpasswd"]) {
+	for _, command := range slices.Concat(run["usermod"], run["useradd"], run["gpasswd"]) {
 		program, arguments := command.Name()
 		if len(arguments) < 2 {
 			continue
@@ -117,7 +120,7 @@ func (p *pass) unlocksSystem() bool {
 func readOnlyCommands(p *pass) {
 	for _, command := range p.Commands() {
 		for _, word := range writtenBy(command) {
-			if !path.IsAbs(word) || !machine.IsLiteral(word) || command.Guarded || hasOwnView(command.Unit) {
+			if !path.IsAbs(word) || !machine.IsLiteral(word) || command.Guarded || p.hasOwnView(command.Unit) {
 				continue
 			}
 			place := p.Resolve(path.Clean(word))
@@ -144,6 +147,19 @@ func (p *pass) checkFit(command machine.Command) {
 		}) && !p.unlocksSystem():
 		p.report(command.At, "%s cannot install packages on %s, whose /usr is read-only", program, p.System.Name).
 			Hint("use rpm-ostree install, or put the package into the image")
+	case program == "systemctl" && slices.Contains(arguments, "--user") && !command.Unit.Manager.IsUsers &&
+		command.Unit.Last("Service", "User").Value == "" && !p.Mentions("XDG_RUNTIME_DIR") &&
+		!slices.ContainsFunc(arguments, func(word string) bool {
+			return strings.HasPrefix(word, "-M") || strings.HasPrefix(word, "--machine")
+		}):
+		p.report(command.At, "systemctl --user finds no user's systemd in a unit of the system's").
+			Hint("add --machine USER@")
+	case program == "podman" && command.Direct != nil && command.Setting.Key == "ExecStart" &&
+		serviceType(command.Unit) == "simple" &&
+		len(arguments) > 1 && arguments[0] == "run" && (arguments[1] == "-d" || arguments[1] == "--detach") &&
+		command.Unit.Last("Service", "RemainAfterExit").Value == "":
+		p.report(command.At, "podman -d exits at once, and systemd then stops the service").
+			Hint("drop -d, or write a Quadlet").AdviceIf(true)
 	case program == "docker" && len(arguments) > 0 && (arguments[0] == "run" || arguments[0] == "exec") &&
 		command.Unit.Last("Service", "StandardInput").Value == "":
 		// Only the options before the first operand or value are surely Docker's own.

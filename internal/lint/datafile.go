@@ -26,7 +26,8 @@ var dataFileChecks = []check{
 		Code: finding.Code{
 			Name: "systemd-setting-invalid", Severity: diag.Warning, Evidence: finding.Compared,
 			Effect: "networkd, resolved, journald, logind, timesyncd, udev or systemd itself ignores the line: " +
-				"it stands before its section, or its key or value is unknown. A `.network` file without `[Match]` " +
+				"it stands before its section, or its key or value is unknown. A `.network` or `.link` file without " +
+				"`[Match]`, or that sorts after the system's default, " +
 				"is ignored whole.",
 			Fix: "Follow the hint.",
 		},
@@ -115,6 +116,7 @@ func (p *pass) checkDaemonFile(entry machine.Entry, name string, isWhole bool) {
 		return
 	}
 	settings := systemd.Parse(text.Data)
+	fallback := map[string]string{"link": "99-default.link", "network": "zz-default.network"}[name]
 	has := func(section, key string) bool {
 		return slices.ContainsFunc(settings, func(s systemd.Setting) bool {
 			return s.Section == section && strings.HasPrefix(s.Key, key)
@@ -122,7 +124,11 @@ func (p *pass) checkDaemonFile(entry machine.Entry, name string, isWhole bool) {
 	}
 	switch {
 	case len(settings) == 0:
-	case (name == "network" || name == "link") && !has("Match", ""):
+	case fallback != "" && path.Base(entry.Place) > fallback && p.EntryAt(networkdDirectory+"/"+fallback) == nil:
+		p.report(pathPos(entry.Entry), "%s is never used: the system's %s sorts first, and matches every interface",
+			path.Base(entry.Place), fallback).
+			Hint("start its name with a number, as in 10-%s", path.Base(entry.Place))
+	case fallback != "" && !has("Match", ""):
 		p.report(pathPos(entry.Entry), "%s is ignored: it matches no interface", path.Base(entry.Place)).
 			Hint("add [Match], with a name or an address")
 	case name == "netdev" && (!has("NetDev", "Name") || !has("NetDev", "Kind")):

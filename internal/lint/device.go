@@ -56,6 +56,23 @@ var deviceChecks = []check{
 	},
 	{
 		Code: finding.Code{
+			Name: "device-ambiguous", Severity: diag.Warning, Evidence: finding.Upstream,
+			Effect: "Partitions on two disks have one label, and the config uses it. udev links it to either.",
+			Fix:    "Give each a label of its own.",
+		},
+		onNode: func(p *pass) {
+			for _, device := range devices.of(p).Devices {
+				if first := devices.of(p).Find(device.Path); first != device && device.Stage == disks.Partitioning &&
+					slices.ContainsFunc(first.Uses, func(use *disks.Use) bool { return use.Path == device.Path }) &&
+					first.At != device.At {
+					p.report(device.At.Pos(), "%s may lead to either of two partitions", device.Path).
+						Also(first.At.Pos(), "the other").Hint("give each a label of its own")
+				}
+			}
+		},
+	},
+	{
+		Code: finding.Code{
 			Name: "raid-too-few", Severity: diag.Error, Assumed: true, Evidence: finding.Compared,
 			Effect: "The level needs more devices than the array has beside its spares. Ignition fails.",
 			Fix:    "Add devices, or use another level.",
@@ -111,7 +128,7 @@ func unknownDevices(p *pass) {
 				return (u.Stage == disks.Running) == (use.Stage == disks.Running)
 			})
 			isNamesake := other == name && otherDirectory != directory &&
-				!(directory == "/dev/" && strings.HasPrefix(name, "md"))
+				(directory != "/dev/" || !strings.HasPrefix(name, "md"))
 			if device.Stage < use.Stage && isUnused && (isNamesake ||
 				otherDirectory == directory && areNear(name, other)) {
 				p.report(use.At.Pos(), "this config makes no %s before it is needed, but it makes %s", use.Path,
@@ -135,7 +152,7 @@ func devicesUsedTwice(p *pass) {
 	first := map[string]*disks.Use{}
 	for _, use := range devices.of(p).Uses {
 		name := use.Path
-		if use.Device != nil {
+		if use.Device != nil && use.Device == devices.of(p).Find(use.Device.Path) {
 			name = use.Device.Path
 		}
 		switch earlier := first[name]; {

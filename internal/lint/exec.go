@@ -24,7 +24,7 @@ var execChecks = []check{
 		},
 		onNode: func(p *pass) {
 			for _, command := range p.directCommands() {
-				if word := shellSyntaxIn(command); word != "" {
+				if word := shellSyntaxIn(command); word != "" && !p.isMadeAsItStands(word, command.Unit) {
 					p.report(command.At, "systemd runs no shell, so %s has no special meaning here", quoted(word)).
 						Hint("write %s=/bin/sh -c '...'", command.Setting.Key).
 						AdviceIf(command.Guarded && (word == "||" || word[0] == '2'))
@@ -36,13 +36,15 @@ var execChecks = []check{
 		Code: finding.Code{
 			Name: "exec-expansion", Severity: diag.Warning, Evidence: finding.Booted,
 			Effect: "systemd replaces `%x` and `${name}` before the program starts, so a format for `date` or a " +
-				"variable of the shell's is lost. It does not replace `$NAME` within a word.",
+				"variable of the shell's is lost. It does not replace `$NAME` within a word, and `%h` is root's home " +
+				"whatever `User=` says.",
 			Fix: "Write `%%` and `$${name}` for the program's, and `${NAME}` for systemd's.",
 		},
 		onNode: func(p *pass) {
 			for _, command := range p.directCommands() {
 				p.checkExpansion(command)
 			}
+			p.checkHomeSpecifiers()
 		},
 	},
 	{
@@ -96,6 +98,16 @@ func shellSyntaxIn(command machine.Command) string {
 	return ""
 }
 
+// isMadeAsItStands reports whether a word is the name of a directory with a star in it, which a unit makes or mounts.
+func (p *pass) isMadeAsItStands(word string, unit *machine.Unit) bool {
+	makes := func(other machine.Command) bool {
+		return strings.Contains(other.Setting.Value, "mkdir") && slices.Contains(other.Words, word)
+	}
+	mounts := func(mount *machine.Mount) bool { return mount.Source == word || mount.Where == word }
+	return strings.Contains(word, "*") &&
+		(slices.ContainsFunc(capped(commandsByUnit.of(p)[unit]), makes) || slices.ContainsFunc(p.Mounts(), mounts))
+}
+
 func isShellWord(program string) bool {
 	return slices.Contains([]string{"cd", "export", "source", "exec", "eval", "set", "if", "for", "while", "until",
 		"[[", "exit"}, program)
@@ -111,6 +123,25 @@ var (
 	})
 )
 
+type unitVariable struct {
+	unit *machine.Unit
+	name string
+}
+
+// environments holds each variable that a unit sets with Environment=.
+var environments = share(func(p *pass) map[unitVariable]bool {
+	set := map[unitVariable]bool{}
+	for _, unit := range p.Written() {
+		for _, setting := range unit.List("Service", "Environment") {
+			for _, word := range systemd.Words(setting.Value) {
+				name, _, _ := strings.Cut(word, "=")
+				set[unitVariable{unit, name}] = true
+			}
+		}
+	}
+	return set
+})
+
 func (p *pass) checkExpansion(command machine.Command) {
 	line := command.Setting.Value
 	if strings.Contains(line, "date") && dateFormat().MatchString(line) {
@@ -121,13 +152,7 @@ func (p *pass) checkExpansion(command machine.Command) {
 	if !strings.Contains(line, "$") || strings.Contains(command.Direct.Prefix, ":") {
 		return
 	}
-	isSet := func(name string) bool {
-		return slices.ContainsFunc(command.Unit.List("Service", "Environment"), func(s machine.Setting) bool {
-			return slices.ContainsFunc(systemd.Words(s.Value), func(word string) bool {
-				return strings.HasPrefix(word, name+"=")
-			})
-		})
-	}
+	isSet := func(name string) bool { return environments.of(p)[unitVariable{command.Unit, name}] }
 	if text, isScript := command.InlineScript(); isScript {
 		script, _ := shell.Parse(text)
 		for _, match := range bracedVariable().FindAllStringSubmatch(line, -1) {
@@ -147,6 +172,22 @@ func (p *pass) checkExpansion(command machine.Command) {
 			p.report(command.At, "systemd leaves $%s as it is within a word", match[1]+match[2]).
 				Hint("write ${%s}", match[1]+match[2])
 			return
+		}
+	}
+}
+
+func (p *pass) checkHomeSpecifiers() {
+	for _, unit := range p.Written() {
+		user := unit.Last("Service", "User").Value
+		if unit.Manager.IsUsers || slices.Contains([]string{"", "root", "0"}, user) {
+			continue
+		}
+		for _, setting := range unit.Settings {
+			if setting.Section == "Service" && strings.Contains(systemd.Specifiers(setting.Value), "h") &&
+				strings.Contains(setting.Value, "%h/") {
+				p.report(setting.Pos(), "in a unit of the system's, %%h is /root, and not the home of %s", user).
+					Hint("write the path out")
+			}
 		}
 	}
 }

@@ -55,6 +55,23 @@ var formatChecks = []check{
 	},
 	{
 		Code: finding.Code{
+			Name: "mkfs-option", Severity: diag.Warning, Evidence: finding.Compared,
+			Effect: "`options` are arguments for mkfs, which takes one without a dash for a device, and fails.",
+			Fix:    "Put an option of the mount under `mount_options`.",
+		},
+		onNode: func(p *pass) {
+			for _, format := range p.Config.Storage.Formats {
+				// btrfs takes further devices there.
+				if len(format.Options) > 0 && strings.IndexAny(format.Options[0].Data, "-/$") != 0 &&
+					format.Options[0].Data != "" {
+					p.report(format.Options[0].At.Pos(), "mkfs fails on the argument %s",
+						quoted(format.Options[0].Data)).Hint("move it to mount_options")
+				}
+			}
+		},
+	},
+	{
+		Code: finding.Code{
 			Name: "section-unused", Severity: diag.Warning, Evidence: finding.Upstream,
 			Effect: "The item makes nothing: `boot_device` without a way to unlock or devices to mirror, a disk " +
 				"without partitions, a filesystem without a format, swap that nothing turns on. Only the first is a " +
@@ -102,17 +119,15 @@ func fstabFault(fields []string) string {
 // stockPartition returns the partition of the image that a device names by a label.
 func (p *pass) stockPartition(device string) (distro.StockPartition, bool) {
 	directory, label := path.Split(device)
-	rewritten := slices.ContainsFunc(p.Config.Storage.Disks, func(disk ignition.Disk) bool {
+	stock, isStock := p.System.BootDisk.Partition(label)
+	movesIt := func(disk ignition.Disk) bool {
 		return slices.ContainsFunc(disk.Partitions, func(partition ignition.Partition) bool {
-			stock, _ := p.System.BootDisk.Partition(label)
-			return partition.Label == label && (disk.WipeTable || partition.Number != stock.Number ||
-				!isDefault(partition.StartMiB))
+			return partition.Label == label &&
+				(disk.WipeTable || partition.Number != stock.Number || !isDefault(partition.StartMiB))
 		})
-	})
-	if directory != disks.ByLabel && directory != disks.ByPartitionLabel || rewritten {
-		return distro.StockPartition{}, false
 	}
-	return p.System.BootDisk.Partition(label)
+	return stock, isStock && (directory == disks.ByLabel || directory == disks.ByPartitionLabel) &&
+		!slices.ContainsFunc(p.Config.Storage.Disks, movesIt)
 }
 
 func missingWipes(p *pass) {
@@ -152,7 +167,7 @@ func lostRoot(p *pass) {
 	}
 	for _, format := range storage.Formats {
 		// An option of mkfs may set the label.
-		if format.Wipe && isRoot(format.Device) && format.At.Get("options") == nil {
+		if format.Wipe && isRoot(format.Device) && len(format.Options) == 0 {
 			wipes = append(wipes, format.Origin)
 		}
 	}

@@ -132,7 +132,7 @@ func (p *pass) topmostOfRoot(entry machine.Entry, home *machine.Home) (top strin
 		// Ignition makes these as the user when it writes keys.
 		forKeys := paths.Within(home.Place+"/.ssh/authorized_keys.d", ancestor) &&
 			(home.Item == nil || len(home.Item.SSHKeys) > 0)
-		if declared == nil && !forKeys || declared != nil && declared.User == (ignition.Owner{}) {
+		if !forKeys && (declared == nil || declared.User == (ignition.Owner{})) {
 			top = ancestor
 		}
 	}

@@ -185,7 +185,7 @@ func (f iniFormat) keyFault(setting systemd.Setting) iniFault {
 		// No release will have a key that does not look like one.
 		fault.unsure = 'A' <= key[0] && key[0] <= 'Z' && !strings.ContainsAny(key, "_-.:") || isPlaceholder(key)
 		for _, section := range f.sections {
-			if meant, isNear := suggest.Key(key, f.keysOf(section)); isNear && suggest.OneSlipApart(meant, key) {
+			if meant, isSlip := suggest.Slip(key, f.keysOf(section)); isSlip {
 				fault.hint, fault.unsure = fmt.Sprintf("did you mean %s=, in [%s]?", meant, section), false
 			}
 		}

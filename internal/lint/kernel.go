@@ -73,12 +73,12 @@ var sysctlModules = [][2]string{
 	{"net.ipv4.vs.", "ip_vs"}, {"net.sctp.", "sctp"}, {"net.mpls.", "mpls_router"},
 }
 
-// sysctlsOfSystemd gives the file of systemd's that sets a key.
-var sysctlsOfSystemd = map[string]string{
-	"kernel.sysrq": "50-default.conf", "net.core.default_qdisc": "50-default.conf",
-	"net.ipv4.ping_group_range":       "50-default.conf",
-	"net.ipv4.conf.default.rp_filter": "50-default.conf", "kernel.core_pattern": "50-coredump.conf",
-	"kernel.pid_max": "50-pid-max.conf",
+// sysctlsOfSystemd gives the file of systemd's that sets a key, and its value.
+var sysctlsOfSystemd = map[string]struct{ file, value string }{
+	"kernel.sysrq":           {"50-default.conf", "16"},
+	"net.core.default_qdisc": {"50-default.conf", "fq_codel"},
+	"kernel.core_pattern":    {"50-coredump.conf", ""},
+	"kernel.pid_max":         {"50-pid-max.conf", "4194304"},
 }
 
 var checkSysctls = jointly(func(p *pass) {
@@ -103,9 +103,10 @@ var checkSysctls = jointly(func(p *pass) {
 				refuse("the kernel has no %s", key).Hint("did you mean %s?", meant)
 			case len(value) > 2 && value[0] == '"' && '0' <= value[1] && value[1] <= '9':
 				refuse("the quotes go to the kernel as part of the value, which it refuses").Hint("remove them")
-			case stock > path.Base(entry.Place) && p.EntryAt("/etc/sysctl.d/"+stock) == nil:
-				refuse("the system's %s sorts after this file, and sets %s again", stock, key).
-					Hint("start this file's name with 90-").AdviceIf(true)
+			case stock.file > path.Base(entry.Place) && value != stock.value &&
+				p.EntryAt("/etc/sysctl.d/"+stock.file) == nil:
+				refuse("the system's %s sorts after this file, and sets %s again", stock.file, key).
+					Hint("start this file's name with 90-").AdviceIf(key == "kernel.pid_max")
 			case module >= 0 && !told[sysctlModules[module][1]] && !p.mayLoadEarly(sysctlModules[module][1]):
 				name := sysctlModules[module][1]
 				told[name] = true

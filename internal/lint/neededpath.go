@@ -66,7 +66,7 @@ type neededPath struct {
 var neededPaths = share(func(p *pass) (needs []neededPath) {
 	add := func(need neededPath, written string) {
 		if path.IsAbs(written) && !strings.ContainsAny(written, "%$*?") && !isPlaceholder(written) &&
-			!hasOwnView(need.unit) {
+			!p.hasOwnView(need.unit) {
 			need.place = p.Resolve(path.Clean(written))
 			needs = append(needs, need)
 		}

@@ -62,7 +62,12 @@ func (p *pass) checkStockPartitions(disk ignition.Disk) {
 	for _, partition := range disk.Partitions {
 		for _, stock := range p.System.BootDisk.Partitions {
 			switch {
-			case stock.Number != partition.Number || partition.WipeEntry || partition.Deleted:
+			case stock.Number != partition.Number || partition.WipeEntry:
+			case partition.Deleted:
+				p.report(partition.At.Near("number").Pos(),
+					"partition %d of the boot disk is %s, which Ignition does not delete unasked", stock.Number,
+					stock.Label).
+					Hint("add wipe_partition_entry: true").WarningIf(stock.Number < 3)
 			case partition.Label != "" && partition.Label != stock.Label:
 				// The first two differ between architectures.
 				p.report(partition.At.Near("number").Pos(),

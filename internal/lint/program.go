@@ -80,7 +80,7 @@ var checkPrograms = jointly(func(p *pass) {
 	judged := map[*ignition.Entry]bool{}
 	for _, command := range p.Commands() {
 		words := command.Unwrapped()
-		if len(words) == 0 || !machine.IsLiteral(words[0]) || hasOwnView(command.Unit) || isPlaceholder(words[0]) ||
+		if len(words) == 0 || !machine.IsLiteral(words[0]) || p.hasOwnView(command.Unit) || isPlaceholder(words[0]) ||
 			command.Direct != nil && (strings.Contains(command.Direct.Prefix, "|") || isShellWord(words[0])) {
 			continue
 		}
@@ -99,9 +99,15 @@ var checkPrograms = jointly(func(p *pass) {
 })
 
 // hasOwnView reports whether paths mean something else to the unit than to the node.
-func hasOwnView(unit *machine.Unit) bool {
-	return hasSetting(unit, "RootDirectory", "RootImage", "ExecSearchPath", "Bind", "Extension", "MountImages")
-}
+func (p *pass) hasOwnView(unit *machine.Unit) bool { return unitsWithOwnView.of(p)[unit] }
+
+var unitsWithOwnView = share(func(p *pass) map[*machine.Unit]bool {
+	own := map[*machine.Unit]bool{}
+	for _, unit := range p.Written() {
+		own[unit] = hasSetting(unit, "RootDirectory", "RootImage", "ExecSearchPath", "Bind", "Extension", "MountImages")
+	}
+	return own
+})
 
 // isCertain reports whether the boot will reach the command, and suffer from its failure.
 func (p *pass) isCertain(command machine.Command) bool {

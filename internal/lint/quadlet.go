@@ -69,7 +69,7 @@ var quadletChecks = []check{
 		Code: finding.Code{
 			Name: "container-value", Severity: diag.Warning, Evidence: finding.Upstream,
 			Effect: "The service is generated, but Podman refuses the value: a comment after it, a port that is " +
-				"none, or a port below 1024 for a user's container.",
+				"none, a port below 1024 for a user's container, or a short image name with `AutoUpdate=`.",
 			Fix: "Follow the hint.",
 		},
 		onNode: eachQuadlet((*pass).checkContainerValues),
@@ -209,6 +209,17 @@ func misplacedQuadlets(p *pass) {
 	})(p)
 }
 
+var enablingCommands = share(func(p *pass) map[systemd.UnitName]machine.Command {
+	enabling := map[systemd.UnitName]machine.Command{}
+	for _, command := range programsRun.of(p)["systemctl"] {
+		verb, names := systemctlUnits(command)
+		for i := 0; verb == "enable" && i < len(names); i++ {
+			enabling[names[i]] = command
+		}
+	}
+	return enabling
+})
+
 func (p *pass) checkQuadletStarts(unit *machine.Unit) {
 	installed := len(installedBy(unit)) > 0
 	pulledIn := namedUnits.of(p)[unit.Name.Template()] || namedUnits.of(p)[systemd.UnitName(unit.Quadlet.File)]
@@ -221,13 +232,10 @@ func (p *pass) checkQuadletStarts(unit *machine.Unit) {
 			AdviceIf(installed || pulledIn || !unit.Defined || !isWorkload)
 		return
 	}
-	for _, command := range programsRun.of(p)["systemctl"] {
-		if verb, names := systemctlUnits(command); verb == "enable" && slices.Contains(names, unit.Name) &&
-			!unit.Manager.IsUsers {
-			p.report(command.At, "systemctl refuses to enable %s, which Quadlet generates", unit.Name).
-				Hint("use systemctl start, and %s", hint).AdviceIf(command.Guarded)
-			return
-		}
+	if command, enables := enablingCommands.of(p)[unit.Name]; enables && !unit.Manager.IsUsers {
+		p.report(command.At, "systemctl refuses to enable %s, which Quadlet generates", unit.Name).
+			Hint("use systemctl start, and %s", hint).AdviceIf(command.Guarded)
+		return
 	}
 	if isWorkload && unit.Defined && !installed && !pulledIn && !unit.Name.IsTemplate() && !misreadUnits.of(p)[unit] &&
 		!p.mayBeStarted(unit) {
@@ -236,6 +244,20 @@ func (p *pass) checkQuadletStarts(unit *machine.Unit) {
 }
 
 func (p *pass) checkContainerValues(unit *machine.Unit) {
+	image := unit.Last("Container", "Image")
+	registry, _, hasPath := strings.Cut(image.Value, "/")
+	isShort := image.Value != "" && machine.QuadletSection(image.Value) == "" && !isPlaceholder(image.Value) &&
+		!strings.Contains(image.Value, "%") &&
+		(!hasPath || !strings.ContainsAny(registry, ".:") && registry != "localhost")
+	if isShort && unit.Last("Container", "AutoUpdate").Value == "registry" {
+		p.report(image.Pos(), "Podman refuses AutoUpdate=registry for an image without its registry").
+			Hint("write the whole name, as in docker.io/library/NAME")
+	}
+	if user := unit.Last("Service", "User"); user.Value != "" && user.Value != "root" && !unit.Manager.IsUsers {
+		p.report(user.Pos(), "Podman does not support User= in the [Service] of a Quadlet").
+			Hint("put the file into that user's ~/.config/containers/systemd, or use User= in [Container]").
+			AdviceIf(true)
+	}
 	for _, setting := range unit.Settings {
 		isOneWord := slices.Contains([]string{"Image", "PublishPort", "Network", "ContainerName", "Volume",
 			"AutoUpdate", "Pull"}, setting.Key)

@@ -98,6 +98,7 @@ var settingPlaces = []settingPlace{
 	{"/etc/ld.so.conf.d", ".conf", "ldconfig", modeRule{}},
 	{"/etc/udev/rules.d", "", "udev", modeRule{}},
 	{systemd.UnitDirectory, "", "systemd", modeRule{}},
+	{"/etc/sysconfig/network-scripts", "", "ifcfg-rh", modeRule{}},
 	{"/etc/netplan", "", "netplan", modeRule{}},
 	{"/etc/cron.d", "", "crond", modeRule{}},
 	{"/etc/cron.daily", "", "crond", modeRule{}},
@@ -155,8 +156,9 @@ var alternatives = map[string]string{
 	"zincati":          "remove it; Flatcar's updates are set in /etc/flatcar/update.conf",
 	"update_engine":    "remove it; the updates of Fedora CoreOS are set in " + zincatiDirectory,
 	"crond":            "use a timer unit", "systemd-timesyncd": "configure chrony in /etc/chrony.conf",
-	"netplan": "configure NetworkManager, or systemd-networkd on Flatcar",
-	"ifup":    "configure NetworkManager, or systemd-networkd on Flatcar",
+	"ifcfg-rh": "write a profile into " + keyfileDirectory + ", or a .network file on Flatcar",
+	"netplan":  "configure NetworkManager, or systemd-networkd on Flatcar",
+	"ifup":     "configure NetworkManager, or systemd-networkd on Flatcar",
 }
 
 func (p *pass) checkSettingFile(entry machine.Entry, place settingPlace) {

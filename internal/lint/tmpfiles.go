@@ -69,7 +69,7 @@ func (p *pass) tmpfilesFault(fields []string) string {
 		strings.TrimPrefix(fields[5], "~")
 	_, modeErr := strconv.ParseUint(mode, 8, 12)
 	switch age = age[strings.LastIndex(age, ":")+1:]; {
-	case kind == "" || !strings.Contains("fFwdDevqQpLcbCxXrRzZtThHaAmkK", kind[:1]) ||
+	case kind == "" || !strings.ContainsAny(kind[:1], "fFwdDevqQpLcbCxXrRzZtThHaAmkK") ||
 		strings.Trim(kind[1:], "+!-=~^$?") != "":
 		return quoted(kind) + " is no type"
 	case !path.IsAbs(place) && !strings.HasPrefix(place, "%"):

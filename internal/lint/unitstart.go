@@ -194,7 +194,12 @@ func linksThatPresetsRemove(p *pass) {
 			continue
 		}
 		unit := p.Unit(systemd.UnitName(path.Base(entry.Place)))
-		if unit != nil && unit.Defined && unit.Enabled == nil && !hasPresets.of(p) {
+		if unit == nil || unit.Enabled != nil || hasPresets.of(p) {
+			continue
+		}
+		// A preset may enable a unit of the system's that the config replaces.
+		if p.System.Software.Disabled.Has(string(unit.Name.Template())) ||
+			unit.Defined && !unit.FromFstab && !p.System.HasUnit(unit.Name) {
 			p.report(pathPos(entry.Entry), "the first boot of %s removes this link, as no preset enables %s",
 				p.System.Name, unit.Name).
 				Hint("list the unit under systemd.units with enabled: true")

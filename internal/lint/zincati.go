@@ -2,6 +2,7 @@ package lint
 
 import (
 	"errors"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,14 +17,19 @@ import (
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
-const zincatiDirectory = "/etc/zincati/config.d"
+const (
+	zincatiDirectory = "/etc/zincati/config.d"
+	// zincatiDefault is Zincati's own file with the strategy.
+	zincatiDefault = "30-updates-strategy.toml"
+)
 
 var zincatiChecks = []check{
 	{
 		Code: finding.Code{
 			Name: "zincati-invalid", Severity: diag.Warning, Evidence: finding.Upstream,
 			Effect: "Zincati exits on a file that is not TOML or has a value that it refuses, so the node gets no " +
-				"updates. It ignores a key that it does not know, and windows without their strategy.",
+				"updates. It ignores a key that it does not know, windows without their strategy, and a strategy in " +
+				"a file that sorts before its own.",
 			Fix: "Follow the hint.",
 		},
 		onNode: checkZincati,
@@ -89,6 +95,12 @@ func checkZincati(p *pass) {
 		if p.System.Software.Lacks.Has("zincati") || !whole || !p.readZincatiFile(text, &file) {
 			allSeen = false
 			continue
+		}
+		if given := file.Updates.Strategy; given != "" && given != "immediate" &&
+			path.Base(entry.Place) < zincatiDefault {
+			p.report(lineWith(text, "strategy"), "the system's %s sorts after this file, and sets the strategy back",
+				zincatiDefault).
+				Hint("start this file's name with 55-").AdviceIf(p.EntryAt(zincatiDirectory+"/"+zincatiDefault) != nil)
 		}
 		if file.Updates.Strategy != "" {
 			strategy, strategyAt = file.Updates.Strategy, lineWith(text, "strategy")

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -16,6 +17,8 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/dev/specgen"
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
 func TestMain(m *testing.M) {
@@ -147,4 +150,23 @@ func TestTheOrderOfMountsDoesNotChangeTheBytes(t *testing.T) {
 			t.Fatal(diff)
 		}
 	})
+}
+
+// Our own units and scripts are hand-written once they come back as Ignition, and have to stand every check then.
+func TestWhatIsRenderedHasNoFindingThatItsSpecLacks(t *testing.T) {
+	for seed := range uint64(40) {
+		for _, name := range []string{"fcos", "flatcar", "openshift:4.18"} {
+			target, _ := distro.ParseTarget(name)
+			options := Options{Target: target, OnNode: true}
+			run := func(text string) *Result {
+				return mustRun(t, options, load.Source{Name: "spec", Reader: strings.NewReader(text)})
+			}
+			rendered := run(specgen.Generate(seed).Spec)
+			for _, found := range run(string(rendered.Ignition)).Findings {
+				if !slices.ContainsFunc(rendered.Findings, func(f diag.Finding) bool { return f.Code == found.Code }) {
+					t.Errorf("seed %d on %s: %v", seed, name, found)
+				}
+			}
+		}
+	}
 }

@@ -27,8 +27,44 @@ type layer struct {
 }
 
 // under returns what Ignition makes of the layer with a child merged into it.
+//
+// Ignition's merge is slow for each item that it copies, so the files and units that the child does not name go around
+// it.
 func (l layer) under(child layer) layer {
-	return layer{v3_6.Merge(l.raw, child.raw), overlay(l.tree, child.tree)}
+	named, theirs := map[string]bool{}, child.raw.Storage
+	for _, file := range theirs.Files {
+		named[file.Path] = true
+	}
+	for _, directory := range theirs.Directories {
+		named[directory.Path] = true
+	}
+	for _, link := range theirs.Links {
+		named[link.Path] = true
+	}
+	for _, unit := range child.raw.Systemd.Units {
+		named[unit.Name] = true
+	}
+	files := setAside(&l.raw.Storage.Files, func(file *types.File) bool { return !named[file.Path] })
+	units := setAside(&l.raw.Systemd.Units, func(unit *types.Unit) bool { return !named[unit.Name] })
+	merged := v3_6.Merge(l.raw, child.raw)
+	merged.Storage.Files, merged.Systemd.Units = append(files, merged.Storage.Files...),
+		append(units, merged.Systemd.Units...)
+	return layer{merged, overlay(l.tree, child.tree)}
+}
+
+// setAside takes the items that match out of a list, whose array it leaves as it is.
+func setAside[T any](list *[]T, matches func(*T) bool) []T {
+	aside := make([]T, 0, len(*list)+1)
+	var rest []T
+	for i := range *list {
+		if item := &(*list)[i]; matches(item) {
+			aside = append(aside, *item)
+		} else {
+			rest = append(rest, *item)
+		}
+	}
+	*list = rest
+	return aside
 }
 
 // Node returns the config that the node gets: this one with the children that are embedded in it.
@@ -62,6 +98,7 @@ func (f *family) render(parent layer, generation int) layer {
 	if references.Replace.Source != nil {
 		return f.child(references.Replace, at.Near("replace"), generation)
 	}
+	parent.raw.Ignition.Config.Merge = nil
 	for i, reference := range references.Merge {
 		parent = parent.under(f.child(reference, at.Near("merge").Item(i), generation))
 	}
@@ -150,15 +187,20 @@ func overlay(parent, child *yamldoc.Node) *yamldoc.Node {
 
 func overlayItems(parent, child *yamldoc.Node) *yamldoc.Node {
 	identity := func(item *yamldoc.Node) string { return item.Near("name", "device", "path", "label").Text() }
-	both, places := *parent, map[string]int{}
+	both, others := *parent, map[string]*yamldoc.Node{}
+	for _, item := range child.Items {
+		others[identity(item)] = item
+	}
+	delete(others, "")
 	both.Items = slices.Clone(parent.Items)
 	for i, item := range parent.Items {
-		places[identity(item)] = i
+		if other := others[identity(item)]; other != nil {
+			both.Items[i] = overlay(item, other)
+			delete(others, identity(item))
+		}
 	}
 	for _, item := range child.Items {
-		if i, known := places[identity(item)]; known && identity(item) != "" {
-			both.Items[i] = overlay(both.Items[i], item)
-		} else {
+		if identity(item) == "" || others[identity(item)] != nil {
 			both.Items = append(both.Items, item)
 		}
 	}

@@ -130,7 +130,7 @@ func checkWrapper(machineConfig *yamldoc.Node, findings *finding.List) {
 		key, value := pair.Key.Value, pair.Value
 		meant, isNear := suggest.Nearest(key, known)
 		switch {
-		case slices.Contains(Keys(), key) && !isNear:
+		case !isNear && slices.Contains(Keys(), key):
 			findings.Add(finding.UnknownKey, pair.Key.Pos(), "Kubernetes drops spec.%s", key).
 				Hint("indent it under spec.config").WarningIf(true)
 		case isNear && meant != key:

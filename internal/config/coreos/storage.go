@@ -33,8 +33,9 @@ func (d *decoder) storage(raw types.Storage) (storage ignition.Storage) {
 		})
 	}
 	for _, filesystem := range raw.Filesystems {
+		origin := d.origins.find(formats, filesystem.Device)
 		storage.Formats = append(storage.Formats, ignition.Format{
-			Origin: d.origins.find(formats, filesystem.Device), Device: filesystem.Device,
+			Origin: origin, Options: listed(filesystem.Options, origin.At, "options"), Device: filesystem.Device,
 			Type: value(filesystem.Format), Path: value(filesystem.Path), Label: filesystem.Label,
 			Wipe: value(filesystem.WipeFilesystem),
 		})

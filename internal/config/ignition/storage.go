@@ -51,5 +51,7 @@ type Format struct {
 	Device, Type, Path string
 	// Label is nil where any label will do.
 	Label *string
-	Wipe  bool
+	// Options are the arguments for mkfs.
+	Options []Text
+	Wipe    bool
 }

@@ -44,7 +44,7 @@ var diskFaults = []func(*layout, dice){
 	func(l *layout, _ dice) {
 		l.partition(l.array("upper", "raid1", "/dev/loop3", "/dev/loop4"), "{label: late}")
 	},
-	func(l *layout, d dice) { l.array("upper", "raid1", l.encrypt("lower", "/dev/loop3"), "/dev/loop4") },
+	func(l *layout, _ dice) { l.array("upper", "raid1", l.encrypt("lower", "/dev/loop3"), "/dev/loop4") },
 	func(l *layout, d dice) {
 		l.partition("/dev/loop3", "{label: archive}")
 		l.format(d.pick(`/dev/disk/by-partlabel/archiv|/dev/disk/by-label/archive`), "label: archive")
@@ -58,14 +58,17 @@ var diskFaults = []func(*layout, dice){
 	func(l *layout, d dice) {
 		l.partition(bootDisk, d.pick(`{number: 4, label: root, size_mib: 500}|{number: 4, size_mib: 0}`))
 	},
-	func(l *layout, d dice) { l.partition(bootDisk, "{number: 3, label: data}") },
 	func(l *layout, d dice) {
+		l.partition(bootDisk,
+			d.pick(`{number: 3, label: data}|{number: 3, should_exist: false}`))
+	},
+	func(l *layout, _ dice) {
 		l.partition(bootDisk, "{number: 4, label: root, size_mib: 500, resize: true}, {label: var}")
 	},
 	func(l *layout, d dice) {
 		l.partition("/dev/loop3", "{label: first}, "+d.pick(`{label: second}|{label: second, size_mib: 10}`))
 	},
-	func(l *layout, d dice) {
+	func(l *layout, _ dice) {
 		l.partition("/dev/loop3", "{label: first}, {label: second, number: 1, size_mib: 10}")
 	},
 	func(l *layout, d dice) {
@@ -75,8 +78,9 @@ var diskFaults = []func(*layout, dice){
 			l.encrypt("root", "/dev/disk/by-partlabel/root")
 		}
 	},
-	func(l *layout, d dice) { l.format("/dev/disk/by-label/root", "label: root, wipe_filesystem: true") },
-	func(l *layout, d dice) { l.format("/dev/loop3", "path: /mnt/other") },
+	func(l *layout, _ dice) { l.format("/dev/disk/by-label/root", "label: root, wipe_filesystem: true") },
+	func(l *layout, _ dice) { l.format("/dev/loop3", "path: /mnt/other") },
+	func(l *layout, d dice) { l.format("/dev/loop3", "options: "+d.pick(`[noatime]|[defaults, nofail]`)) },
 }
 
 func disks(d dice) Sample {

@@ -60,7 +60,7 @@ func Programs() []Program {
 			Name: "disks", Image: "programs", InVM: true, Usual: uint64(len(diskFaults)), generate: disks,
 			Codes: []diag.Code{
 				"device-too-late", "device-unknown", "device-used-twice", "raid-too-few", "partition-differs",
-				"partition-no-room", "wipe-needed", "filesystem-path-symlink",
+				"partition-no-room", "wipe-needed", "filesystem-path-symlink", "mkfs-option",
 			},
 		},
 	}

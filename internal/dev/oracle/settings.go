@@ -105,7 +105,7 @@ func modprobe(d dice) Sample {
 }
 
 func fstab(d dice) Sample {
-	return file("/etc/fstab", d.mostly(8, `/dev/vdb|LABEL=a|host:/a|/var/a`, `//host/a b`)+" "+d.fields(2,
+	return file("/etc/fstab", d.mostly(8, `tmpfs|//host/a|host:/a|/var/a`, `//host/a b`)+" "+d.fields(2,
 		d.mostly(8, `/var/b|/var/b\040c`, `data|/var/b c`), d.pick(`xfs|nfs|none`),
 		d.mostly(6, `defaults|nofail,noatime`, `defaults, nofail`), "0", d.pick(`0|2|0 # why`)))
 }

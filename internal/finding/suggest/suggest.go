@@ -2,6 +2,7 @@
 package suggest
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,21 +59,26 @@ func Key(key string, known []string) (string, bool) {
 	bare := strings.Join(slices.DeleteFunc(slices.Clone(words), func(word string) bool {
 		return slices.Contains([]string{"policy", "name", "path", "file", "dir", "sec", "seconds", "command"}, word)
 	}), "")
-	for _, matches := range []func(candidate string) bool{
-		func(c string) bool { return fold(c) == folded },
-		func(c string) bool { return levenshtein.ComputeDistance(fold(c), folded) == 1 && len(key) > 3 },
-		func(c string) bool { return len(camelWords(c)) == len(words) && holdsAll(camelWords(c), words) },
-		func(c string) bool {
-			return levenshtein.ComputeDistance(fold(c), folded) == 2 && len(key) > 7 || OneSlipApart(fold(c), folded)
-		},
-		func(c string) bool { return fold(c) == bare },
-		func(c string) bool { return len(camelWords(c)) == len(words)+1 && holdsAll(camelWords(c), words) },
-	} {
-		if i := slices.IndexFunc(known, matches); i >= 0 {
-			return known[i], true
+	best, bestRank := "", math.MaxInt
+	for _, candidate := range known {
+		other, others, distance := fold(candidate), camelWords(candidate), math.MaxInt
+		if max(len(other)-len(folded), len(folded)-len(other)) <= 2 {
+			distance = levenshtein.ComputeDistance(other, folded)
+		}
+		// The ways to match, the surest first.
+		rank := slices.Index([]bool{
+			distance == 0,
+			distance == 1 && len(key) > 3,
+			other == bare,
+			len(others) == len(words) && holdsAll(others, words),
+			distance == 2 && len(key) > 7 || OneSlipApart(other, folded),
+			len(others) == len(words)+1 && holdsAll(others, words),
+		}, true)
+		if rank >= 0 && rank < bestRank {
+			best, bestRank = candidate, rank
 		}
 	}
-	return "", false
+	return best, best != ""
 }
 
 // holdsAll reports whether each word is among the others, whole, cut short, or as its plural.

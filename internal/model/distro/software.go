@@ -30,6 +30,8 @@ type Software struct {
 	Units Names `json:"units"`
 	// Daemons are services that take only one ExecStart=, and have it.
 	Daemons Names `json:"daemons"`
+	// Disabled are well-known units that no preset enables. It matters only with FullPreset.
+	Disabled Names `json:"disabled"`
 	// ReadInstead gives, for a file of other distributions, the one that this system reads.
 	ReadInstead map[string]string `json:"read_instead"`
 	// SSHD holds the lines of the system's files in sshd_config.d.

@@ -43,9 +43,6 @@ type commands struct {
 	run map[*Script]bool
 }
 
-// maxParsedScript bounds the parser's recursion. A larger script is a program of its own, or carries an archive.
-const maxParsedScript = 256 << 10
-
 // Commands returns those that the hand-written units run.
 func (m *Machine) Commands() []Command { return m.findCommands().all }
 
@@ -123,7 +120,7 @@ func IsLiteral(word string) bool { return !strings.Contains(word, "$") }
 func (m *Machine) addCall(command Command) {
 	m.commands.all = append(m.commands.all, command)
 	var script *Script
-	if text, given := command.InlineScript(); given && len(text) <= maxParsedScript {
+	if text, given := command.InlineScript(); given {
 		script = &Script{LinePos: func(int) diag.Position { return command.At }}
 		script.Script, script.Fault = shell.Parse(text)
 		m.commands.scripts = append(m.commands.scripts, script)
@@ -145,7 +142,7 @@ func (m *Machine) addCall(command Command) {
 
 func (m *Machine) scriptOf(entry *ignition.Entry) *Script {
 	if entry == nil || entry.Generated || entry.Contents == nil || entry.Contents.URL != "" ||
-		len(entry.Appends) > 0 || len(entry.Contents.Data) > maxParsedScript {
+		len(entry.Appends) > 0 {
 		return nil
 	}
 	if m.commands.byEntry[entry] == nil {

@@ -58,9 +58,36 @@ func Interpreter(text string) (program, throughEnv string) {
 // IsShell reports whether a program is bash, which sh also is on every target.
 func IsShell(program string) bool { return path.Base(program) == "sh" || path.Base(program) == "bash" }
 
-// Parse reads a bash script. Where it cannot, it returns what came before, and the fault if bash would find one too.
+// These bound the parser's recursion. A larger script is a program of its own, or carries an archive.
+const (
+	maxSize    = 256 << 10
+	maxNesting = 1000
+)
+
+// nesting estimates how deep a script's brackets and blocks go.
+func nesting(text string) (deepest int) {
+	depth := 0
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r <= ' ' || r == ';' }) {
+		switch word {
+		case "if", "while", "until", "for", "case":
+			depth++
+		case "fi", "done", "esac":
+			depth--
+		}
+		deepest = max(deepest, depth+strings.Count(word, "(")+strings.Count(word, "{"))
+		depth = max(0, depth+strings.Count(word, "(")+strings.Count(word, "{")-strings.Count(word,
+			")")-strings.Count(word, "}"))
+	}
+	return deepest
+}
+
+// Parse reads a bash script. One past the limits counts as empty.
+// Where it cannot, it returns what came before, and the fault if bash would find one too.
 func Parse(text string) (*Script, *SyntaxError) {
 	script, ended := new(Script), false
+	if len(text) > maxSize || nesting(text) > maxNesting {
+		return script, nil
+	}
 	for statement, err := range syntax.NewParser(syntax.Variant(syntax.LangBash)).StmtsSeq(strings.NewReader(text)) {
 		if err != nil {
 			// Bash never reads what follows the script's end, such as an archive.

@@ -126,7 +126,7 @@ func (f field) number(text string, isYear bool) float64 {
 	whole, fraction, hasFraction := strings.Cut(text, ".")
 	value, _ := strconv.ParseFloat(text, 64)
 	switch {
-	case !IsNumber(whole) || hasFraction && !(f.fractions && IsNumber(fraction)):
+	case !IsNumber(whole) || hasFraction && (!f.fractions || !IsNumber(fraction)):
 		return -1
 	case isYear && value < 70:
 		return value + 2000

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/fcos-prep/fcos-prep/internal/syntax/keys"
 )
 
 func TestParse(t *testing.T) {
@@ -67,6 +69,42 @@ func FuzzQuotedTextStaysOneValue(f *testing.F) {
 			if setting.Line < 1 || setting.Line > strings.Count(text, "\n")+1 {
 				t.Errorf("%+v is on no line of %q", setting, text)
 			}
+		}
+	})
+}
+
+func TestCommandsAreSplitAsSystemdDoes(t *testing.T) {
+	for value, want := range map[string][][]string{
+		`-@/bin/sh name -c 'a "b"' c\sd`: {{"/bin/sh", "-c", `a "b"`, "c d"}},
+		`a --b="c d"e \; ; f ";"`:        {{"a", "--b=c de", `\;`}, {"f", ";"}},
+		`a \x41 \. ""`:                   {{"a", "A", `\.`, ""}},
+	} {
+		commands, err := Commands(value)
+		var got [][]string
+		for _, command := range commands {
+			got = append(got, command.Arguments())
+		}
+		if err != nil || !slices.EqualFunc(got, want, slices.Equal) {
+			t.Errorf("%s gives %q, %v", value, got, err)
+		}
+	}
+}
+
+// Whatever a unit holds, each line that is reported is one of its own.
+func FuzzUnit(f *testing.F) {
+	f.Add("[Timer]\nOnCalendar=Mon..Fri *-*~1 0/2:0:1.5 UTC\nstray \\\n[Service]\nExecStart=-@a 'b\\x41' ; " +
+		"%z\nEnvironment=A=1\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		settings, strays := Native.Parse(text)
+		lines := strings.Count(text, "\n") + 1
+		for _, setting := range settings {
+			valueType, _ := keys.Of("unit").Lookup(setting.Section, setting.Key)
+			if fault := CheckValue(valueType, setting); setting.Line > lines || fault != nil && fault.Hint == "" {
+				t.Errorf("%+v gives %+v", setting, fault)
+			}
+		}
+		if slices.ContainsFunc(strays, func(stray Stray) bool { return stray.Line > lines }) {
+			t.Errorf("%v lie past the end", strays)
 		}
 	})
 }

@@ -96,6 +96,9 @@ var forms = sync.OnceValue(func() map[keys.Type]form {
 	add("sec sec_fix_0 sec_def_infinity service_timeout service_timeout_abort job_timeout_sec job_running_timeout_sec",
 		form{accepts: isTimeSpan, hint: "write a time such as 30s, 5min or infinity"})
 	add("unsigned uint64 uint32 uint16 cg_weight", form{accepts: pattern(whole), hint: "write a whole number"})
+	add("storage", form{
+		accepts: pattern(`auto|volatile|persistent|none`), hint: "use auto, volatile, persistent or none",
+	})
 	add("mode", form{accepts: pattern(`0*[0-7]{1,4}`), hint: "write an octal mode such as 0750"})
 	add("signal", form{accepts: pattern(signals), hint: "write a signal such as SIGTERM"})
 	add("rlimit", form{accepts: pattern(limit + `(?::` + limit + `)?`), hint: "write a number, SOFT:HARD or infinity"})

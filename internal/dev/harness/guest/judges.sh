@@ -52,7 +52,10 @@ judge_modprobe() { modprobe --config "$1" --showconfig 2>&1 | grep 'bad line'; }
 
 judge_fstab() {
 	findmnt --tab-file "$1" 2>&1 | grep 'parse error'
-	SYSTEMD_LOG_TARGET=console /usr/lib/systemd/system-generators/systemd-fstab-generator "$(mktemp -d)" 2>&1 | grep 'not a valid path'
+	local units
+	units=$(mktemp --directory)
+	/usr/lib/systemd/system-generators/systemd-fstab-generator "$units" 2>/dev/null
+	compgen -G "$units/*.mount" >/dev/null || echo 'no unit is made'
 }
 
 judge_keyfile() { on_failure nmcli --offline connection modify connection.id judged <"$1"; }
