@@ -8,6 +8,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/keys"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
 // iniFormat is a kind of file in the syntax of units: a unit, a Quadlet, or the settings of one of systemd's daemons.
@@ -167,7 +168,7 @@ func (f iniFormat) keyFault(setting systemd.Setting) iniFault {
 	key, known := setting.Key, f.keysOf(setting.Section)
 	fault := iniFault{
 		kind: badKey, line: setting.Line, setting: setting,
-		message: fmt.Sprintf("[%s] has no key %s=", setting.Section, key),
+		message: fmt.Sprintf("[%s] has no key %s=", setting.Section, yamldoc.Abbreviate(key)),
 	}
 	meant, isNear := suggest.Key(key, known)
 	for word := range strings.FieldsSeq(borrowedKeys[key]) {

@@ -180,7 +180,8 @@ func (p *pass) checkUserUnitStarts(unit *machine.Unit) {
 			Hint("use default.target").AdviceIf(p.commandsName(unit))
 	case len(targets) == 0 && unit.Quadlet == nil && len(installedBy(unit)) > 0 && !p.mayBeStarted(unit):
 		p.report(at, "nothing starts the user's unit %s: [Install] counts only once it is enabled", unit.Name).
-			Hint("add a link to it in the directory %s.wants beside it", strings.Fields(installedBy(unit)[0].Value)[0]).
+			Hint("add a link to it in the directory %s.wants beside it",
+				strings.Split(installedBy(unit)[0].Value, " ")[0]).
 			AdviceIf(true)
 	}
 }

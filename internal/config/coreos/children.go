@@ -140,6 +140,9 @@ func (f *family) accepts(text ignition.Text) bool {
 	isOlder := strings.HasPrefix(version, "2.") || root.Get("ignitionVersion") != nil
 	switch {
 	case f.readsSpec2 && (isOlder || strings.HasPrefix(text.Data, "#")):
+	case strings.HasPrefix(text.Data, "\ufeff") || strings.HasPrefix(text.Data, "\xff\xfe"):
+		refuse("this child starts with a byte order mark, which Ignition does not read").
+			Hint("save it as UTF-8 without one; PowerShell's > writes UTF-16")
 	case root.Get("variant") != nil || len(root.Entries()) > 0 && strings.TrimSpace(text.Data)[0] != '{':
 		refuse("this child is still Butane, and Ignition reads only JSON").
 			Hint("render it first and name the .ign file, or list it under include")
