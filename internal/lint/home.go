@@ -109,13 +109,22 @@ func parentsLeftToRoot(p *pass) {
 		}
 	}
 	for _, top := range order {
-		if l := found[top]; !p.mayChangeOwner(top) {
+		if l := found[top]; !p.isHandedOver(top) {
 			p.report(pathPos(l.entry.Entry), "%s will belong to root, so %s cannot write in it", top, l.home.User).
 				Hint("list it, and each directory below it, under storage.directories with user: {name: %s} and "+
 					"group: {name: %[1]s}", l.home.User).
-				AdviceIf(!l.harms || isPlaceholder(top))
+				AdviceIf(!l.harms || isPlaceholder(top) || p.mayChangeOwner(top))
 		}
 	}
+}
+
+// isHandedOver reports whether tmpfiles.d or a chown names a directory, or one above it, in so many words.
+func (p *pass) isHandedOver(directory string) bool {
+	names := func(word string) bool {
+		return path.IsAbs(word) && machine.IsLiteral(word) && paths.Within(directory, p.Resolve(path.Clean(word)))
+	}
+	return len(p.TmpfilesAt(directory)) > 0 || slices.ContainsFunc(capped(programsRun.of(p)["chown"]),
+		func(command machine.Command) bool { return slices.ContainsFunc(command.Words, names) })
 }
 
 // topmostOfRoot returns the highest directory between a home and an entry that is left to root, or "".

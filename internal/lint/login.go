@@ -105,7 +105,7 @@ func (p *pass) checkKey(key ignition.Text, user ignition.User) {
 		blob := slices.IndexFunc(fields, func(field string) bool { return strings.HasPrefix(field, "AAAA") })
 		if len(fields) == 0 || line[0] == '#' || isPlaceholder(fields[0]) || strings.Contains(line, "...") ||
 			strings.Contains(line, "…") ||
-			blob >= 0 && len(fields[blob]) < shortestKey && blob == len(fields)-1 ||
+			blob >= 0 && len(fields[blob]) < shortestKey && len(line) < 2*shortestKey ||
 			blob < 0 && len(line) < shortestKey && !strings.ContainsAny(line, "/~") {
 			continue
 		}

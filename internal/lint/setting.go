@@ -206,6 +206,8 @@ func (p *pass) checkSettingMode(entry machine.Entry, program string, rule modeRu
 	switch directory := p.EntryAt(paths.Parent(entry.Place)); {
 	case mode&rule.refuses != 0:
 		report("%s refuses a file with mode %04o, which is open to others", program, mode)
+	case mode&rule.needs != rule.needs && rule != readByOthers && p.MentionsInFile(entry.Place):
+		// Another script reads it in.
 	case mode&rule.needs != rule.needs && rule != readByOthers:
 		report("%s does not run a script with mode %04o", program, mode)
 	case mode&rule.needs != rule.needs && ofRoot:

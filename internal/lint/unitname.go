@@ -101,6 +101,12 @@ var namesElsewhere = map[systemd.UnitName]systemd.UnitName{
 	"ssh.service": "sshd.service", "ssh.socket": "sshd.socket", "network-manager.service": "NetworkManager.service",
 }
 
+// milestones are targets that have no service of their name. Others, such as bluetooth.target, do.
+var milestones = []string{
+	"basic", "default", "local-fs", "multi-user", "network", "network-online", "remote-fs", "sysinit", "time-sync",
+	"timers",
+}
+
 // unitMeantBy returns the known unit that an unknown name is a slip for, or "".
 func (p *pass) unitMeantBy(name systemd.UnitName) systemd.UnitName {
 	index := definedUnits.of(p)
@@ -119,8 +125,8 @@ func (p *pass) unitMeantBy(name systemd.UnitName) systemd.UnitName {
 	}
 	stem, instance := name.Template().Stem(), strings.TrimPrefix(name.Stem(), name.Template().Stem())
 	for _, other := range known {
-		isOtherType := other.Stem() == stem && other.Type() != name.Type() &&
-			(other.Type() == systemd.Target || name.Type() == systemd.Target && other.Type() == systemd.Service)
+		isOtherType := other.Stem() == stem && (other.Type() == systemd.Target && slices.Contains(milestones, stem) ||
+			name.Type() == systemd.Target && other.Type() == systemd.Service)
 		isSlip := other.Type() == name.Type() && (suggest.OneSlipApart(stem, other.Stem()) ||
 			strings.EqualFold(strings.ReplaceAll(stem, "_", "-"), strings.ReplaceAll(other.Stem(), "_", "-")))
 		if isOtherType || isSlip || other == namesElsewhere[name] {
@@ -250,7 +256,7 @@ func (p *pass) checkUnitName(name systemd.UnitName, at diag.Position, use unitUs
 	switch meant := p.unitMeantBy(name); {
 	case meant != "" && (meant != user.Name || use == requires):
 		// An order with a unit of another system, beside the right one, is a common way to serve both.
-		harmless := use == ordersBy && meant.Type() != name.Type() || p.Config.Partial ||
+		harmless := (use == ordersBy || name == user.Name) && meant.Type() != name.Type() || p.Config.Partial ||
 			use == ordersBy && namesUnit(user, meant)
 		p.reportMisspelt(name, at).AdviceIf(harmless)
 	case name != user.Name && p.renamedTo(name, user) != "" && !p.Config.Partial:
