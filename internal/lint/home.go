@@ -159,7 +159,7 @@ func filesLeftToRoot(p *pass) {
 		_, isQuadlet := p.QuadletManager(entry.Place)
 		_, _, isUnit := p.UserUnitDirectory(entry.Place)
 		needed := isQuadlet || isUnit || paths.Below(entry.Place, home.Place+"/.ssh") &&
-			len(usedPaths.of(p)[entry.Place]) == 0
+			!usedPaths.of(p)[entry.Place]
 		hint := "add user: {name: " + home.User + "} and group: {name: " + home.User + "}"
 		switch {
 		case modeOf(entry.Entry)&0o004 == 0 && isRoot(entry.Group) && needed:

@@ -75,3 +75,19 @@ func closedDirectories(p *pass) {
 		}
 	}
 }
+
+func modeOf(entry *ignition.Entry) int {
+	switch {
+	case entry.Mode != nil:
+		return *entry.Mode
+	case entry.Kind == paths.Directory:
+		return 0o755
+	}
+	return 0o644
+}
+
+func modePos(entry *ignition.Entry) diag.Position { return entry.At.Near("mode", "path").Pos() }
+
+func isRoot(owner ignition.Owner) bool {
+	return (owner.Name == "" || owner.Name == "root") && (owner.ID == nil || *owner.ID == 0)
+}

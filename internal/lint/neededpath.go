@@ -5,13 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
-	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
@@ -65,7 +62,7 @@ type neededPath struct {
 
 var neededPaths = share(func(p *pass) (needs []neededPath) {
 	add := func(need neededPath, written string) {
-		if path.IsAbs(written) && !strings.ContainsAny(written, "%$*?") && !isPlaceholder(written) &&
+		if paths.IsPlausible(written) && !strings.ContainsAny(written, "%$*?") && !isPlaceholder(written) &&
 			!p.hasOwnView(need.unit) {
 			need.place = p.Resolve(path.Clean(written))
 			needs = append(needs, need)
@@ -118,142 +115,6 @@ var neededPaths = share(func(p *pass) (needs []neededPath) {
 func liftsConfinement(argument string) bool {
 	return strings.Contains(argument, "--privileged") || strings.Contains(argument, "label") ||
 		strings.Contains(argument, "--pid")
-}
-
-// optionValues returns what follows the options, after a space or an equals sign.
-func optionValues(arguments []string, options ...string) (values []string) {
-	for i, word := range arguments {
-		if option, value, joined := strings.Cut(word, "="); slices.Contains(options, option) && joined {
-			values = append(values, value)
-		} else if slices.Contains(options, word) && i+1 < len(arguments) {
-			values = append(values, arguments[i+1])
-		}
-	}
-	return values
-}
-
-// usedPaths holds, for each resolved path, the places at which a command or a unit's setting names it.
-var usedPaths = share(func(p *pass) map[string][]diag.Position {
-	used := map[string][]diag.Position{}
-	note := func(text string, at diag.Position) {
-		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" =:,\"'", r) }) {
-			if word = strings.TrimLeft(word, "-!|@"); path.IsAbs(word) {
-				word, _, _ = strings.Cut(word, "$")
-				place := p.Resolve(path.Clean(word))
-				used[place] = append(used[place], at)
-			}
-		}
-	}
-	for _, command := range p.Commands() {
-		if _, inline := command.InlineScript(); !inline {
-			for _, word := range slices.Concat(command.Words, command.Outputs) {
-				// The second half of a volume is a path in the container.
-				if source, target, _ := strings.Cut(word, ":"); path.IsAbs(target) && !strings.HasPrefix(target, "//") {
-					word = source
-				}
-				note(word, command.At)
-			}
-		}
-	}
-	for _, unit := range p.Written() {
-		for _, setting := range unit.Settings {
-			if source, _, _ := strings.Cut(setting.Value, ":"); setting.Section != "Unit" &&
-				!strings.HasPrefix(setting.Key, "Exec") {
-				note(source, setting.Pos())
-			}
-		}
-	}
-	return used
-})
-
-// createdPaths are those that a command, tmpfiles.d or a unit's own settings may make, with all that is above them.
-var createdPaths = share(func(p *pass) (created struct{ exactly, above map[string]bool }) {
-	created.exactly, created.above = map[string]bool{}, map[string]bool{}
-	note := func(word string) {
-		if word, _, _ = strings.Cut(word, "$"); path.IsAbs(word) {
-			place := p.Resolve(path.Clean(word))
-			created.exactly[place] = true
-			for ancestor := range paths.Upward(place) {
-				created.above[ancestor] = true
-			}
-		}
-	}
-	for _, command := range p.Commands() {
-		program, arguments := command.Name()
-		if _, runsFile := command.ScriptFile(); runsFile || program == "podman" && slices.Contains(arguments, "run") {
-			arguments = nil
-		}
-		for _, word := range slices.Concat(arguments, command.Outputs) {
-			note(word[strings.LastIndex(word, "=")+1:])
-		}
-	}
-	for _, unit := range p.Written() {
-		for key, directory := range map[string]string{"StateDirectory": "/var/lib/", "CacheDirectory": "/var/cache/",
-			"LogsDirectory": "/var/log/", "ConfigurationDirectory": "/etc/"} {
-			for _, setting := range unit.List("Service", key) {
-				for _, name := range systemd.Words(setting.Value) {
-					note(directory + name)
-				}
-			}
-		}
-	}
-	return created
-})
-
-// mayAppear reports whether a resolved path exists, or something that we know of may create it.
-func (p *pass) mayAppear(place string) bool {
-	_, shipped := p.System.FilesBeforeIgnition[place]
-	access, created := p.System.Access(place), createdPaths.of(p)
-	if shipped || p.KindAt(place) != "" || p.EntryAt(place) != nil || p.InImage(place) || created.above[place] ||
-		access == distro.Volatile || access == distro.Kernel || len(p.TmpfilesAt(place)) > 0 {
-		return true
-	}
-	for ancestor := range paths.Upward(paths.Parent(place)) {
-		// What is copied or cloned into a directory may be anything. That says little of /etc or /var/lib.
-		if created.exactly[ancestor] && !slices.Contains(p.System.Directories, ancestor) {
-			return true
-		}
-	}
-	return p.MentionsInFile(place)
-}
-
-// unusedFiles are the config's files to which nothing refers, by their name.
-var unusedFiles = share(func(p *pass) map[string][]machine.Entry {
-	used := usedPaths.of(p)
-	isUsed := func(entry machine.Entry) bool {
-		for ancestor := range paths.Upward(entry.Place) {
-			if len(used[ancestor]) > 0 && !slices.Contains(p.System.Directories, ancestor) {
-				return true
-			}
-		}
-		_, shipped := p.System.FilesBeforeIgnition[entry.Place]
-		return shipped || entry.Generated || entry.Kind != paths.File || p.MentionsInFile(entry.Place) ||
-			strings.HasSuffix(paths.Parent(entry.Place), ".d") || paths.Below(entry.Place, machine.LingerDirectory)
-	}
-	return groupBy(slices.DeleteFunc(slices.Clone(p.Entries), isUsed), func(entry machine.Entry) string {
-		return path.Base(entry.Place)
-	})
-})
-
-// writtenElsewhere returns the file of the config that was surely meant to be at a place, or nil.
-func (p *pass) writtenElsewhere(place, inContainer string) *ignition.Entry {
-	unused, name := unusedFiles.of(p), path.Base(place)
-	for _, entry := range capped(slices.Concat(unused[path.Base(inContainer)], unused[name], unused[name+".sh"],
-		unused[strings.TrimSuffix(name, ".sh")])) {
-		// A program's namesake in /etc is its settings.
-		isSettings := strings.HasSuffix(paths.Parent(place), "bin") && modeOf(entry.Entry)&0o111 == 0 &&
-			!strings.HasSuffix(paths.Parent(entry.Place), "bin") && path.Ext(name) != ".sh"
-		if entry.Path == inContainer || path.Base(entry.Place) != path.Base(inContainer) && !isSettings ||
-			path.Base(entry.Place) == name && !isSettings {
-			return entry.Entry
-		}
-	}
-	for _, entry := range capped(p.Entries) {
-		if suggest.OneSlipApart(entry.Place, place) && len(usedPaths.of(p)[entry.Place]) == 0 && !entry.Generated {
-			return entry.Entry
-		}
-	}
-	return nil
 }
 
 func (p *pass) checkNeeded(need neededPath) {

@@ -184,7 +184,7 @@ func misplacedQuadlets(p *pass) {
 		switch _, notUnit := systemd.ParseUnitName(path.Base(entry.Place)); {
 		case !isRead && section != "" && (section == "Container" || section == "Kube" || section == "Pod" ||
 			section == "Volume") && holds(section) && nearQuadlets && !p.MentionsInFile(entry.Place) &&
-			len(usedPaths.of(p)[entry.Place]) == 0:
+			!usedPaths.of(p)[entry.Place]:
 			report("Quadlet does not read %s", paths.Parent(entry.Place)).
 				Hint("use %s, or ~/.config/containers/systemd for a user's", machine.QuadletDirectory)
 		case !isRead || inDropins && path.Ext(entry.Place) == ".conf":
@@ -192,7 +192,7 @@ func misplacedQuadlets(p *pass) {
 			suffix := map[bool]string{false: ".container", true: ".conf"}[inDropins]
 			report("Quadlet does not read %s", path.Base(entry.Place)).Hint("end its name in %s", suffix).
 				AdviceIf(isSetAside(entry.Place))
-		case notUnit == nil && len(usedPaths.of(p)[entry.Place]) == 0 && !p.MentionsInFile(entry.Place):
+		case notUnit == nil && !usedPaths.of(p)[entry.Place] && !p.MentionsInFile(entry.Place):
 			report("neither Quadlet nor systemd reads a %s file in %s", path.Ext(entry.Place),
 				paths.Parent(entry.Place)).
 				Hint("list it under systemd.units, or put it in ~/.config/systemd/user for a user's")

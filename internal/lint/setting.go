@@ -137,8 +137,8 @@ var checkSettingFiles = jointly(func(p *pass) {
 // isReferredTo reports whether something in the config names a file, and so may put it to its own use.
 func (p *pass) isReferredTo(entry machine.Entry) bool {
 	parent := paths.Parent(entry.Place)
-	return len(usedPaths.of(p)[entry.Place]) > 0 || p.MentionsInFile(entry.Place) ||
-		parent != "/etc" && (len(usedPaths.of(p)[parent]) > 0 ||
+	return usedPaths.of(p)[entry.Place] || p.MentionsInFile(entry.Place) ||
+		parent != "/etc" && (usedPaths.of(p)[parent] ||
 			p.MentionsInFile(parent) && !paths.Below(parent, "/etc/systemd"))
 }
 
@@ -179,7 +179,7 @@ func (p *pass) checkSettingFile(entry machine.Entry, place settingPlace) {
 					program == "docker")
 		}
 	case len(suffixes) > 0 && !slices.Contains(suffixes, path.Ext(name)):
-		if len(usedPaths.of(p)[entry.Place]) == 0 && !p.MentionsInFile(entry.Place) {
+		if !usedPaths.of(p)[entry.Place] && !p.MentionsInFile(entry.Place) {
 			p.reportAs("setting-not-read", pathPos(entry.Entry), "%s does not read %s", program, name).
 				Hint("end its name in %s", suffixes[0])
 		}

@@ -244,10 +244,6 @@ func timersOfActiveServices(p *pass) {
 	}
 }
 
-var commandsByUnit = share(func(p *pass) map[*machine.Unit][]machine.Command {
-	return groupBy(p.Commands(), func(command machine.Command) *machine.Unit { return command.Unit })
-})
-
 func endsTheBoot(command machine.Command) bool {
 	return slices.ContainsFunc(command.Words, func(word string) bool {
 		return slices.Contains([]string{"reboot", "--reboot", "poweroff", "shutdown"}, path.Base(word))

@@ -291,7 +291,7 @@ func (p *pass) checkStamp(unit *machine.Unit, condition machine.Setting, stamp s
 	inText := func(s machine.Setting) bool {
 		return s.Section == "Service" && strings.Contains(withOwnName(unit, s.Value), typed)
 	}
-	if p.KindAt(stamp) != "" || createdPaths.of(p).above[stamp] || len(usedPaths.of(p)[stamp]) > 0 ||
+	if p.KindAt(stamp) != "" || createdPaths.of(p).above[stamp] || usedPaths.of(p)[stamp] ||
 		p.MentionsInFile(stamp) || slices.ContainsFunc(unit.Settings, inText) {
 		return
 	}

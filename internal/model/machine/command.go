@@ -155,7 +155,7 @@ func (m *Machine) scriptOf(entry *ignition.Entry) *Script {
 
 // FileAt returns the config's file that a word of a command names, or nil.
 func (m *Machine) FileAt(word string) *ignition.Entry {
-	if !path.IsAbs(word) || !IsLiteral(word) {
+	if !paths.IsPlausible(word) || !IsLiteral(word) {
 		return nil
 	}
 	if entry := m.EntryAt(m.Resolve(path.Clean(word))); entry != nil && entry.Kind == paths.File {

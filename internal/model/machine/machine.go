@@ -109,15 +109,13 @@ func (m *Machine) MentionsInFile(place string) bool {
 
 func (m *Machine) notePaths(text string) {
 	for word := range strings.FieldsFuncSeq(text, separatesWords) {
-		if path.IsAbs(word) && len(word) < maxPathLength {
+		if paths.IsPlausible(word) {
 			for ancestor := range paths.Upward(m.Resolve(path.Clean(word))) {
 				m.inFiles[ancestor] = true
 			}
 		}
 	}
 }
-
-const maxPathLength = 4096
 
 // A larger file is data, not a script or a configuration.
 const maxScriptSize = 1 << 20

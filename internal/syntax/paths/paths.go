@@ -17,6 +17,9 @@ const (
 	Link      Kind = "link"
 )
 
+// IsPlausible reports whether a word is an absolute path that the kernel would take (PATH_MAX).
+func IsPlausible(word string) bool { return path.IsAbs(word) && len(word) < 4096 }
+
 // Within reports whether p is directory or lies below it.
 func Within(p, directory string) bool {
 	return p == directory || Below(p, directory)
