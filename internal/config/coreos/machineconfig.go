@@ -15,12 +15,12 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
-// MachineConfigs returns those among the Kubernetes objects of a file, and of the lists in it.
+// MachineConfigs returns those among the Kubernetes objects of a file, and of the lists and templates in it.
 func MachineConfigs(doc *yamldoc.Document) (found []*yamldoc.Node) {
 	for _, object := range append([]*yamldoc.Node{doc.Root}, doc.Further...) {
 		members := []*yamldoc.Node{object}
-		if strings.HasSuffix(object.Get("kind").Text(), "List") {
-			members = object.Get("items").Elements()
+		if kind := object.Get("kind").Text(); strings.HasSuffix(kind, "List") || kind == "Template" {
+			members = object.Near("items", "objects").Elements()
 		}
 		for _, member := range members {
 			if member.Get("kind").Text() == "MachineConfig" {

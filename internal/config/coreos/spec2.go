@@ -6,17 +6,18 @@ import (
 )
 
 // fromSpec2 converts an Ignition config of spec 2 as OpenShift's operator does. It works on the tree, so that each
-// item keeps its place. overwrite is not added, as the operator overwrites in any case.
+// item keeps its place. What only spec 2 refuses is a warning, since we do not run its validator.
+// overwrite is not added, as the operator overwrites in any case.
 func fromSpec2(tree *yamldoc.Node, findings *finding.List) *yamldoc.Node {
 	if units := tree.Get("networkd", "units").Elements(); len(units) > 0 {
 		findings.Add(finding.Ignition, units[0].Pos(), "the operator cannot convert a config with networkd units").
-			Hint("configure the network through NetworkManager")
+			Hint("configure the network through NetworkManager").WarningIf(true)
 	}
 	tree = withVersion(tree.With("networkd", nil))
 	onRoot := func(item *yamldoc.Node) *yamldoc.Node {
 		if item.Get("filesystem").Text() == "" {
 			findings.Add(finding.Ignition, item.Pos(), "in spec 2, each item has to name its filesystem").
-				Hint("add filesystem: root")
+				Hint("add filesystem: root").WarningIf(true)
 		}
 		return item.With("filesystem", nil)
 	}
