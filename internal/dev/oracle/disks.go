@@ -85,17 +85,21 @@ var diskFaults = []func(*layout, dice){
 
 func disks(d dice) Sample {
 	l := layout{top: "/dev/loop1"}
-	if d.oneIn(2) {
+	// An emulated machine is slow, so of the samples that CI takes only the first has a stack, and that one all of it.
+	has := func(n int) bool { return d.seed == 0 || d.seed >= uint64(len(diskFaults)) && d.oneIn(n) }
+	if has(2) {
 		l.partition(l.top, "{number: 1, label: lower}")
 		l.top = d.of("/dev/disk/by-partlabel/lower", "/dev/loop1p1")
 	}
-	if d.oneIn(3) {
+	if has(3) {
 		l.top = l.array("pool", d.pick(`raid0|raid1`), l.top, "/dev/loop2")
 	}
-	if d.oneIn(3) {
+	if has(3) {
 		l.top = l.encrypt("secret", l.top)
 	}
-	l.format(l.top, "path: /var/mnt/data")
+	if has(1) {
+		l.format(l.top, "path: /var/mnt/data")
+	}
 	diskFaults[d.seed%uint64(len(diskFaults))](&l, d)
 	list := func(items []string) string { return "[" + strings.Join(items, ", ") + "]" }
 	return Sample{Spec: fmt.Sprintf("storage:\n  disks: %s\n  raid: %s\n  luks: %s\n  filesystems: %s\n",

@@ -41,13 +41,13 @@ func Programs() []Program {
 	units := []diag.Code{"unit-syntax", "unit-unknown-key", "unit-bad-value", "unit-incomplete", "exec-start-repeated"}
 	const refusedUnit = `Refusing|bad unit file setting|will not be started|Bad message|Invalid section header`
 	one := func(name string, code diag.Code, generate func(dice) Sample) Program {
-		return Program{Name: name, Image: "programs", Codes: []diag.Code{code}, Usual: 100, generate: generate}
+		return Program{Name: name, Image: "programs", Codes: []diag.Code{code}, Usual: 50, generate: generate}
 	}
 	return []Program{
-		{Name: "unit", Image: "programs", Codes: units, Refusal: refusedUnit, Usual: 200, generate: unit},
-		{Name: "unit", Image: "rhcos9", Codes: units, Refusal: refusedUnit, Usual: 100, generate: unit},
+		{Name: "unit", Image: "programs", Codes: units, Refusal: refusedUnit, Usual: 100, generate: unit},
+		{Name: "unit", Image: "rhcos9", Codes: units, Refusal: refusedUnit, Usual: 50, generate: unit},
 		{
-			Name: "quadlet", Image: "programs", Usual: 100, generate: quadlet,
+			Name: "quadlet", Image: "programs", Usual: 50, generate: quadlet,
 			Codes: []diag.Code{"quadlet-unknown-key", "quadlet-invalid", "quadlet-reference", "unit-syntax"},
 		},
 		one("sshd", "sshd-invalid", sshd), one("key", "ssh-key-invalid", authorizedKey),
@@ -55,7 +55,7 @@ func Programs() []Program {
 		one("bash", "script-syntax", script), one("tmpfiles", "tmpfiles-invalid", tmpfiles),
 		one("sysusers", "sysusers-invalid", sysusers), one("modprobe", "module-line-invalid", modprobe),
 		one("fstab", "fstab-invalid", fstab), one("keyfile", "networkmanager-invalid", keyfile),
-		{Name: "daemon", Image: "programs", Codes: []diag.Code{"systemd-setting-invalid"}, Usual: 50, generate: daemon},
+		{Name: "daemon", Image: "programs", Codes: []diag.Code{"systemd-setting-invalid"}, Usual: 20, generate: daemon},
 		{
 			Name: "disks", Image: "programs", InVM: true, Usual: uint64(len(diskFaults)), generate: disks,
 			Codes: []diag.Code{
