@@ -57,6 +57,9 @@ func TestVerdictsAreThePrograms(t *testing.T) {
 			for i := range usual {
 				usual[i] = uint64(i)
 			}
+			if program.Few != nil {
+				usual = program.Few
+			}
 			var count tally
 			for batch := range slices.Chunk(seeds(t, usual...), int(program.Usual)) {
 				compare(t, program, batch, &count)

@@ -85,7 +85,7 @@ var diskFaults = []func(*layout, dice){
 
 func disks(d dice) Sample {
 	l := layout{top: "/dev/loop1"}
-	// An emulated machine is slow, so of the samples that CI takes only the first has a stack, and that one all of it.
+	// An emulated machine is slow, so in the first round of faults only the first sample has a stack, and all of it.
 	has := func(n int) bool { return d.seed == 0 || d.seed >= uint64(len(diskFaults)) && d.oneIn(n) }
 	if has(2) {
 		l.partition(l.top, "{number: 1, label: lower}")

@@ -26,7 +26,9 @@ type Program struct {
 	Refusal string
 	// InVM says that it needs a kernel of its own. Its few samples then allow no miss.
 	InVM bool
-	// Usual is how many samples CI takes.
+	// Usual is how many samples one machine judges. CI takes that many, or else those of Few, which show each code
+	// once.
+	Few      []uint64
 	Usual    uint64
 	generate func(dice) Sample
 }
@@ -58,6 +60,7 @@ func Programs() []Program {
 		{Name: "daemon", Image: "programs", Codes: []diag.Code{"systemd-setting-invalid"}, Usual: 20, generate: daemon},
 		{
 			Name: "disks", Image: "programs", InVM: true, Usual: uint64(len(diskFaults)), generate: disks,
+			Few: []uint64{0, 1, 3, 4, 5, 7, 10, 12, 14, 15},
 			Codes: []diag.Code{
 				"device-too-late", "device-unknown", "device-used-twice", "raid-too-few", "partition-differs",
 				"partition-no-room", "wipe-needed", "filesystem-path-symlink", "mkfs-option",
