@@ -11,7 +11,7 @@ units=$tree/usr/lib/systemd/system
 mv "$out/disk/root" "$tree"
 rm -r "${tree:?}/var"
 mv "$out/disk/var" "$tree/var"
-mv "$tree/etc" "$tree/usr/etc"
+rm -r "${tree:?}/etc"
 find "$tree/dev" -mindepth 1 -delete
 ln -s sysroot/ostree "$tree/ostree"
 mkdir -p "$tree/boot"

@@ -37,6 +37,7 @@ shape_ostree() {
 	printf 'HOME=/var/home\nSHELL=/bin/bash\n' >"$root/etc/default/useradd"
 	# The shadow files are not split: they name the vendor's accounts too.
 	install_accounts altfiles /usr/lib etc vendor
+	cp -a "$root/etc" "$root/usr/etc"
 }
 
 shape_flatcar() {
@@ -51,6 +52,8 @@ shape_flatcar() {
 	install -m 0644 "$guest/flatcar/nvidia.service" "$units"
 	install -D "$guest/flatcar/setup-nvidia" "$root/usr/lib/nvidia/bin/setup-nvidia"
 	install_accounts usrfiles /usr/share/baselayout etc
+	mkdir "$root/usr/share/flatcar"
+	cp -a "$root/etc" "$root/usr/share/flatcar/etc"
 }
 
 # install_accounts NSS_MODULE VENDOR_DIR SHADOWED...
