@@ -19,6 +19,7 @@ data "external" "config" {
     snippets     = jsonencode(var.snippets)
     vars         = jsonencode(var.vars)
     files_dir    = var.files_dir
+    snapshot     = var.snapshot
     target       = var.target
     strict       = var.strict
     pretty_print = var.pretty_print

@@ -28,6 +28,12 @@ variable "files_dir" {
   default     = null
 }
 
+variable "snapshot" {
+  description = "A file from fcos-prep snapshot, relative to the root module. It beats the spec's image.snapshot."
+  type        = string
+  default     = null
+}
+
 variable "target" {
   description = "VARIANT or VARIANT:VERSION, for a spec that names none."
   type        = string

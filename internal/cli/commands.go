@@ -69,6 +69,13 @@ func configCommands() []command {
 func otherCommands() []command {
 	return []command{
 		{
+			name: "snapshot", summary: "Record what a system ships, to check specs against it",
+			details: "It reads a node, a container of its image or an unpacked tree. It runs nothing there, and " +
+				"records no secret.",
+			examples: []string{"-o image.json", "--root rootfs -o image.json"},
+			flags:    []flagGroup{snapshotFlags}, run: snapshotCommand,
+		},
+		{
 			name: "verify", operands: "FILE...", summary: "On a node: compare its real state with the spec",
 			details: "It changes nothing. The exit status is 3 if the node differs. Without root it checks what " +
 				"it can.",
@@ -117,7 +124,7 @@ func (c command) synopsis() string {
 	if len(c.flags) == 0 {
 		return strings.TrimSpace(c.fullName() + " " + c.operands)
 	}
-	return c.fullName() + " [flags] " + c.operands
+	return strings.TrimSpace(c.fullName() + " [flags] " + c.operands)
 }
 
 const exitStatuses = "0 fine; 1 bad input or failure; 2 wrong usage; 3 a difference was found."

@@ -19,11 +19,12 @@ import (
 // flags holds the value of every flag. Each command defines those that it takes.
 type flags struct {
 	pipeline.Options
-	help, version         bool
-	color, report, format string
-	rawErrors, quiet      bool
-	input, output, outDir string
-	check, dryRun, prune  bool
+	help, version             bool
+	color, report, format     string
+	rawErrors, quiet          bool
+	input, output, outDir     string
+	root                      string
+	check, dryRun, prune, all bool
 }
 
 // choicesKey is the annotation under which a flag lists its values, for the shell completions.
@@ -68,6 +69,7 @@ func inputFlags(f *flags, set *pflag.FlagSet) {
 			f.Target, err = distro.ParseTarget(text)
 			return err
 		})
+	set.StringVar(&f.Snapshot, "snapshot", "", "check and plan against the system that `FILE` records")
 	define(set, "var", "set a variable as `NAME=VALUE`, over those of the files; repeatable", nil,
 		func(text string) error {
 			name, value, found := strings.Cut(text, "=")
@@ -138,6 +140,15 @@ func renderFlags(f *flags, set *pflag.FlagSet) {
 func buildFlags(f *flags, set *pflag.FlagSet) {
 	set.StringVar(&f.outDir, "out", "", "write the outputs to `DIR`, which is created; required")
 	set.BoolVarP(&f.check, "check", "c", false, "write nothing, and report outputs that are stale")
+}
+
+func snapshotFlags(f *flags, set *pflag.FlagSet) {
+	set.StringVar(&f.root, "root", "", "record the tree in `DIR`, and not this system")
+	set.StringVarP(&f.output, "output", "o", "", "write to `FILE` in place of standard output")
+}
+
+func verifyFlags(f *flags, set *pflag.FlagSet) {
+	set.BoolVar(&f.all, "all", false, "cover Butane's sections too, and count an absent GPU as a difference")
 }
 
 func applyFlags(f *flags, set *pflag.FlagSet) {

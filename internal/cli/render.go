@@ -30,13 +30,19 @@ func render(in *invocation) error {
 			return err
 		}
 	}
-	if in.output == "" || in.output == "-" || in.output == "/dev/stdout" {
-		return output(text)
-	}
+
 	if slices.Contains(in.args, "-") {
 		result.Files = append(result.Files, "/dev/stdin")
 	}
-	return build.Save(in.output, text, result.Files)
+	return in.deliver(text, result.Files)
+}
+
+// deliver writes the result where -o says, which must not be one of the inputs.
+func (in *invocation) deliver(text []byte, inputs []string) error {
+	if in.output == "" || in.output == "-" || in.output == "/dev/stdout" {
+		return output(text)
+	}
+	return build.Save(in.output, text, inputs)
 }
 
 func sources(names []string) ([]load.Source, error) {

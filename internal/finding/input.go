@@ -58,6 +58,11 @@ var (
 		Effect: "The variant or version is unknown, or cannot do what the spec asks.",
 		Fix:    "Name a variant and version from the hint, or drop the key.",
 	}
+	SnapshotInvalid = Code{
+		Name: "snapshot-invalid", Severity: diag.Error, Evidence: AtDesk,
+		Effect: "The snapshot is cut off, damaged, from a newer fcos-prep, or of another system than the spec's.",
+		Fix:    "Take it anew with `fcos-prep snapshot`, or upgrade fcos-prep.",
+	}
 	Butane = Code{
 		Name: "butane", Severity: diag.Error, Evidence: AtDesk,
 		Effect: "Butane itself objects to one of its sections. The severity is Butane's.",
@@ -95,6 +100,7 @@ var (
 func InputFamily() Family {
 	return Family{"Input", []Code{
 		Unreadable, Syntax, LimitExceeded, UnknownKey, MissingKey, InvalidValue, UndefinedVariable,
-		IncludeCycle, Conflict, TargetUnsupported, Butane, Ignition, ChildInvalid, HashDiffers, AllowUnknown, TooLarge,
+		IncludeCycle, Conflict, TargetUnsupported, SnapshotInvalid, Butane, Ignition, ChildInvalid, HashDiffers,
+		AllowUnknown, TooLarge,
 	}}
 }

@@ -59,6 +59,12 @@ func (d *Draft) WarningIf(unsure bool) *Draft {
 	return d
 }
 
+// Warning raises advice to a warning, where a guess has become certain.
+func (d *Draft) Warning() *Draft {
+	d.finding.Severity = diag.Warning
+	return d
+}
+
 // AdviceIf lowers a finding to advice when the config may well work as it is.
 func (d *Draft) AdviceIf(works bool) *Draft {
 	if works {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 )
@@ -23,18 +22,11 @@ func Identify(node Observer) Identity {
 	if errors.Is(err, fs.ErrNotExist) {
 		text, _ = node.ReadFile("/usr/lib/os-release")
 	}
-	values := map[string]string{}
-	for line := range strings.Lines(text) {
-		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-		values[key] = strings.Trim(value, `"'`)
-	}
-	identity := Identity{Name: cmp.Or(values["PRETTY_NAME"], values["NAME"], "an unknown system")}
-	for _, variant := range distro.Variants() {
-		ids := variant.System().OSReleaseIDs
-		if slices.Contains(ids, values["ID"]) || slices.Contains(ids, values["ID"]+"/"+values["VARIANT_ID"]) {
-			// The plan is the same for every version, and the newest takes every key.
-			identity.Target = &distro.Target{Variant: variant, Version: variant.NewestStable()}
-		}
+	release := distro.ParseOSRelease(text)
+	identity := Identity{Name: cmp.Or(release["PRETTY_NAME"], release["NAME"], "an unknown system")}
+	if variant, known := distro.VariantOf(release.IDs()); known {
+		// The plan is the same for every version, and the newest takes every key.
+		identity.Target = &distro.Target{Variant: variant, Version: variant.NewestStable()}
 	}
 	return identity
 }
@@ -44,7 +36,7 @@ func (i Identity) Compare(system *distro.System) Check {
 	check := Check{Status: OK, Subject: "node", Aspect: aspectSystem, Expected: system.Name, Found: i.Name}
 	if i.Target == nil {
 		check.Status = Unchecked
-	} else if i.Target.System() != system {
+	} else if !slices.Equal(i.Target.System().OSReleaseIDs, system.OSReleaseIDs) {
 		check.Status = Differs
 	}
 	return check

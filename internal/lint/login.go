@@ -77,8 +77,7 @@ var loginChecks = []check{
 		},
 		onNode: func(p *pass) {
 			for _, user := range p.Config.Users {
-				if user.Shell != "" && isSystemDirectory(path.Dir(user.Shell)) &&
-					p.System.Software.Lacks.Has(path.Base(user.Shell)) {
+				if path.IsAbs(user.Shell) && p.lacksProgram(user.Shell) && !deniesLogin(user.Shell) {
 					p.report(user.At.Near("shell").Pos(), "%s cannot log in: %s has no %s", user.Name, p.System.Name,
 						user.Shell).
 						Hint("use /bin/bash").AdviceIf(p.MayGainSoftware())
@@ -86,6 +85,11 @@ var loginChecks = []check{
 			}
 		},
 	},
+}
+
+// deniesLogin reports whether a shell does its job even if it is missing.
+func deniesLogin(shell string) bool {
+	return path.Base(shell) == "nologin" || path.Base(shell) == "false"
 }
 
 // shortestKey is a little below the length of an Ed25519 key. What is shorter only stands for one.

@@ -166,7 +166,7 @@ func (p *pass) checkInterpreter(file *ignition.Entry, command machine.Command, r
 		!strings.Contains(program, "bin/"),
 		shell.IsShell(program) && path.IsAbs(program) && !isSystemDirectory(path.Dir(program)):
 		return refuse("there is no "+quoted(program), "write #!/bin/bash").WarningIf(true)
-	case p.System.Software.Lacks.Has(name) && isSystemDirectory(path.Dir(program)):
+	case p.lacksProgram(program), throughEnv != "" && p.System.Software.Lacks.Has(name) && isSystemDirectory(path.Dir(program)):
 		return refuse(p.System.Name+" has no "+name, "run it in a container, or write it for bash").WarningIf(true).
 			AdviceIf(p.MayGainSoftware() || p.mayInstall(name))
 	}
@@ -185,13 +185,25 @@ func isSystemDirectory(directory string) bool {
 	return slices.Contains([]string{"/bin", "/sbin", "/usr/bin", "/usr/sbin"}, directory)
 }
 
+// lacksProgram reports whether the system is known not to have a program, given by its name or its path.
+func (p *pass) lacksProgram(word string) bool {
+	switch name := path.Base(word); {
+	case !p.System.IsExact():
+		return (name == word || isSystemDirectory(path.Dir(word))) && p.System.Software.Lacks.Has(name)
+	case name == word:
+		return !p.System.Software.Programs.Has(name) && p.System.LacksExecutable("/usr/bin/"+name)
+	}
+	return path.IsAbs(word) && p.System.LacksExecutable(p.Resolve(path.Clean(word)))
+}
+
 func (p *pass) checkProgramExists(word string, command machine.Command) {
 	name, isBare := path.Base(word), !strings.Contains(word, "/")
 	if !p.System.HasFacts || !isBare && !path.IsAbs(word) || command.Direct == nil && command.Guarded {
 		return
 	}
 	ofSystem, software := isBare || isSystemDirectory(path.Dir(word)), p.System.Software
-	if ofSystem && software.Programs.Has(name) || command.Script != nil &&
+	lacks := p.lacksProgram(word)
+	if ofSystem && software.Programs.Has(name) && !lacks || command.Script != nil &&
 		slices.Contains(command.Script.Functions, name) {
 		return
 	}
@@ -206,14 +218,20 @@ func (p *pass) checkProgramExists(word string, command machine.Command) {
 	if command.Direct == nil && isBare && !software.Lacks.Has(name) || !isBare && p.mayAppear(place) {
 		return
 	}
-	unsure := command.Guarded || ofSystem && p.MayGainSoftware() || p.Config.Partial || p.mayInstall(name)
+	unsure := command.Guarded || (ofSystem || lacks) && p.MayGainSoftware() || p.Config.Partial || p.mayInstall(name)
 	switch elsewhere := p.writtenElsewhere(place, ""); {
 	case elsewhere != nil && command.Direct == nil && isBare:
 	case elsewhere != nil:
 		report("%s runs %s, but the config writes %s", fileName(command.Unit), word, elsewhere.Path).
 			Also(pathPos(elsewhere), "it is written here").Hint("use one path in both places").AdviceIf(unsure)
-	case ofSystem && software.Lacks.Has(name):
-		report("%s has no %s", p.System.Name, name).Hint("%s", substituteFor(name)).AdviceIf(unsure)
+	case lacks && software.Programs.Has(name):
+		report("%s has no %s", p.System.Name, word).Hint("it has %s elsewhere: give only that name", name).AdviceIf(unsure)
+	case lacks:
+		hint := substituteFor(name)
+		if meant, isSlip := suggest.Slip(name, software.Programs.All()); isSlip && !software.Lacks.Has(name) {
+			hint = "did you mean " + meant + "? If not, " + hint
+		}
+		report("%s has no %s", p.System.Name, name).Hint("%s", hint).AdviceIf(unsure)
 	case command.Direct == nil:
 	case ofSystem:
 		if meant, isSlip := suggest.Slip(name, software.Programs.All()); isSlip {

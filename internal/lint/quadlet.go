@@ -19,10 +19,14 @@ var quadletChecks = []check{
 		Code: finding.Code{
 			Name: "quadlet-unknown-key", Severity: diag.Error, Assumed: true, Evidence: finding.Compared,
 			Effect: "Quadlet makes no service from a file with a key that it does not know. It is advice for a " +
-				"key that is like no known one, as a later release may have it.",
+				"key that is like no known one, as a later release may have it. A snapshot " +
+				"says which keys the image's Podman lacks.",
 			Fix: "Use the name or section in the hint, or `PodmanArgs=`.",
 		},
-		onNode: readUnitTexts,
+		onNode: func(p *pass) {
+			readUnitTexts(p)
+			keysOfLaterPodman(p)
+		},
 	},
 	{
 		Code: finding.Code{
@@ -310,4 +314,17 @@ func hostPort(mapping string) (port uint64, valid bool) {
 	}
 	port, hostValid := first(parts[len(parts)-2])
 	return port, valid && hostValid
+}
+
+func keysOfLaterPodman(p *pass) {
+	for _, unit := range p.Written() {
+		for _, setting := range unit.Settings {
+			if unit.Quadlet != nil && setting.Section == unit.Quadlet.Section &&
+				p.System.Software.QuadletLacks.Has(setting.Key) {
+				p.report(setting.Pos(), "Quadlet refuses %s: the Podman of %s does not know %s yet", fileName(unit),
+					p.System.Name, setting.Key).Hint("use PodmanArgs=, or a newer image").
+					WarningIf(!p.isMeantToRun(unit) || p.MayGainSoftware())
+			}
+		}
+	}
 }

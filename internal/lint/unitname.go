@@ -29,7 +29,8 @@ var unitNameChecks = []check{
 		Code: finding.Code{
 			Name: "unit-missing", Severity: diag.Advice, Evidence: finding.Booted,
 			Effect: "A unit requires or triggers another that neither the config nor the system is known to have, " +
-				"or names one that seems to have been renamed. Another config or a package may bring it.",
+				"or names one that seems to have been renamed. Another config or a package may bring it. With a " +
+				"snapshot it is a warning, also for enabling such a unit or giving it a drop-in.",
 			Fix: "Add the unit, or correct the name.",
 		},
 		onNode: unknownUnits,
@@ -160,7 +161,9 @@ func misspeltPlannedUnits(p *pass, planned *plan.Plan) {
 				continue
 			}
 			if meant := p.unitMeantBy(name); meant != "" && meant.Type() == name.Type() {
-				p.report(named.At.Pos(), "there is no %s, but there is %s", name, meant).Hint("did you mean %s?", meant)
+				p.reportMisspelt(name, named.At.Pos())
+			} else if p.lacksUnit(name) && slices.Contains(mount.RequiredBy, name) {
+				p.reportLackingUnit(name, named.At.Pos())
 			}
 		}
 	}
@@ -262,10 +265,30 @@ func (p *pass) checkUnitName(name systemd.UnitName, at diag.Position, use unitUs
 	case name != user.Name && p.renamedTo(name, user) != "" && !p.Config.Partial:
 		p.reportAs("unit-missing", at, "%s names %s, which this config does not have", fileName(user), name).
 			Hint("did you mean %s?", p.renamedTo(name, user))
+	case p.lacksUnit(name) && (use == requires || name == user.Name && isAskedFor(user)) && !user.Manager.IsUsers:
+		p.reportLackingUnit(name, at)
 	case use == requires && name.Type() != systemd.Mount && !p.Config.Partial && p.System.HasFacts:
 		p.reportAs("unit-missing", at, "%s needs %s, which this config does not have", fileName(user), name).
 			Hint("add it, unless another config or a package brings it")
 	}
+}
+
+// lacksUnit takes a unit that is not known, and reports whether a snapshot shows that the node will not have it.
+// Generators make the mounts, and the instances of their own services.
+func (p *pass) lacksUnit(name systemd.UnitName) bool {
+	return p.System.IsExact() && !p.MayGainSoftware() && name.Type() != systemd.Mount &&
+		!name.IsInstanceOf("systemd-cryptsetup", "systemd-veritysetup", "systemd-integritysetup", "systemd-makefs",
+			"systemd-mkswap", "systemd-zram-setup")
+}
+
+func (p *pass) reportLackingUnit(name systemd.UnitName, at diag.Position) {
+	p.reportAs("unit-missing", at, "%s has no %s, and the config does not add it", p.System.Name, name).
+		Hint("add the unit, or put its package into the image").Warning()
+}
+
+// isAskedFor reports whether the config wants a unit to run. Masking or disabling one that is absent does its job.
+func isAskedFor(unit *machine.Unit) bool {
+	return !unit.Masked && (unit.IsEnabled() || unit.Enabled == nil && len(unit.Texts())+len(unit.LinkedFrom) > 0)
 }
 
 // renamedTo returns a unit of the config whose name is the unknown one with a word added or taken away, or "".

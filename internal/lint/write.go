@@ -148,6 +148,9 @@ var shippedParents = share(func(p *pass) map[string]bool {
 	for file := range p.System.FilesBeforeIgnition {
 		parents[paths.Parent(file)] = true
 	}
+	for _, directory := range p.System.EtcDirectories {
+		parents[directory] = true
+	}
 	return parents
 })
 
@@ -179,7 +182,7 @@ func shippedPaths(p *pass) {
 	for _, entry := range entriesByFault.of(p)[shippedDirectory] {
 		p.report(pathPos(entry.Entry), "%s is a directory on %s, which Ignition will not turn into a %s",
 			entry.Place, p.System.Name, entry.Kind).Hint("give the full path of the %s", entry.Kind).
-			WarningIf(!slices.Contains(p.System.Directories, entry.Place))
+			WarningIf(!slices.Contains(p.System.Directories, entry.Place) && !p.System.IsExact())
 	}
 }
 

@@ -28,6 +28,9 @@ type sources map[string]*source
 // finish returns the findings that stand, with their excerpts.
 func (r *run) finish() []diag.Finding {
 	files := sources{}
+	if r.snapshot != nil {
+		r.result.Files = append(r.result.Files, r.snapshot.file)
+	}
 	for _, doc := range r.files.Documents {
 		files[doc.Name] = &source{Document: doc, comments: allow.Comments(doc.Text)}
 		r.result.Files = append(r.result.Files, doc.Name)

@@ -28,9 +28,16 @@ func (r *run) checkFinished(doc *yamldoc.Document) error {
 			Hint("check it alone, or name it under ignition.config.merge")
 		return nil
 	}
-	read := r.readIgnition
+	if !r.loadSnapshot(nil) {
+		return nil
+	}
+	read, target := r.readIgnition, r.fallbackTarget()
 	if len(doc.Further) > 0 || len(coreos.MachineConfigs(doc)) > 0 {
 		read = r.readMachineConfigs
+		target, _ = distro.ParseTarget("openshift")
+	}
+	if !r.setTarget(target) {
+		return nil
 	}
 	finished, err := read(doc)
 	if finished == nil {
@@ -54,7 +61,7 @@ func (r *run) readIgnition(doc *yamldoc.Document) (*coreos.Translation, error) {
 	}
 	finished, err := coreos.Decode(text, doc.Root, "", &r.findings)
 	if err == nil {
-		r.result.Target = r.Target
+
 		r.check(machine.Image{}, r.withChildren(finished))
 	}
 	return finished, err
@@ -67,7 +74,6 @@ func (r *run) readMachineConfigs(doc *yamldoc.Document) (*coreos.Translation, er
 		r.findings.Add(finding.Syntax, doc.Root.Pos(), "none of the objects in this file is a MachineConfig")
 		return nil, nil
 	}
-	r.result.Target, _ = distro.ParseTarget("openshift")
 	var finished *coreos.Translation
 	pools := coreos.Pools(all)
 	for _, pool := range pools {

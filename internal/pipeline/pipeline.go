@@ -28,12 +28,14 @@ import (
 type Options struct {
 	coreos.Options
 	// Target supplies the variant and version that no file names.
-	Target  distro.Target
-	Vars    map[string]string
-	Allow   []diag.Code
-	Pretty  bool
-	Strict  bool
-	MaxSize SizeLimit
+	Target distro.Target
+	// Snapshot is a file of facts about the system. It beats image.snapshot.
+	Snapshot string
+	Vars     map[string]string
+	Allow    []diag.Code
+	Pretty   bool
+	Strict   bool
+	MaxSize  SizeLimit
 	// SkipBootChecks is for reading a config that may well be faulty, to compare it with another.
 	SkipBootChecks bool
 	// WholeTree sends generated items through Butane even where there is a quicker way, to compare the two.
@@ -46,7 +48,7 @@ type Options struct {
 type Result struct {
 	Findings []diag.Finding
 	Failed   bool
-	// Files are the names of the inputs and their includes.
+	// Files are the names of the snapshot, and then of the inputs and their includes.
 	Files []string
 
 	// Output is the Ignition config or the MachineConfig, with a final newline.
@@ -79,6 +81,7 @@ type run struct {
 	Options
 	findings finding.List
 	files    *load.Files
+	snapshot *snapshot
 	// embeds are the values that name local files, into which findings may point.
 	embeds []*yamldoc.Node
 	result Result
@@ -92,9 +95,6 @@ func Run(sources []load.Source, options Options) (result *Result, err error) {
 		}
 	}()
 	r := &run{Options: options}
-	if r.Target.Name == "" {
-		r.Target, _ = distro.ParseTarget("")
-	}
 	r.files = load.Load(sources, r.Vars, &r.findings)
 	if r.files.Complete {
 		if err := r.translate(); err != nil {
@@ -116,13 +116,15 @@ func (r *run) translate() error {
 			return r.checkFinished(doc)
 		}
 	}
-	target, targetKnown := settleTarget(r.files.Roots(), r.Target, &r.findings)
 	declared := Format().Decode(r.files.Roots(), r.files.Vars, &r.findings)
 	r.Allow = slices.Concat(r.Allow, declared.Allow)
-	if !targetKnown {
+	r.result.VariantAt = settleVariant(r.files.Roots(), new(finding.List)).Pos()
+	snapshotUsable := r.loadSnapshot(declared.Image.Snapshots)
+	target, targetKnown := settleTarget(r.files.Roots(), r.fallbackTarget(), &r.findings)
+	if !snapshotUsable || !targetKnown || !r.setTarget(target) {
 		return nil
 	}
-	r.result.Target, r.result.VariantAt = target, settleVariant(r.files.Roots(), new(finding.List)).Pos()
+	target = r.result.Target
 	r.result.butaneTree, r.result.otherKeys = r.split(target)
 
 	handWritten, err := coreos.Translate(r.result.butaneTree, r.Options.Options, &r.findings)

@@ -10,6 +10,14 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
+// fallbackTarget is for files that name none: the option's, the snapshot's, or else the default.
+func (r *run) fallbackTarget() distro.Target {
+	if r.Target.Name == "" {
+		return distro.Target{Variant: distro.Variants()[0]}
+	}
+	return r.Target
+}
+
 // settleTarget returns the variant and version of the joined config. fallback supplies what no file names.
 func settleTarget(roots []*yamldoc.Node, fallback distro.Target, findings *finding.List) (distro.Target, bool) {
 	before := findings.Len()

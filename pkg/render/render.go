@@ -31,6 +31,8 @@ type Source struct {
 type Options struct {
 	// Target is VARIANT or VARIANT:VERSION, for sources that name none.
 	Target string
+	// Snapshot names a file from the snapshot command. It beats the spec's image.snapshot.
+	Snapshot string
 	// Vars beat the vars of every file.
 	Vars map[string]string
 	// Allow lists findings that are accepted, beside those under the spec's allow.
@@ -95,6 +97,9 @@ func Render(sources []Source, options Options) (*Result, error) {
 	if err != nil {
 		return nil, fmt.Errorf("target: %w", err)
 	}
+	if options.Target == "" {
+		target = distro.Target{} // a snapshot may settle it
+	}
 	inputs := make([]load.Source, len(sources))
 	for i, source := range sources {
 		inputs[i].Name = source.Name
@@ -104,7 +109,7 @@ func Render(sources []Source, options Options) (*Result, error) {
 	}
 	rendered, err := pipeline.Run(inputs, pipeline.Options{
 		Options: coreos.Options{FilesDir: options.FilesDir, Raw: options.Raw, Compress: options.Compress},
-		Target:  target, Vars: options.Vars, Allow: options.Allow,
+		Target:  target, Snapshot: options.Snapshot, Vars: options.Vars, Allow: options.Allow,
 		Pretty: options.Pretty, Strict: options.Strict, MaxSize: pipeline.SizeLimit{Bytes: options.MaxSize},
 	})
 	if err != nil {

@@ -54,6 +54,7 @@ var queryKeys = []struct {
 	{"snippets", readSnippets},
 	{"vars", readVars},
 	{"files_dir", func(q *query, value string) error { q.options.FilesDir = value; return nil }},
+	{"snapshot", func(q *query, value string) error { q.options.Snapshot = value; return nil }},
 	{"target", func(q *query, value string) (err error) {
 		q.options.Target, err = distro.ParseTarget(value)
 		return err

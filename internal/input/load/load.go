@@ -103,7 +103,7 @@ func (l *loader) load(source Source, at *yamldoc.Node, inherited map[string]*yam
 			l.files.Complete = false
 			break
 		}
-		child := l.load(Source{Name: source.resolve(include.Value)}, include.At, visible)
+		child := l.load(source.Beside(include.Value), include.At, visible)
 		loaded.included[child] = true
 		maps.Copy(loaded.included, child.included)
 	}
@@ -112,11 +112,12 @@ func (l *loader) load(source Source, at *yamldoc.Node, inherited map[string]*yam
 	return loaded
 }
 
-func (s Source) resolve(include string) string {
-	if include = filepath.FromSlash(include); filepath.IsAbs(include) {
-		return include
+// Beside returns the file that the source means by a name.
+func (s Source) Beside(name string) Source {
+	if name = filepath.FromSlash(name); filepath.IsAbs(name) {
+		return Source{Name: name}
 	}
-	return filepath.Join(filepath.Dir(s.Name), include)
+	return Source{Name: filepath.Join(filepath.Dir(s.Name), name)}
 }
 
 // RealPath returns a name that is the same for every way to spell a file.
@@ -144,11 +145,8 @@ func (l *loader) checkCycle(target *file, at *yamldoc.Node) {
 
 func (l *loader) parse(source Source, at *yamldoc.Node) *yamldoc.Document {
 	whole := diag.Position{File: source.Name}
-	data, err := source.read()
+	data, err := source.Read()
 	if err != nil {
-		if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
-			err = pathErr.Err
-		}
 		if at == nil {
 			l.findings.Add(finding.Unreadable, whole, "cannot read the file: %v", err)
 		} else {
@@ -176,8 +174,13 @@ func (l *loader) parse(source Source, at *yamldoc.Node) *yamldoc.Document {
 	return doc
 }
 
-// read stops one byte past the limit, so that an endless input is refused quickly.
-func (s Source) read() ([]byte, error) {
+// Read stops one byte past the limit, so that an endless input is refused quickly. Its error does not name the file.
+func (s Source) Read() (contents []byte, err error) {
+	defer func() {
+		if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
+			err = pathErr.Err
+		}
+	}()
 	reader := s.Reader
 	if reader == nil {
 		opened, err := os.Open(s.Name)
@@ -188,7 +191,7 @@ func (s Source) read() ([]byte, error) {
 		reader = opened
 	}
 	var data bytes.Buffer
-	_, err := data.ReadFrom(io.LimitReader(reader, yamldoc.MaxSize+1))
+	_, err = data.ReadFrom(io.LimitReader(reader, yamldoc.MaxSize+1))
 	return data.Bytes(), err
 }
 

@@ -10,6 +10,8 @@ import (
 
 // Image is the image section: what exists beyond the stock system.
 type Image struct {
+	// Snapshots are the names that the files give, each relative to its own file.
+	Snapshots     []Located[string]
 	Directories   []string
 	Links         []Link
 	Users, Groups []string
@@ -48,7 +50,12 @@ func linksValue() reader[[]Link] {
 
 func imageKeys() keys[Image] {
 	names := oneOrMore(scalar("an account name", typed(jsonschema.String), parseName))
+	snapshot := convert(fileNameValue(), func(name Located[string], _ *yamldoc.Node) []Located[string] {
+		return []Located[string]{name}
+	})
 	return keys[Image]{
+		key("snapshot", snapshot, unite, func(i *Image) *[]Located[string] { return &i.Snapshots },
+			"a file from fcos-prep snapshot, relative to this one, in place of the built-in facts"),
 		key("directories", oneOrMore(pathValue()), unite, func(i *Image) *[]string { return &i.Directories },
 			"directories that the image has"),
 		key("links", linksValue(), unite, func(i *Image) *[]Link { return &i.Links },

@@ -80,13 +80,15 @@ func Misspelt(key string) (string, bool) {
 	return suggest.Nearest(key, Keys())
 }
 
-func includeValue() reader[[]Located[string]] {
-	return oneOrMore(located(scalar("a file name", typed(jsonschema.String), func(text string) (string, *mistake) {
+func includeValue() reader[[]Located[string]] { return oneOrMore(fileNameValue()) }
+
+func fileNameValue() reader[Located[string]] {
+	return located(scalar("a file name", typed(jsonschema.String), func(text string) (string, *mistake) {
 		if text == "" {
 			return "", &mistake{"is empty", "name a file, relative to this one"}
 		}
 		return text, nil
-	})))
+	}))
 }
 
 // Includes returns the files that a file includes.

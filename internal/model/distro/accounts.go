@@ -10,22 +10,22 @@ import (
 // Accounts are the users and groups that a system ships with.
 type Accounts struct {
 	// Admin is the user that the system has Ignition create, if any.
-	Admin string `json:"admin"`
+	Admin string `json:"admin,omitzero"`
 	// VendorDirectory holds the vendor's passwd and group files.
-	VendorDirectory string `json:"vendor_directory"`
+	VendorDirectory string `json:"vendor_directory,omitzero"`
 	// ShadowListsVendor says that /etc/shadow and /etc/gshadow name the vendor's accounts already.
-	ShadowListsVendor bool   `json:"shadow_lists_vendor"`
-	NoLoginShell      string `json:"nologin"`
+	ShadowListsVendor bool   `json:"shadow_lists_vendor,omitzero"`
+	NoLoginShell      string `json:"nologin,omitzero"`
 	// PackageIDs are those from which packages draw when the image is built, if that is known.
-	PackageIDs *IDRange `json:"package_ids"`
-	Users      Table    `json:"users"`
-	Groups     Table    `json:"groups"`
+	PackageIDs *IDRange `json:"package_ids,omitzero"`
+	Users      Table    `json:"users,omitzero"`
+	Groups     Table    `json:"groups,omitzero"`
 }
 
 // IDRange is the ids from First to Last.
 type IDRange struct {
-	First users.ID `json:"first"`
-	Last  users.ID `json:"last"`
+	First users.ID `json:"first,omitzero"`
+	Last  users.ID `json:"last,omitzero"`
 }
 
 // Holds reports whether the id is in the range, which may be nil.
@@ -34,13 +34,13 @@ func (r *IDRange) Holds(id users.ID) bool { return r != nil && r.First <= id && 
 // Table is the vendor's users, or its groups. A release may have more, so a name or id that is absent may be taken.
 type Table struct {
 	// Lines are those of a passwd or group file.
-	Lines []string `json:"lines"`
+	Lines []string `json:"lines,omitzero"`
 	// InEtc are in /etc before Ignition runs; the others only in the vendor's files.
-	InEtc []string `json:"in_etc"`
+	InEtc []string `json:"in_etc,omitzero"`
 	// Unpinned accounts have other ids in other releases: that of the line is only an example.
-	Unpinned []string `json:"unpinned"`
+	Unpinned []string `json:"unpinned,omitzero"`
 	// Packaged are the further accounts that packages make, with the id where it is fixed.
-	Packaged map[string]*users.ID `json:"packaged"`
+	Packaged map[string]*users.ID `json:"packaged,omitzero"`
 }
 
 // Line returns the vendor's line for a name, or "".

@@ -1,14 +1,11 @@
 // Package distro holds what differs between the target systems, as data. No
 // other package compares a variant's name to decide what a node needs.
 //
-// The facts are the files in facts/, whose format is that of System.
+// The facts are the files in facts/, whose format is that of System. A user's snapshot has the same.
 package distro
 
 import (
-	"bytes"
 	"embed"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -18,23 +15,22 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/tmpfiles"
 )
 
-// formatVersion is that of the files which this code reads.
-const formatVersion = 1
-
 // System is what we know about a stock system.
 type System struct {
-	Format   int `json:"format"`
-	Release  `json:"release"`
-	Features `json:"features"`
-	Accounts Accounts `json:"accounts"`
-	Paths    `json:"paths"`
-	Software Software `json:"software"`
-	BootDisk BootDisk `json:"boot_disk"`
+	Format int `json:"format,omitzero"`
+	// Snapshot is nil for the built-in facts.
+	Snapshot *Snapshot `json:"snapshot,omitzero"`
+	Release  `json:"release,omitzero"`
+	Features `json:"features,omitzero"`
+	Accounts Accounts `json:"accounts,omitzero"`
+	Paths    `json:"paths,omitzero"`
+	Software Software `json:"software,omitzero"`
+	BootDisk BootDisk `json:"boot_disk,omitzero"`
 	// Tmpfiles are the directories whose owner or mode systemd-tmpfiles sets at each boot, by their real path.
-	Tmpfiles []tmpfiles.Entry `json:"tmpfiles"`
+	Tmpfiles []tmpfiles.Entry `json:"tmpfiles,omitzero"`
 	// Units are those whose place in the boot is known. Each has the settings that decide it, and the links
 	// that enable other units are among its Wants=. Those that the default target does not reach may be absent.
-	Units map[systemd.UnitName]Unit `json:"units"`
+	Units map[systemd.UnitName]Unit `json:"units,omitzero"`
 
 	// HasFacts is false for variants that only pass through.
 	HasFacts bool `json:"-"`
@@ -44,40 +40,44 @@ type System struct {
 
 // Release names a system.
 type Release struct {
-	Name string `json:"name"`
+	Name string `json:"name,omitzero"`
 	// OSReleaseIDs are the values of ID, or of ID/VARIANT_ID, by which a node is recognised.
-	OSReleaseIDs []string `json:"ids"`
+	OSReleaseIDs []string `json:"ids,omitzero"`
+	// Version is that of a snapshot's system. It is there for the reader of the file.
+	Version string `json:"version,omitzero"`
 }
 
 // Features are what a system's programs can do.
 type Features struct {
 	// Systemd is the oldest version of systemd among the system's releases.
-	Systemd int `json:"systemd"`
+	Systemd int `json:"systemd,omitzero"`
 	// ManagedByOperator says that the config may arrive on a running node, beside
 	// others, and can hold only whole files, which always overwrite, and units.
-	ManagedByOperator bool `json:"operator"`
+	ManagedByOperator bool `json:"operator,omitzero"`
 	// SSHDSocket says that sshd.socket listens for sshd.
-	SSHDSocket bool `json:"sshd_socket"`
+	SSHDSocket bool `json:"sshd_socket,omitzero"`
 	// FullPreset says that the first boot also disables each unit that no preset enables.
-	FullPreset bool `json:"full_preset"`
+	FullPreset bool `json:"full_preset,omitzero"`
 	// ReadsSpec2 says that Ignition converts a config of an older spec.
-	ReadsSpec2 bool `json:"ignition_spec_2"`
+	ReadsSpec2 bool `json:"ignition_spec_2,omitzero"`
 	// NewMount says that in some release mount(8) uses the new kernel interface,
 	// with which systemd does not learn of a bind mount's _netdev.
-	NewMount bool `json:"new_mount"`
+	NewMount bool `json:"new_mount,omitzero"`
 	// ClassicMount says that in some release mount(8) uses the old kernel interface, which
 	// cannot clear a flag, keep inherited ones or reach submounts.
-	ClassicMount bool `json:"classic_mount"`
+	ClassicMount bool `json:"classic_mount,omitzero"`
+	// IDMapsMounts says that mount(8) is known to take X-mount.idmap.
+	IDMapsMounts bool `json:"idmap_mount,omitzero"`
 	// EnforcesSELinux says that a wrong label denies access.
-	EnforcesSELinux bool `json:"selinux"`
+	EnforcesSELinux bool `json:"selinux,omitzero"`
 	// HasContainerBooleans says that the SELinux policy is container-selinux.
-	HasContainerBooleans bool `json:"container_booleans"`
+	HasContainerBooleans bool `json:"container_booleans,omitzero"`
 	// HasSysext says that system extensions are merged over /usr and /opt.
-	HasSysext bool `json:"sysext"`
+	HasSysext bool `json:"sysext,omitzero"`
 	// NVIDIAService is a bash script of the system's that loads NVIDIA's driver with insmod, if it has one.
-	NVIDIAService systemd.UnitName `json:"nvidia_service"`
+	NVIDIAService systemd.UnitName `json:"nvidia_service,omitzero"`
 	// ResolvConfWriter is the unit after which ResolvConf exists.
-	ResolvConfWriter systemd.UnitName `json:"resolv_conf_writer"`
+	ResolvConfWriter systemd.UnitName `json:"resolv_conf_writer,omitzero"`
 }
 
 // Unit is the lines of a stock unit, by section.
@@ -127,22 +127,12 @@ func load(name string) func() *System {
 	})
 }
 
-// Parse reads a system's facts.
-func Parse(text []byte) (*System, error) {
-	system := &System{HasFacts: true}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(system); err != nil {
-		return nil, err
-	}
-	if system.Format != formatVersion {
-		return nil, fmt.Errorf("the facts have format %d, not %d", system.Format, formatVersion)
-	}
-	for name := range system.Units {
+func (s *System) findMounts() {
+	s.Mounts = nil
+	for name := range s.Units {
 		if name.Type() == systemd.Mount {
-			system.Mounts = append(system.Mounts, name.Path())
+			s.Mounts = append(s.Mounts, name.Path())
 		}
 	}
-	slices.Sort(system.Mounts)
-	return system, nil
+	slices.Sort(s.Mounts)
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 )
@@ -22,9 +21,14 @@ const (
 	Kernel
 )
 
+var accessNames = []string{Writable: "writable", ReadOnly: "read-only", Volatile: "volatile", Kernel: "kernel"}
+
+// MarshalText returns the name of a kind of place.
+func (a Access) MarshalText() ([]byte, error) { return []byte(accessNames[a]), nil }
+
 // UnmarshalText reads the name of a kind of place.
 func (a *Access) UnmarshalText(text []byte) error {
-	i := slices.Index([]string{"writable", "read-only", "volatile", "kernel"}, string(text))
+	i := slices.Index(accessNames, string(text))
 	if i < 0 {
 		return fmt.Errorf("%q is not a kind of place", text)
 	}
@@ -37,26 +41,28 @@ const ResolvConf = "/etc/resolv.conf"
 
 // Paths are the layout of a system. All but the keys of Links are real paths.
 type Paths struct {
-	Links  map[string]string `json:"links"`
-	Places map[string]Access `json:"places"`
+	Links  map[string]string `json:"links,omitzero"`
+	Places map[string]Access `json:"places,omitzero"`
 	// Directories are known to exist. The list is complete for the top level only.
-	Directories []string `json:"directories"`
+	Directories []string `json:"directories,omitzero"`
+	// EtcDirectories are all those below /etc. Only a snapshot has them.
+	EtcDirectories []string `json:"etc_directories,omitzero"`
 	// Files are well known to be files, where they exist.
-	Files []string `json:"files"`
+	Files []string `json:"files,omitzero"`
 	// SymlinkedFiles are those among Files that cannot be a mountpoint.
-	SymlinkedFiles []string `json:"symlinked_files"`
+	SymlinkedFiles []string `json:"symlinked_files,omitzero"`
 	// AbsentFiles are those among Files that the system lacks until something sets them up.
 	// The value says whether that holds on every platform.
-	AbsentFiles map[string]bool `json:"absent"`
+	AbsentFiles map[string]bool `json:"absent,omitzero"`
 	// FilesBeforeIgnition cannot be written without overwrite. The value says whether every release has the file.
-	FilesBeforeIgnition map[string]bool `json:"before_ignition"`
+	FilesBeforeIgnition map[string]bool `json:"before_ignition,omitzero"`
 	// OperatorFiles are among those that the operator writes to every node before its mounts are up.
-	OperatorFiles []string `json:"operator_files"`
+	OperatorFiles []string `json:"operator_files,omitzero"`
 	// LabelledForSystem are directories, beyond Directories, whose SELinux labels the system depends on.
-	LabelledForSystem []string `json:"labelled_for_system"`
+	LabelledForSystem []string `json:"labelled_for_system,omitzero"`
 	// ClosedToInit are the directories in which SELinux lets PID 1 make no
-	// other: for each parent, lines of their names.
-	ClosedToInit map[string][]string `json:"closed_to_init"`
+	// other: their names, for each parent.
+	ClosedToInit map[string]Names `json:"closed_to_init,omitzero"`
 }
 
 // Access returns what can be done at a resolved path.
@@ -68,11 +74,8 @@ func (p *Paths) Access(place string) Access {
 // InitCanCreate reports whether systemd itself can make a missing directory, with those above it.
 func (p *Paths) InitCanCreate(place string) bool {
 	for ancestor := range paths.Upward(paths.Parent(place)) {
-		for _, line := range p.ClosedToInit[paths.Parent(ancestor)] {
-			if name := path.Base(ancestor); strings.Contains(line, name) &&
-				slices.Contains(strings.Fields(line), name) {
-				return false
-			}
+		if p.ClosedToInit[paths.Parent(ancestor)].Has(path.Base(ancestor)) {
+			return false
 		}
 	}
 	return true

@@ -1,10 +1,12 @@
 package distro
 
 import (
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/syntax/keys"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
 
@@ -21,41 +23,62 @@ func (n Names) Has(name string) bool {
 // All returns each name.
 func (n Names) All() []string { return strings.Fields(strings.Join(n, " ")) }
 
-// Software is what a system has installed. No list is complete.
+// Software is what a system has installed. Only the lists of a snapshot are complete.
 type Software struct {
 	// Programs are well-known ones that it has, and Lacks well-known ones that it does not.
-	Programs Names `json:"programs"`
-	Lacks    Names `json:"lacks"`
+	Programs Names `json:"programs,omitzero"`
+	Lacks    Names `json:"lacks,omitzero"`
+	// Executables are all that lie directly in each of a few directories. Only a snapshot has them.
+	Executables map[string]Names `json:"executables,omitzero"`
+	// QuadletLacks are the keys of later releases of Podman that its own does not know.
+	QuadletLacks Names `json:"quadlet_lacks,omitzero"`
+	// BeyondImage are the programs and units that a node has although its image may not: they come from a
+	// generator, a system extension or the operator.
+	BeyondImage Names `json:"beyond_image,omitzero"`
 	// Units are those that it has beyond System.Units, Daemons and systemd's own.
-	Units Names `json:"units"`
+	Units Names `json:"units,omitzero"`
 	// Daemons are services that take only one ExecStart=, and have it.
-	Daemons Names `json:"daemons"`
+	Daemons Names `json:"daemons,omitzero"`
 	// Disabled are well-known units that no preset enables. It matters only with FullPreset.
-	Disabled Names `json:"disabled"`
+	Disabled Names `json:"disabled,omitzero"`
 	// ReadInstead gives, for a file of other distributions, the one that this system reads.
-	ReadInstead map[string]string `json:"read_instead"`
+	ReadInstead map[string]string `json:"read_instead,omitzero"`
 	// SSHD holds the lines of the system's files in sshd_config.d.
-	SSHD map[string][]string `json:"sshd"`
+	SSHD map[string][]string `json:"sshd,omitzero"`
+}
+
+// LacksExecutable reports whether a snapshot shows that there is no program at a resolved path.
+func (s *System) LacksExecutable(place string) bool {
+	names, listed := s.Software.Executables[paths.Parent(place)]
+	return listed && !names.Has(path.Base(place)) && !s.Software.BeyondImage.Has(path.Base(place))
+}
+
+// unitsOfSystemd are those that some build of systemd ships. A snapshot says which of them the system has.
+func (s *System) unitsOfSystemd() keys.Table {
+	if s.IsExact() {
+		return nil
+	}
+	return keys.Of("shipped-units")
 }
 
 // HasUnit reports whether the system is known to have a unit, or its template.
 func (s *System) HasUnit(name systemd.UnitName) bool {
 	name = name.Template()
 	_, placed := s.Units[name]
-	_, ofSystemd := keys.Of("shipped-units").Lookup("system", string(name))
+	_, ofSystemd := s.unitsOfSystemd().Lookup("system", string(name))
 	return placed || ofSystemd || name == "default.target" ||
 		s.Software.Units.Has(string(name)) || s.Software.Daemons.Has(string(name))
 }
 
 // HasDaemon reports whether the system's service of that name has its one ExecStart=.
 func (s *System) HasDaemon(name systemd.UnitName) bool {
-	kind, _ := keys.Of("shipped-units").Lookup("system", string(name.Template()))
+	kind, _ := s.unitsOfSystemd().Lookup("system", string(name.Template()))
 	return kind == "daemon" || s.Software.Daemons.Has(string(name.Template()))
 }
 
 // UnitNames returns those of all the units that HasUnit knows, sorted.
 func (s *System) UnitNames() []string {
-	names := slices.Concat(keys.Of("shipped-units").Keys("system"), s.Software.Units.All(), s.Software.Daemons.All())
+	names := slices.Concat(s.unitsOfSystemd().Keys("system"), s.Software.Units.All(), s.Software.Daemons.All())
 	for name := range s.Units {
 		names = append(names, string(name))
 	}
@@ -66,17 +89,17 @@ func (s *System) UnitNames() []string {
 // BootDisk is the layout of the system's image.
 type BootDisk struct {
 	// Device is the name that the disk has on every platform, if there is one.
-	Device     string           `json:"device"`
-	Partitions []StockPartition `json:"partitions"`
+	Device     string           `json:"device,omitzero"`
+	Partitions []StockPartition `json:"partitions,omitzero"`
 }
 
 // StockPartition is a partition of the image. Its filesystem has the same label.
 type StockPartition struct {
-	Number int    `json:"number"`
-	Label  string `json:"label"`
+	Number int    `json:"number,omitzero"`
+	Label  string `json:"label,omitzero"`
 	// Format is empty where it differs between releases or does not matter.
-	Format string `json:"format"`
-	Root   bool   `json:"root"`
+	Format string `json:"format,omitzero"`
+	Root   bool   `json:"root,omitzero"`
 }
 
 // Partition returns the one with a label.

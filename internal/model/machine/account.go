@@ -112,7 +112,11 @@ func (a *Accounts) Hint(name string) string {
 
 // MayHave reports whether an account that was not found could be there when Ignition runs.
 func (a *Accounts) MayHave(name string) bool {
-	return !a.machine.System.HasFacts || a.machine.Config.Partial || distro.MayBePackaged(name) || a.IsPackaged(name)
+	return !a.machine.System.HasFacts || a.machine.Config.Partial || a.mayBePackaged(name)
+}
+
+func (a *Accounts) mayBePackaged(name string) bool {
+	return a.IsPackaged(name) || !a.machine.System.IsExact() && distro.MayBePackaged(name)
 }
 
 // Vendor returns the system's own table.
@@ -146,7 +150,7 @@ func (a *Accounts) MayGain(name string) bool {
 
 // IsMadeOnNode reports whether a package, a command or a sysusers file is known to make an account that was not found.
 func (a *Accounts) IsMadeOnNode(name string) bool {
-	return distro.MayBePackaged(name) || a.IsPackaged(name) || strings.Contains(a.machine.accountMakers().text, name)
+	return a.mayBePackaged(name) || strings.Contains(a.machine.accountMakers().text, name)
 }
 
 // Names returns those of the first accounts.
@@ -217,7 +221,7 @@ func (m *Machine) withAdminFirst(name string) []ignition.User {
 		admin = m.Config.Users[i]
 	}
 	if admin.UID == nil && !admin.System && !m.Config.Partial {
-		admin.UID = new(firstLoginID)
+		admin.UID = new(int(m.Users.highestShippedLoginID()) + 1)
 	}
 	return append([]ignition.User{admin}, m.Config.Users...)
 }

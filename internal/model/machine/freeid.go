@@ -6,11 +6,23 @@ import (
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
+const lastLoginID = 60000
+
+// highestShippedLoginID returns the id after which useradd goes on. Only a derived image has login accounts.
+func (a *Accounts) highestShippedLoginID() users.ID {
+	highest := users.ID(firstLoginID - 1)
+	for id, account := range a.byID {
+		if (account.Provider == Vendor || account.Provider == Stock) && id <= lastLoginID {
+			highest = max(highest, id)
+		}
+	}
+	return highest
+}
+
 // NextLoginIDs returns the ids that useradd or groupadd will hand to the login accounts that the config
 // declares without one. Each gets one more than the highest so far, so they are certain unless we miss an account.
 func (a *Accounts) NextLoginIDs() map[users.ID]*Account {
-	const lastLoginID = 60000
-	handed, highest := map[users.ID]*Account{}, users.ID(firstLoginID-1)
+	handed, highest := map[users.ID]*Account{}, a.highestShippedLoginID()
 	for _, name := range a.names {
 		switch account := a.byName[name]; {
 		case account.Provider != Ignition || account.System || account.Personal:

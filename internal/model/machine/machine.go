@@ -40,7 +40,7 @@ type Machine struct {
 	mountAt      map[string]*Mount
 	filesystemAt map[string]bool
 	tmpfiles     map[string][]tmpfiles.Entry
-	// derived says that the spec describes an image of its own.
+	// derived says that the spec describes an image of its own, and gives no snapshot of it.
 	derived bool
 	// These are worked out on first use.
 	written   []*Unit
@@ -55,7 +55,7 @@ type Machine struct {
 // New applies a config to a system.
 func New(system *distro.System, image Image, config *ignition.Config) *Machine {
 	m := &Machine{System: system, Config: config}
-	m.derived = len(image.Directories)+len(image.Links)+len(image.Users)+len(image.Groups) > 0
+	m.derived = len(image.Directories)+len(image.Links)+len(image.Users)+len(image.Groups) > 0 && !system.IsExact()
 	m.addPaths(image)
 	m.addAccounts(image)
 	m.addUnits()

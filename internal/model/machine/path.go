@@ -11,9 +11,6 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 )
 
-// The kernel gives up after this many symlinks (path_resolution(7)).
-const maxSymlinks = 40
-
 // Entry is a file, directory or link of the config.
 type Entry struct {
 	*ignition.Entry
@@ -28,7 +25,7 @@ func (m *Machine) addPaths(image Image) {
 		m.links[m.resolveParent(link)] = image.Links[link]
 	}
 	m.directories, m.imageDirectories = map[string]bool{}, map[string]bool{}
-	for _, directory := range m.System.Directories {
+	for _, directory := range slices.Concat(m.System.Directories, m.System.EtcDirectories) {
 		m.directories[directory] = true
 	}
 	for _, directory := range image.Directories {
@@ -84,7 +81,7 @@ func (m *Machine) resolveParent(p string) string {
 
 // Resolve returns a clean, absolute path with every known symlink followed.
 func (m *Machine) Resolve(p string) string {
-	return resolve(p, func(link string) (string, bool) {
+	return paths.Resolve(p, func(link string) (string, bool) {
 		target, ok := m.links[link]
 		return target, ok
 	})
@@ -93,33 +90,10 @@ func (m *Machine) Resolve(p string) string {
 // ResolveThrough is Resolve where bind mounts show the links of their sources.
 // backing returns the path whose contents appear at a given one.
 func (m *Machine) ResolveThrough(p string, backing func(string) string) string {
-	return resolve(p, func(link string) (string, bool) {
+	return paths.Resolve(p, func(link string) (string, bool) {
 		target, ok := m.links[backing(link)]
 		return target, ok
 	})
-}
-
-// resolve replaces the first symlink of a path and starts again, as the kernel does. A loop ends at the kernel's limit.
-func resolve(p string, readlink func(string) (string, bool)) string {
-	for range maxSymlinks {
-		followed := false
-		for end := 1; end <= len(p) && !followed; end++ {
-			if end < len(p) && p[end] != '/' {
-				continue
-			}
-			var target string
-			if target, followed = readlink(p[:end]); followed {
-				if !path.IsAbs(target) {
-					target = paths.Parent(p[:end]) + "/" + target
-				}
-				p = path.Clean(target + p[end:])
-			}
-		}
-		if !followed {
-			break
-		}
-	}
-	return p
 }
 
 // Loops reports whether a resolved path still holds a symlink, which then leads to itself.
@@ -150,7 +124,8 @@ func (m *Machine) KindAt(place string) paths.Kind {
 		return paths.File
 	case m.directories[place]:
 		return paths.Directory
-	case slices.Contains(m.System.Files, place), paths.Parent(place) == "/dev/dri" && place != "/dev/dri/by-path":
+	case slices.Contains(m.System.Files, place), paths.Parent(place) == "/dev/dri" && place != "/dev/dri/by-path",
+		m.System.IsExact() && m.System.FilesBeforeIgnition[place]:
 		return paths.File
 	}
 	return ""

@@ -65,6 +65,32 @@ func Rebase(p, from, to string) string {
 	return path.Join(to, strings.TrimPrefix(p, from))
 }
 
+// The kernel gives up after this many symlinks (path_resolution(7)).
+const maxSymlinks = 40
+
+// Resolve replaces the first symlink of a path and starts again, as the kernel does. A loop ends at the kernel's limit.
+func Resolve(p string, readlink func(string) (string, bool)) string {
+	for range maxSymlinks {
+		followed := false
+		for end := 1; end <= len(p) && !followed; end++ {
+			if end < len(p) && p[end] != '/' {
+				continue
+			}
+			var target string
+			if target, followed = readlink(p[:end]); followed {
+				if !path.IsAbs(target) {
+					target = Parent(p[:end]) + "/" + target
+				}
+				p = path.Clean(target + p[end:])
+			}
+		}
+		if !followed {
+			break
+		}
+	}
+	return p
+}
+
 // Closest returns the value of the deepest path in byPath that p is within.
 func Closest[T any](byPath map[string]T, p string) (T, bool) {
 	for ancestor := range Upward(p) {

@@ -2,6 +2,7 @@
 package tmpfiles
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"strconv"
@@ -46,6 +47,21 @@ func (e *Entry) UnmarshalText(line []byte) error {
 		e.Mode = new(uint32(mode))
 	}
 	return nil
+}
+
+// MarshalText writes the line, without its age and argument.
+func (e Entry) MarshalText() ([]byte, error) {
+	mode := "-"
+	if e.Mode != nil {
+		mode = fmt.Sprintf("%04o", *e.Mode)
+	}
+	fields := []string{e.Type, e.Path, mode, cmp.Or(e.User, "-"), cmp.Or(e.Group, "-")}
+	for i, field := range fields {
+		if strings.ContainsAny(field, " \t\"'\\") {
+			fields[i] = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(field) + `"`
+		}
+	}
+	return []byte(strings.Join(fields, " ")), nil
 }
 
 // Adjusts reports whether the entry gives what is there already its owner and mode, at each boot.

@@ -40,6 +40,12 @@ type Document struct {
 	lines []string
 }
 
+// UTF8 returns the text of a file that may have a byte order mark.
+func UTF8(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
+}
+
 // Parse reads a YAML or JSON document.
 func Parse(name string, data []byte, findings *finding.List) *Document {
 	doc := &Document{Name: name}
@@ -48,7 +54,7 @@ func Parse(name string, data []byte, findings *finding.List) *Document {
 			MaxSize>>20)
 		return doc
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, err := UTF8(data)
 	if err != nil {
 		findings.Add(finding.Syntax, diag.Position{File: name}, "the file is not text: %v", err)
 		return doc

@@ -1,0 +1,87 @@
+package snapshot
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/users"
+)
+
+func (t *tree) accounts() (accounts distro.Accounts) {
+	for _, directory := range []string{"/usr/share/baselayout", "/usr/lib"} {
+		if t.kind(directory+"/passwd") == paths.File {
+			accounts.VendorDirectory = directory
+		}
+	}
+	accounts.Users = t.table(machine.Passwd, accounts.VendorDirectory)
+	accounts.Groups = t.table(machine.Group, accounts.VendorDirectory)
+	// One name is enough: a shadow line too few does no harm, and one too many does.
+	for line := range strings.Lines(t.read("/etc/shadow")) {
+		name, _, _ := strings.Cut(line, ":")
+		if accounts.Users.Line(name) != "" && !slices.Contains(accounts.Users.InEtc, name) {
+			accounts.ShadowListsVendor = true
+		}
+	}
+	t.addSysusers(&accounts)
+	return accounts
+}
+
+// table takes /etc first, as NSS does.
+func (t *tree) table(database machine.Database, vendorDirectory string) (table distro.Table) {
+	seen := map[string]bool{}
+	for _, directory := range []string{"/etc", vendorDirectory} {
+		for line := range strings.Lines(t.read(directory + "/" + string(database))) {
+			line = strings.TrimSpace(line)
+			name, _, err := database.ParseLine(line)
+			if err != nil || seen[name] || strings.HasPrefix(name, "#") {
+				continue
+			}
+			fields := strings.Split(line, ":")
+			if fields[1] = "x"; database == machine.Passwd {
+				fields[4] = "" // free text
+			}
+			seen[name], table.Lines = true, append(table.Lines, strings.Join(fields, ":"))
+			if directory == "/etc" {
+				table.InEtc = append(table.InEtc, name)
+			}
+		}
+	}
+	return table
+}
+
+// addSysusers adds the accounts that are in no file until systemd-sysusers has run.
+func (t *tree) addSysusers(accounts *distro.Accounts) {
+	add := func(table *distro.Table, name, number string) {
+		if _, known := table.Packaged[name]; known || table.Line(name) != "" || !distro.IsName(name) {
+			return
+		}
+		if table.Packaged == nil {
+			table.Packaged = map[string]*users.ID{}
+		}
+		table.Packaged[name] = nil
+		if id, err := users.ParseID(number); err == nil {
+			table.Packaged[name] = &id
+		}
+	}
+	for _, file := range t.settingFiles(".conf", vendorAndLocal("sysusers.d")...) {
+		for line := range strings.Lines(t.read(file)) {
+			fields := append(systemd.Words(strings.TrimSpace(line)), "", "", "")
+			id, group, _ := strings.Cut(fields[2], ":")
+			switch strings.TrimSuffix(fields[0], "!") {
+			case "u":
+				if add(&accounts.Users, fields[1], id); group == "" {
+					add(&accounts.Groups, fields[1], id)
+				}
+			case "g":
+				add(&accounts.Groups, fields[1], id)
+			case "m":
+				add(&accounts.Users, fields[1], "")
+				add(&accounts.Groups, fields[2], "")
+			}
+		}
+	}
+}

@@ -1,0 +1,92 @@
+package pipeline
+
+import (
+	"fmt"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// snapshot is the user's record of their system.
+type snapshot struct {
+	*distro.System
+	file string
+	// at is where it is named.
+	at diag.Position
+}
+
+// loadSnapshot reads the option's snapshot, or else the one that the files name. It reports whether the run can go on:
+// checking against the wrong facts would only add false findings.
+func (r *run) loadSnapshot(named []spec.Located[string]) bool {
+	before := r.findings.Len()
+	source, at := load.Source{Name: r.Snapshot}, diag.Position{}
+	for i := 0; i < len(named) && r.Snapshot == ""; i++ {
+		this := load.Source{Name: named[i].At.Pos().File}.Beside(named[i].Value)
+		if i == 0 {
+			source, at = this, named[i].At.Pos()
+		} else if load.RealPath(this.Name) != load.RealPath(source.Name) {
+			spec.ReportConflict(&r.findings, "image.snapshot", named[0].At, named[i].At)
+		}
+	}
+	if source.Name == "" {
+		return true
+	}
+	data, err := source.Read()
+	if err != nil {
+		r.findings.Add(finding.Unreadable, at, "cannot read the snapshot %s: %v", source.Name, err).
+			Hint("image.snapshot is relative to the file that names it, and --snapshot to the working directory")
+		return false
+	}
+	system, err := parseSnapshot(data)
+	if err != nil {
+		r.findings.Add(finding.SnapshotInvalid, at, "the snapshot %s %v", source.Name, err).
+			Hint("take one with this release: fcos-prep snapshot -o FILE")
+		return false
+	}
+	r.snapshot = &snapshot{system, source.Name, at}
+	if variant, known := distro.VariantOf(system.OSReleaseIDs); known && r.Target.Name == "" {
+		r.Target.Variant = variant
+	}
+	return r.findings.Len() == before
+}
+
+func parseSnapshot(data []byte) (*distro.System, error) {
+	if len(data) > yamldoc.MaxSize {
+		return nil, fmt.Errorf("is larger than the limit of %d MiB", yamldoc.MaxSize>>20)
+	}
+	text, err := yamldoc.UTF8(data)
+	if err != nil {
+		return nil, fmt.Errorf("is not text: %w", err)
+	}
+	system, err := distro.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	return system, system.Validate()
+}
+
+// setTarget gives the target the snapshot's system, if there is one, and reports whether the two go together.
+func (r *run) setTarget(target distro.Target) bool {
+	if r.result.Target = target; r.snapshot == nil {
+		return true
+	}
+	recorded, known := distro.VariantOf(r.snapshot.OSReleaseIDs)
+	switch {
+	case !target.System().HasFacts:
+		r.findings.Add(finding.SnapshotInvalid, r.snapshot.at, "variant %s cannot be checked against a snapshot",
+			target.Name).Hint("leave the snapshot out")
+	case known && recorded.Name != target.Name:
+		r.findings.Add(finding.SnapshotInvalid, r.snapshot.at, "the snapshot %s is of %s, but the config is for %s",
+			r.snapshot.file, recorded.System().Name, target.System().Name).
+			Also(r.result.VariantAt, "the variant is here").Hint("take a snapshot of the system that the node will boot")
+	default:
+		system := r.snapshot.CompletedBy(target.System())
+		r.result.Target.System = func() *distro.System { return system }
+		return true
+	}
+	return false
+}
