@@ -39,6 +39,8 @@ type invocation struct {
 	flags
 	command command
 	args    []string
+	// hideExcerpts keeps the lines of the input out of every report, as one may be a secret.
+	hideExcerpts bool
 }
 
 // Main runs the command line, without the program's name, and returns the exit status.

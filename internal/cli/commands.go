@@ -78,14 +78,14 @@ func otherCommands() []command {
 		{
 			name: "verify", operands: "FILE...", summary: "On a node: compare its real state with the spec",
 			details: "It changes nothing. The exit status is 3 if the node differs. Without root it checks what " +
-				"it can.",
-			examples: []string{"node.yaml", "--report json node.yaml"},
-			flags:    []flagGroup{inputFlags, reportFlags}, run: onNode(verifyCommand),
+				"it can. An Ignition file or a MachineConfig implies --all.",
+			examples: []string{"node.yaml", "--all --report json node.yaml", "node.ign"},
+			flags:    []flagGroup{verifyFlags, inputFlags, reportFlags}, run: onNode(verifyCommand),
 		},
 		{
 			name: "apply", operands: "FILE...", summary: "On a running node: make bind_mounts, gpus and accounts true",
-			details: "It needs root, and ends by verifying. The exit status is 3 if something is left that " +
-				"needs a restart or a reboot.",
+			details: "It needs root, and ends by verifying. It changes only what fcos-prep made or what is missing. " +
+				"The exit status is 3 if anything else is in the way, or needs a restart or a reboot.",
 			examples: []string{"--dry-run node.yaml", "--prune node.yaml"},
 			flags:    []flagGroup{applyFlags, inputFlags, reportFlags}, run: onNode(applyCommand),
 		},

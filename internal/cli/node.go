@@ -24,14 +24,13 @@ func (in *invocation) loadOnNode(node host.Observer) (*pipeline.Result, host.Che
 		(in.Target.Name == "" || in.Target.Name == own.Name && in.Target.Version == "") {
 		in.Target = *own
 	}
-	in.OnNode = true
+	in.OnNode, in.TrustFinished, in.hideExcerpts = true, true, true
 	result, err := in.load(in.args)
 	if err != nil {
 		return nil, host.Check{}, err
 	}
-	if !result.IsSpec() {
-		return nil, host.Check{},
-			errors.New("an Ignition config does not say what was meant: give the spec that it was rendered from")
+	if len(result.Machines) > 1 {
+		return nil, host.Check{}, errors.New("these MachineConfigs are for several roles: give only those of this node's")
 	}
 	system := identity.Compare(result.Plan.System)
 	system.Position = cmp.Or(result.VariantAt, diag.Position{File: result.Files[len(result.Files)-1]})
@@ -50,28 +49,45 @@ func onNode(run func(*invocation, host.Node) error) func(*invocation) error {
 }
 
 func verifyCommand(in *invocation, node host.Node) error {
+	// The node itself now shows what those checks foretell, and their messages quote from files.
+	in.SkipBootChecks = in.all
 	result, system, err := in.loadOnNode(node)
 	if err != nil {
 		return err
 	}
-	wanted, err := host.Want(node, result.Plan, result.Tag)
+	var wanted host.Wanted
+	scope := host.OwnSections
+	if in.all || !result.IsSpec() {
+		scope = host.WholeConfig
+	}
+	if !result.IsSpec() {
+		wanted = host.WantFinished(result.Machines[0])
+	} else if wanted, err = host.Want(node, result.Plan, result.Machines[0], result.Tag); err != nil {
+		return err
+	}
+	checks, err := host.Verify(node, wanted, scope)
 	if err != nil {
 		return err
 	}
-	checks, err := host.Verify(node, wanted)
-	if err != nil {
-		return err
+	outcome := nodeReport{Checks: append([]host.Check{system}, checks...), LeftOut: append([]string{}, wanted.LeftOut(scope)...)}
+	text := in.describeChecks(outcome.Checks, true)
+	if len(outcome.LeftOut) > 0 {
+		text += "left out: " + strings.Join(outcome.LeftOut, "; ")
+		if scope == host.OwnSections {
+			text += "; --all covers Butane's own sections"
+		}
+		text += "\n"
 	}
-	if !result.HandWritten.IsEmpty() {
-		in.remark("Butane's own sections are not verified")
-	}
-	return in.concludeChecks(append([]host.Check{system}, checks...), nil, true)
+	return in.concludeChecks(outcome, text)
 }
 
 func applyCommand(in *invocation, node host.Node) error {
 	result, system, err := in.loadOnNode(node)
 	if err != nil {
 		return err
+	}
+	if !result.IsSpec() {
+		return errors.New("an Ignition config does not say what was meant: give the spec that it was rendered from")
 	}
 	if system.Status == host.Differs {
 		return fmt.Errorf("the spec is for %s, but this node is %s", system.Expected, system.Found)
@@ -90,7 +106,7 @@ func applyCommand(in *invocation, node host.Node) error {
 	if !result.HandWritten.IsEmpty() {
 		log(host.Step{Text: "Butane's own sections are not applied: only Ignition does that", IsNote: true})
 	}
-	wanted, err := host.Want(node, result.Plan, result.Tag)
+	wanted, err := host.Want(node, result.Plan, result.Machines[0], result.Tag)
 	if err != nil {
 		return err
 	}
@@ -98,10 +114,11 @@ func applyCommand(in *invocation, node host.Node) error {
 	if err != nil {
 		return err
 	}
-	if !anyChange(steps) && in.report != "json" {
+	if !anyChange(steps) && !host.AnyDiffers(checks) && in.report != "json" {
 		_ = output("nothing to change\n")
 	}
-	return in.concludeChecks(checks, steps, false)
+	return in.concludeChecks(nodeReport{Steps: steps, Checks: append([]host.Check{}, checks...)},
+		in.describeChecks(checks, false))
 }
 
 func anyChange(steps []host.Step) bool {
@@ -120,22 +137,27 @@ func (in *invocation) printStep(step host.Step) {
 	}
 }
 
-// concludeChecks writes the checks as the result. Those that hold are listed only if asked.
-func (in *invocation) concludeChecks(checks []host.Check, steps []host.Step, listAll bool) error {
-	text := in.describeChecks(checks, listAll)
-	if in.report == "json" {
-		text = report.Indented(struct {
-			Matches bool         `json:"matches"`
-			Steps   []host.Step  `json:"steps,omitzero"`
-			Checks  []host.Check `json:"checks"`
-		}{!host.AnyDiffers(checks) && (!in.dryRun || !anyChange(steps)), steps, append([]host.Check{}, checks...)})
+// nodeReport is the result as JSON.
+type nodeReport struct {
+	Matches bool         `json:"matches"`
+	LeftOut []string     `json:"left_out,omitzero"`
+	Steps   []host.Step  `json:"steps,omitzero"`
+	Checks  []host.Check `json:"checks"`
+}
+
+// concludeChecks writes the result, as JSON or as the text.
+func (in *invocation) concludeChecks(result nodeReport, text string) error {
+	differs := host.AnyDiffers(result.Checks)
+	if result.Matches = !differs && (!in.dryRun || !anyChange(result.Steps)); in.report == "json" {
+		text = report.Indented(result)
 	}
-	if err := output(text); err != nil || !host.AnyDiffers(checks) {
+	if err := output(text); err != nil || !differs {
 		return err
 	}
 	return difference
 }
 
+// describeChecks lists those that hold only if asked.
 func (in *invocation) describeChecks(checks []host.Check, listAll bool) string {
 	var text strings.Builder
 	counts, style := map[host.Status]int{}, in.style(os.Stdout)

@@ -79,6 +79,12 @@ func (in *invocation) conclude(findings []diag.Finding, failed bool) error {
 	if in.quiet {
 		findings, _ = finding.SplitAdvice(findings)
 	}
+	for i := 0; i < len(findings) && in.hideExcerpts; i++ {
+		findings[i].Excerpt = ""
+		for j := range findings[i].Related {
+			findings[i].Related[j].Excerpt = ""
+		}
+	}
 	switch in.report {
 	case "json":
 		say("%s", report.JSON(findings))

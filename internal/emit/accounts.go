@@ -20,6 +20,13 @@ const (
 	membershipsScript = ScriptDirectory + "/memberships.sh"
 )
 
+// ChangesAccounts reports whether a generated file is one of the scripts for accounts, or the unit of one.
+func ChangesAccounts(file string) bool {
+	return slices.ContainsFunc(
+		[]string{accountsScript, membershipsScript, plan.AccountsUnit.File(), plan.MembershipsUnit.File()},
+		func(name string) bool { return file == TagOf(file).file(name) })
+}
+
 func (e *emitter) accounts() {
 	accounts := e.plan.Accounts
 	if !accounts.CreatedAtBoot {
@@ -64,7 +71,7 @@ func (e *emitter) lateMemberships(accounts plan.Accounts) {
 	s.Unit.units("After", plan.AccountsUnit)
 	s.Unit.units("After", accounts.Makers()...)
 	s.Install.units("WantedBy", systemd.MultiUser)
-	e.service(e.tag.unit(plan.MembershipsUnit), from, s)
+	e.service(e.tag.Unit(plan.MembershipsUnit), from, s)
 }
 
 // earlyService runs once /etc is writable and before udev, which looks up the names in its rules as it starts.
@@ -140,7 +147,7 @@ func (e *emitter) homeService(user *plan.User) {
 		s.Unit.units("Before", systemd.Basic)
 	}
 	s.Install.units("WantedBy", systemd.MultiUser)
-	e.service(e.tag.unit(home.Unit), origin(user.At, "creates the home directory of "+user.Name), s)
+	e.service(e.tag.Unit(home.Unit), origin(user.At, "creates the home directory of "+user.Name), s)
 }
 
 // script is the accounts script: calls of its functions, and which functions those need.

@@ -32,8 +32,8 @@ func Config(p *plan.Plan, tag Tag) (*ignition.Config, error) {
 	return (&emitter{plan: p, tag: tag}).all()
 }
 
-// Earlier returns the items of Config, in the same order, in the form that the first release gave them:
-// without tags, and with prepare services that neither spare a label nor follow a restart.
+// Earlier returns the items of Config in the form that the first release gave them: without tags, and with
+// prepare services that neither spare a label nor follow a restart. What guards against a user's link stays.
 // A node that was provisioned with those has what its spec says.
 func Earlier(p *plan.Plan) (*ignition.Config, error) {
 	return (&emitter{plan: p, earlier: true}).all()
@@ -43,6 +43,7 @@ func (e *emitter) all() (*ignition.Config, error) {
 	e.accounts()
 	e.gpus()
 	e.mounts()
+	e.sharedScripts()
 	return &e.config, e.err
 }
 
@@ -135,6 +136,8 @@ var (
 	dropinTemplate     = load("dropin.tmpl")
 	nvidiaShimTemplate = load("nvidia-service.sh.tmpl")
 	flagsTemplate      = load("bind-flags.sh.tmpl")
+	pathsTemplate      = load("paths.sh.tmpl")
+	bindTemplate       = load("bind.sh.tmpl")
 	accountsTemplate   = load("accounts.sh.tmpl")
 	rulesTemplate      = load("gpu.rules.tmpl")
 	nvidiaTemplate     = load("nvidia.conf.tmpl")

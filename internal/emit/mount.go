@@ -7,13 +7,12 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/shell"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
 
-const flagsScript = ScriptDirectory + "/bind-flags.sh"
-
 func (e *emitter) mounts() {
-	if i := slices.IndexFunc(e.plan.Mounts, func(m *plan.Mount) bool { return m.FlagsByService }); i >= 0 {
+	if i := slices.IndexFunc(e.plan.Mounts, func(m *plan.Mount) bool { return m.FlagsUnit() != "" }); i >= 0 {
 		e.file(flagsScript, origin(e.plan.Mounts[i].At, "sets mount flags where mount(8) cannot"), flagsTemplate, nil)
 	}
 	changed := map[systemd.UnitName]bool{}
@@ -47,7 +46,7 @@ func (s *settings) stopWithoutDefaults() {
 func (e *emitter) waits(mount *plan.Mount) []systemd.UnitName {
 	units := slices.Clone(mount.After)
 	if i := slices.Index(units, plan.MembershipsUnit); i >= 0 {
-		units[i] = e.tag.unit(units[i])
+		units[i] = e.tag.Unit(units[i])
 	}
 	return units
 }
@@ -55,7 +54,8 @@ func (e *emitter) waits(mount *plan.Mount) []systemd.UnitName {
 func (e *emitter) mount(mount *plan.Mount) {
 	var unit, install settings
 	gate, wantedBy := placeInBoot(mount)
-	if gate != systemd.LocalFS && gate != systemd.RemoteFS || mount.LooksLocal {
+	if gate != systemd.LocalFS && gate != systemd.RemoteFS || mount.LooksLocal ||
+		mount.Remote && mount.Guard == plan.Attaches {
 		// The default dependencies would order it before one of those two, in a cycle.
 		unit.stopWithoutDefaults()
 		unit.units("After", systemd.LocalFSPre)
@@ -109,10 +109,7 @@ func placeInBoot(mount *plan.Mount) (gate, wantedBy systemd.UnitName) {
 }
 
 func options(mount *plan.Mount) []spec.Option {
-	all := []spec.Option{"bind"}
-	if mount.Recursive {
-		all[0] = "rbind"
-	}
+	all := []spec.Option{bindOption(mount)}
 	if mount.FlagsByService {
 		// The old mount(8) gets these right for the top, which is then never unrestricted for long.
 		all = append(all, mount.Restrictions()...)
@@ -127,6 +124,18 @@ func options(mount *plan.Mount) []spec.Option {
 		all = append(all, "_netdev")
 	}
 	return all
+}
+
+// MountCommand returns the line with which a person makes the mount as its unit does.
+func MountCommand(mount *plan.Mount) string {
+	return "mount -o " + joinOptions(options(mount)) + " " + shell.Quote(mount.Source) + " " + shell.Quote(mount.Mountpoint)
+}
+
+func bindOption(mount *plan.Mount) spec.Option {
+	if mount.Recursive {
+		return "rbind"
+	}
+	return "bind"
 }
 
 // Propagation returns the changes of propagation that follow the bind, in order.

@@ -1,6 +1,8 @@
 package emit
 
 import (
+	"slices"
+
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
@@ -18,7 +20,7 @@ func (e *emitter) prepareService(mount *plan.Mount) service {
 	s := service{Description: "Prepare the bind mount on " + mount.Mountpoint}
 	// It runs again for each start of the mount, and never while the mount is up.
 	s.Unit.set("StopWhenUnneeded", "yes")
-	if mount.PreparesAtRestart() && !e.earlier {
+	if mount.PreparesAtRestart() && (!e.earlier || mount.Guard != plan.Unguarded) {
 		s.Unit.units("PartOf", mount.Unit)
 	}
 	s.followMount(mount)
@@ -48,13 +50,41 @@ func (e *emitter) prepareService(mount *plan.Mount) service {
 		s.Commands = append(s.Commands, e.step(step)...)
 	}
 	if mount.Relabel {
-		// Labels go by path. A private bind shows the contents there, writable, before anything can use them.
-		const relabel = `test ! -e /sys/fs/selinux/enforce || { mount --bind "$1" "$2" && restorecon -R "$2"; }`
-		s.Commands = append(s.Commands, Command{
-			"/usr/bin/unshare", "--mount", "/usr/bin/sh", "-c", relabel, "relabel", mount.Source, mount.Mountpoint,
-		})
+		s.Commands = append(s.Commands, e.relabelCommand(mount))
 	}
+	s.guard(mount)
 	return s
+}
+
+// relabelCommand uses a private bind, which shows the contents at the mountpoint, writable, before anything can use them.
+func (e *emitter) relabelCommand(mount *plan.Mount) Command {
+	script := Command{bash, bindScript}
+	if e.earlier && mount.Guard == plan.Unguarded {
+		script = Command{"/usr/bin/sh", "-c",
+			`test ! -e /sys/fs/selinux/enforce || { mount --bind "$1" "$2" && restorecon -R "$2"; }`}
+	}
+	return slices.Concat(Command{"/usr/bin/unshare", "--mount"}, script, Command{"relabel", mount.Source, mount.Mountpoint})
+}
+
+func (s *service) guard(mount *plan.Mount) {
+	switch mount.Guard {
+	case plan.Unguarded:
+	case plan.Looks:
+		s.Commands = append(s.Commands, Command{bash, pathsScript, "resolve", mount.Source})
+	case plan.Attaches:
+		gate, _ := placeInBoot(mount)
+		s.Unit.units("After", mount.Precursors...)
+		s.Unit.units("Before", gate)
+		s.Unit.units("Before", mount.Followers()...)
+		attach := Command{
+			bash, bindScript, "attach", mount.Source, mount.Mountpoint, string(bindOption(mount)),
+			joinOptions(mount.Flags), joinOptions(mount.SubmountFlags()),
+		}
+		for _, change := range Propagation(mount) {
+			attach = append(attach, string(change))
+		}
+		s.Commands = append(s.Commands, attach)
+	}
 }
 
 func (e *emitter) waitService(mount *plan.Mount) service {

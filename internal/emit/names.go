@@ -41,7 +41,8 @@ func (t Tag) file(name string) string {
 	return strings.TrimSuffix(name, path.Ext(name)) + tagSeparator + string(t) + path.Ext(name)
 }
 
-func (t Tag) unit(name systemd.UnitName) systemd.UnitName {
+// Unit returns a name with the tag.
+func (t Tag) Unit(name systemd.UnitName) systemd.UnitName {
 	return systemd.UnitName(t.file(string(name)))
 }
 
@@ -53,11 +54,14 @@ func (t Tag) NVIDIAIDsFile() string {
 	return t.file("/etc/modprobe.d/fcos-prep-ids-nvidia.conf")
 }
 
+// NVIDIAOptionsFile holds the module options that are known in advance.
+func (t Tag) NVIDIAOptionsFile() string { return t.file(nvidiaFile) }
+
 // NVIDIAUnit writes NVIDIAIDsFile.
-func (t Tag) NVIDIAUnit() systemd.UnitName { return t.unit("fcos-prep-nvidia.service") }
+func (t Tag) NVIDIAUnit() systemd.UnitName { return t.Unit("fcos-prep-nvidia.service") }
 
 // SELinuxUnit sets the booleans.
-func (t Tag) SELinuxUnit() systemd.UnitName { return t.unit("fcos-prep-selinux.service") }
+func (t Tag) SELinuxUnit() systemd.UnitName { return t.Unit("fcos-prep-selinux.service") }
 
 // Patterns match every file that may be generated, whatever its tag. Mount units come first.
 func Patterns() []string {

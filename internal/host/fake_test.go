@@ -3,6 +3,7 @@ package host
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"path"
@@ -21,12 +22,14 @@ import (
 
 // fakeNode is a node in memory. It records what is done to it, and does only the file operations.
 type fakeNode struct {
-	files      map[string]fakeFile
-	mounts     []*mountinfo.Info
-	nss        map[string]string
-	groups     map[string][]string
-	active     map[systemd.UnitName]bool
-	dependents map[systemd.UnitName][]systemd.UnitName
+	files       map[string]fakeFile
+	mounts      []*mountinfo.Info
+	nss         map[string]string
+	groups      map[string][]string
+	active      map[systemd.UnitName]bool
+	dependents  map[systemd.UnitName][]systemd.UnitName
+	states      map[systemd.UnitName]UnitState
+	filesystems map[string][2]string
 	// failing is the start of the operations that fail.
 	failing []string
 	busy    bool
@@ -35,9 +38,9 @@ type fakeNode struct {
 
 type fakeFile struct {
 	FileInfo
-	contents, target string
-	acl              bool
-	err              error
+	contents, target, sameAs string
+	acl                      bool
+	err                      error
 }
 
 // newNode reads a description, whose lines are those of testdata/README.md.
@@ -46,11 +49,15 @@ func newNode(t *testing.T, description string, wanted Wanted) *fakeNode {
 	n := &fakeNode{
 		files: map[string]fakeFile{}, nss: map[string]string{}, groups: map[string][]string{},
 		active: map[systemd.UnitName]bool{}, dependents: map[systemd.UnitName][]systemd.UnitName{},
+		states: map[systemd.UnitName]UnitState{}, filesystems: map[string][2]string{},
 	}
 	n.mount("/", "1:/", "rw", "shared:1")
 	files := wanted.files
 	if after, isEarlier := strings.CutPrefix(description, "earlier\n"); isEarlier {
 		description, files = after, wanted.earlier
+	}
+	if after, isBare := strings.CutPrefix(description, "bare\n"); isBare {
+		description, files = after, nil
 	}
 	for _, want := range files {
 		n.install(want)
@@ -78,7 +85,14 @@ func (n *fakeNode) describeFile(verb string, args []string) bool {
 	f := n.files[args[0]]
 	switch verb {
 	case "file":
-		f = fakeFile{contents: strings.Join(args[1:], "\n") + "\n"}
+		f = fakeFile{FileInfo: FileInfo{Mode: 0o644, Size: int64(len(args) - 1)}, contents: strings.Join(args[1:], "\n") + "\n"}
+	case "raw":
+		f = fakeFile{contents: args[1]}
+	case "directory":
+		f = fakeFile{FileInfo: FileInfo{Type: fs.ModeDir, Mode: 0o755}}
+	case "hard":
+		f = n.files[args[1]]
+		f.sameAs = args[1]
 	case "generated":
 		old := file{path: args[0], contents: strings.Join(append([]string{emit.Marker}, args[1:]...), "\n") + "\n"}
 		if paths.Parent(old.path) == systemd.UnitDirectory {
@@ -89,6 +103,9 @@ func (n *fakeNode) describeFile(verb string, args []string) bool {
 	case "link":
 		f = fakeFile{FileInfo: FileInfo{Type: fs.ModeSymlink}, target: args[1]}
 	case "owned":
+		if _, described := n.files[args[0]]; !described && !strings.HasPrefix(args[0], "/dev/") {
+			f.Type = fs.ModeDir
+		}
 		_, _ = fmt.Sscanf(args[1]+" "+args[2], "%d:%d %o", &f.UID, &f.GID, &f.Mode)
 	case "acl":
 		f.acl = true
@@ -123,6 +140,15 @@ func (n *fakeNode) describeState(verb string, args []string) bool {
 		n.groups[args[0]] = args[1:]
 	case "active":
 		n.active[systemd.UnitName(args[0])] = true
+	case "state":
+		args = append(args, "", "", "")
+		active, sub, _ := strings.Cut(args[2], "/")
+		n.states[systemd.UnitName(args[0])] = UnitState{
+			LoadState: args[1], ActiveState: active, SubState: sub, UnitFileState: args[3], Result: args[4],
+			Skipped: sub == "skipped",
+		}
+	case "format":
+		n.files[args[0]], n.filesystems[args[0]] = fakeFile{}, [2]string{args[1], args[2]}
 	case "requires":
 		unit := systemd.UnitName(args[1])
 		n.dependents[unit] = append(n.dependents[unit], systemd.UnitName(args[0]))
@@ -201,8 +227,27 @@ func (n *fakeNode) Glob(pattern string) (matches []string) {
 	return matches
 }
 
-func (n *fakeNode) HasEntries(directory string) bool { return len(n.Glob(directory+"/*")) > 0 }
-func (n *fakeNode) HasACL(name string) bool          { return n.files[name].acl }
+func (n *fakeNode) List(directory string) (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(n.files)) {
+		if paths.Parent(name) == directory {
+			names = append(names, path.Base(name))
+		}
+	}
+	return names
+}
+
+func (n *fakeNode) Open(name string) (io.ReadCloser, error) {
+	text, err := n.ReadFile(name)
+	return io.NopCloser(strings.NewReader(text)), err
+}
+
+func (n *fakeNode) Filesystem(device string) (kind, label string) {
+	return n.filesystems[device][0], n.filesystems[device][1]
+}
+
+func (n *fakeNode) State(unit systemd.UnitName) UnitState { return n.states[unit] }
+func (n *fakeNode) IsSameFile(a, b string) bool           { return n.files[a].sameAs == b }
+func (n *fakeNode) HasACL(name string) bool               { return n.files[name].acl }
 
 func (n *fakeNode) Mounts() ([]*mountinfo.Info, error) {
 	return n.mounts, n.files["/proc/self/mountinfo"].err
@@ -232,7 +277,10 @@ func (n *fakeNode) Do(operation Operation) error {
 	switch op := operation.(type) {
 	case Run:
 		text = strings.Join(op.Command, " ")
-		if op.Input != "" {
+		if op.In != "" {
+			text = "(in " + op.In + ") " + text
+		}
+		if op.Input != "" && len(op.Command) == 2 {
 			text += " <<< " +
 				strings.ReplaceAll(strings.TrimSpace(op.Input[strings.LastIndex(op.Input, "\n\n"):]), "\n", "; ")
 		}

@@ -3,8 +3,8 @@ package host
 import (
 	"errors"
 	"io/fs"
+	"path"
 	"slices"
-	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/emit"
@@ -17,19 +17,22 @@ type file struct {
 	path, contents string
 	// unit is empty for a file that is not one.
 	unit systemd.UnitName
-	at   *yamldoc.Node
+	// at is where a check of it points, and item the spec's item that it comes from.
+	at, item *yamldoc.Node
 }
+
+func unitFile(name systemd.UnitName) file { return file{path: name.File(), unit: name} }
 
 // generatedFiles leaves out the appends to the account files, which are checked as accounts.
 func generatedFiles(generated *ignition.Config) []file {
 	var files []file
 	for _, entry := range generated.Entries {
 		if entry.Contents != nil {
-			files = append(files, file{path: entry.Path, contents: entry.Contents.Data, at: entry.At})
+			files = append(files, file{path: entry.Path, contents: entry.Contents.Data, at: entry.At, item: entry.Source})
 		}
 	}
 	for _, unit := range generated.Units {
-		files = append(files, file{unit.Name.File(), unit.Contents.Data, unit.Name, unit.At})
+		files = append(files, file{unit.Name.File(), unit.Contents.Data, unit.Name, unit.At, unit.Source})
 	}
 	return files
 }
@@ -53,6 +56,17 @@ func (f file) missingLinks(node Observer) []string {
 	})
 }
 
+// ownLinks returns those of its links that the node has, and that lead to it.
+func (f file) ownLinks(node Observer) []string {
+	return slices.DeleteFunc(f.links(), func(link string) bool {
+		target, _ := node.Readlink(link)
+		return path.Base(target) != string(f.unit)
+	})
+}
+
+// masked is where the link of a masked unit leads.
+const masked = "/dev/null"
+
 var errForeign = errors.New("a file that fcos-prep did not generate")
 
 // installed returns the file as the node has it. It fails with errForeign for one that is not ours.
@@ -64,7 +78,7 @@ func (f file) installed(node Observer) (file, error) {
 	if !info.Type.IsRegular() {
 		return file{}, errForeign
 	}
-	if f.contents, err = node.ReadFile(f.path); err == nil && !strings.HasPrefix(f.contents, emit.Marker+"\n") {
+	if f.contents, err = node.ReadFile(f.path); err == nil && !emit.IsGenerated(f.contents) {
 		return file{}, errForeign
 	}
 	return f, err
@@ -87,12 +101,20 @@ func (v *verifier) file(want file) {
 	default:
 		s.add(OK, aspectInstalled, generated, generated)
 	}
+	if want.unit != "" {
+		s.nextBoot(v.foreignDropins(want.unit))
+	}
 	if len(want.links()) == 0 || errors.Is(err, fs.ErrNotExist) {
 		return
 	}
 	found := "enabled"
 	if missing := want.missingLinks(v.node); len(missing) > 0 {
 		found = "disabled: there is no " + missing[0]
+	}
+	for _, link := range want.links() {
+		if target, _ := v.node.Readlink(link); target == masked {
+			found = "disabled: " + link + " leads to " + masked
+		}
 	}
 	s.equal(aspectEnabled, "enabled", found)
 }

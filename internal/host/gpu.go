@@ -64,14 +64,17 @@ func cardOf(node Observer, sysPath string) spec.Selector {
 	return spec.Selector{}
 }
 
-func (v *verifier) gpus(gpus plan.GPUs) {
-	devices := findDevices(v.node)
+func (v *verifier) gpus(gpus plan.GPUs, scope Scope) {
+	devices, whenAbsent := findDevices(v.node), Unchecked
+	if scope == WholeConfig {
+		whenAbsent = Differs
+	}
 	for _, entry := range gpus.Entries {
 		// /dev/kfd is there whenever the driver is, with or without a card.
 		matches := func(d device) bool { return d.class != plan.KFD && plan.Covers(entry.Selector, d.card) }
 		if !slices.ContainsFunc(devices, matches) {
 			v.about(entry.String(), entry.At).
-				add(Unchecked, aspectDevices, "nodes to check", "no matching device on this node")
+				add(whenAbsent, aspectDevices, "nodes to check", "no matching device on this node")
 		}
 	}
 	for _, found := range devices {
@@ -80,6 +83,9 @@ func (v *verifier) gpus(gpus plan.GPUs) {
 	const uvm = "/dev/nvidia-uvm"
 	if rule := gpus.NVIDIA(); rule.At != nil && exists(v.node, uvm) {
 		v.about(uvm, rule.At).add(Unchecked, aspectOwnership, "nothing", "the driver's tools always make it root 0666")
+	}
+	if rule := gpus.NVIDIA(); rule.At != nil {
+		v.about(string(rule.Class), rule.At).nextBoot(v.foreignNVIDIAOptions())
 	}
 	for _, boolean := range gpus.Booleans {
 		v.boolean(boolean)
@@ -101,9 +107,12 @@ func (v *verifier) device(found device, gpus plan.GPUs) {
 	s.equal(aspectACL, "none", acl)
 }
 
+// selinuxEnforce exists wherever SELinux is on.
+const selinuxEnforce = "/sys/fs/selinux/enforce"
+
 func (v *verifier) boolean(boolean spec.Located[string]) {
 	s := v.about(boolean.Value, boolean.At)
-	if !exists(v.node, "/sys/fs/selinux/enforce") {
+	if !exists(v.node, selinuxEnforce) {
 		s.add(Unchecked, aspectSELinux, "on", "SELinux is off")
 		return
 	}

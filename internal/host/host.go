@@ -19,6 +19,7 @@ const (
 	OK      Status = "ok"
 	Differs Status = "differs"
 	// Unchecked is for what could not be looked at: it needs root, or the node has no such device.
+	// It is also for a difference that a healthy node may make by itself.
 	Unchecked Status = "unchecked"
 )
 
@@ -52,6 +53,16 @@ const (
 	aspectEntry       Aspect = "entry"
 	aspectShadow      Aspect = "shadow"
 	aspectMembership  Aspect = "membership"
+	aspectLink        Aspect = "link"
+	aspectFilesystem  Aspect = "filesystem"
+	aspectNextBoot    Aspect = "next boot"
+	aspectDropped     Aspect = "dropped"
+	aspectObstacle    Aspect = "obstacle"
+	aspectContents    Aspect = "contents"
+	aspectState       Aspect = "state"
+	aspectPassword    Aspect = "password"
+	aspectKeys        Aspect = "keys"
+	aspectArgument    Aspect = "argument"
 )
 
 // AnyDiffers reports whether one of the checks, of one of the aspects if any are given, found a difference.

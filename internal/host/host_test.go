@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -18,30 +19,38 @@ func decisions(t *testing.T, given string) string {
 	t.Helper()
 	var yaml, description string
 	var options ApplyOptions
+	scope, asIgnition := OwnSections, false
 	for line := range strings.Lines(given) {
 		switch text, isSpec := strings.CutPrefix(line, "| "); {
 		case isSpec:
 			yaml += text
 		case line == "prune\n":
 			options.Prune = true
+		case line == "all\n", line == "ignition\n":
+			scope, asIgnition = WholeConfig, line == "ignition\n"
 		default:
 			description += line
 		}
 	}
-	source := load.Source{Name: "spec.yaml", Reader: strings.NewReader(yaml)}
-	result, err := pipeline.Run([]load.Source{source}, pipeline.Options{OnNode: true})
-	if err != nil || result.Failed {
-		t.Fatalf("%v %v", err, result)
-	}
-	wanted, err := want(result.Plan, result.Tag)
+	result := loadText(t, yaml, scope)
+	wanted, err := Want(newNode(t, "", Wanted{}), result.Plan, result.Machines[0], result.Tag)
 	if err != nil {
 		t.Fatal(err)
 	}
 	node := newNode(t, description, wanted)
-	if wanted, err = Want(node, result.Plan, result.Tag); err != nil {
+	if wanted, err = Want(node, result.Plan, result.Machines[0], result.Tag); err != nil {
 		t.Fatal(err)
 	}
-	text := "=> verify\n" + describeChecks(Verify(node, wanted))
+	if asIgnition {
+		wanted = WantFinished(loadText(t, string(result.Ignition), scope).Machines[0])
+	}
+	text := "=> verify\n" + describeChecks(Verify(node, wanted, scope))
+	if left := wanted.LeftOut(scope); len(left) > 0 {
+		text += "left out: " + strings.Join(left, "; ") + "\n"
+	}
+	if scope == WholeConfig {
+		return text
+	}
 
 	options.Log = func(step Step) {
 		node.log = append(node.log, map[bool]string{true: "note: "}[step.IsNote]+step.Text)
@@ -49,20 +58,36 @@ func decisions(t *testing.T, given string) string {
 	dry := options
 	dry.DryRun = true
 	checks, _ := Apply(node, wanted, dry)
-	if checks != nil ||
+	isOther := func(check Check) bool { return check.Aspect != aspectObstacle }
+	if slices.ContainsFunc(checks, isOther) ||
 		slices.ContainsFunc(node.log, func(line string) bool { return line[0] == ' ' || line[0] == '(' }) {
 		t.Errorf("a dry run acts, or returns checks: %q, %v", node.log, checks)
 	}
 
 	node.log = nil
 	checks, err = Apply(node, wanted, options)
-	if after, _ := Verify(node, wanted); err == nil && !slices.Equal(checks, after) {
+	after, _ := Verify(node, wanted, OwnSections)
+	isLacking := func(check Check) bool { return check.Status == Differs && !slices.Contains(checks, check) }
+	if isHeld := strings.Contains(strings.Join(node.log, ""), "is left as it is"); isHeld != AnyDiffers(checks, aspectObstacle) {
+		t.Errorf("the notes %q do not go with the checks %v", node.log, checks)
+	}
+	if err == nil && slices.ContainsFunc(after, isLacking) {
 		t.Errorf("apply ends with the checks %v, and verify gives %v", checks, after)
 	}
 	if err != nil {
 		node.log = append(node.log, "error: "+err.Error())
 	}
 	return text + strings.Join(append([]string{"=> apply"}, node.log...), "\n") + "\n"
+}
+
+func loadText(t *testing.T, text string, scope Scope) *pipeline.Result {
+	t.Helper()
+	source := load.Source{Name: "spec.yaml", Reader: strings.NewReader(text)}
+	result, err := pipeline.Run([]load.Source{source}, pipeline.Options{OnNode: true, SkipBootChecks: scope == WholeConfig})
+	if err != nil || result.Failed {
+		t.Fatalf("%v %v", err, result)
+	}
+	return result
 }
 
 // describeChecks counts the generated files that are in order, and lists all else.
@@ -74,7 +99,7 @@ func describeChecks(checks []Check, err error) string {
 	files := 0
 	for _, check := range checks {
 		switch {
-		case check.Status == OK && (check.Aspect == aspectInstalled || check.Aspect == aspectEnabled):
+		case check.Status == OK && (check.Aspect == aspectInstalled || check.Aspect == aspectEnabled && path.IsAbs(check.Subject)):
 			files++
 		case check.Status == OK:
 			fmt.Fprintf(&text, "ok %d: %s: %s: %s\n", check.Line, check.Subject, check.Aspect, check.Found)

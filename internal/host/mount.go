@@ -69,6 +69,32 @@ func (v *verifier) mount(live liveMount, planned *plan.Plan) {
 	}
 }
 
+// surroundings checks what a mount rests on. It records only what is wrong.
+func (v *verifier) surroundings(mount *plan.Mount, table *mountTable) {
+	s := v.about("mount "+mount.Mountpoint, mount.At)
+	if _, link := follow(v.node, mount.Source); link != "" {
+		s.add(Differs, aspectLink, "no link that a user could have placed", link)
+	}
+	for _, place := range slices.Compact([]string{v.absentDisk(mount.Source, table), v.absentDisk(mount.Mountpoint, table)}) {
+		if place != "" {
+			s.add(Differs, aspectFilesystem, "the config's filesystem on "+place, "not mounted")
+		}
+	}
+	s.nextBoot(slices.Concat(v.maskedHolders(mount, table), v.foreignTmpfiles(mount)))
+}
+
+// absentDisk returns the place of a hand-written filesystem that should hold a path and is not mounted, or "".
+func (w Wanted) absentDisk(path string, table *mountTable) string {
+	m := w.Plan.Machine
+	for place := range paths.Upward(path) {
+		isPlanned := slices.ContainsFunc(w.Plan.Mounts, func(mount *plan.Mount) bool { return mount.Mountpoint == place })
+		if (m.MountAt(place) != nil || m.IgnitionMounts(place)) && place != "/" && !isPlanned && !table.has(place) {
+			return place
+		}
+	}
+	return ""
+}
+
 func (s subject) step(step plan.Step) {
 	if !step.Owner.IsZero() {
 		s.ownership(step.Path, step.Owner.User.Value, step.Owner.Group.Value, step.Owner.Mode)

@@ -72,6 +72,11 @@ func (t *mountTable) stack(place string) []*mounted {
 	return stack
 }
 
+// has reports whether anything is mounted on a place, covered or not.
+func (t *mountTable) has(place string) bool {
+	return slices.ContainsFunc(t.all, func(m *mounted) bool { return m.Mountpoint == place })
+}
+
 // descendants returns the mounts on m and on those, at or below a path, each before its own.
 func (m *mounted) descendants(within string) []*mounted {
 	var all []*mounted

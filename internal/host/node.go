@@ -1,6 +1,7 @@
 package host
 
 import (
+	"io"
 	"io/fs"
 
 	"github.com/moby/sys/mountinfo"
@@ -15,6 +16,8 @@ import (
 // Observer looks at a node, and changes nothing.
 type Observer interface {
 	ReadFile(path string) (string, error)
+	// Open is for a file that may be large.
+	Open(path string) (io.ReadCloser, error)
 	// Stat follows a final symlink, and Lstat does not.
 	Stat(path string) (FileInfo, error)
 	Lstat(path string) (FileInfo, error)
@@ -23,7 +26,10 @@ type Observer interface {
 	RealPath(path string) (string, error)
 	// Glob returns the paths that match, sorted.
 	Glob(pattern string) []string
-	HasEntries(directory string) bool
+	// List returns the names in a directory.
+	List(directory string) []string
+	// IsSameFile follows no final symlink.
+	IsSameFile(a, b string) bool
 	HasACL(path string) bool
 	Mounts() ([]*mountinfo.Info, error)
 
@@ -31,7 +37,11 @@ type Observer interface {
 	LookUp(database machine.Database, key string) string
 	// GroupsOf returns the ids of the groups that a login of the user gets.
 	GroupsOf(user string) []string
+	// Filesystem returns the type and label of what is on a block device.
+	Filesystem(device string) (kind, label string)
 	IsActive(unit systemd.UnitName) bool
+	// State is empty where no systemd runs.
+	State(unit systemd.UnitName) UnitState
 	// Dependents returns the units that stop when this one does.
 	Dependents(unit systemd.UnitName) []systemd.UnitName
 }
@@ -41,6 +51,14 @@ type FileInfo struct {
 	Type     fs.FileMode
 	Mode     spec.Mode
 	UID, GID users.ID
+	Size     int64
+}
+
+// UnitState holds the properties of a unit, in systemctl's words.
+type UnitState struct {
+	LoadState, ActiveState, SubState, Result, UnitFileState, FragmentPath string
+	// Skipped says that a condition kept it from starting.
+	Skipped bool
 }
 
 // Node is a node that can be changed too.
@@ -58,6 +76,8 @@ type Operation interface{ isOperation() }
 type Run struct {
 	Command emit.Command
 	Input   string
+	// In is its directory, if that matters. The run fails if a link leads there.
+	In string
 	// MayFail says that a failure is no reason to stop.
 	MayFail bool
 }

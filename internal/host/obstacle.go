@@ -24,6 +24,9 @@ func obstacle(node Observer, unit systemd.UnitName, stack []*mounted, table *mou
 		if !slices.ContainsFunc(outside, sameFilesystem) {
 			return m.Mountpoint + " holds a filesystem that is mounted nowhere else"
 		}
+		if m != stack[0] && !isCopyOrOurs(node, m, outside) {
+			return "someone else has made the mount on " + m.Mountpoint
+		}
 	}
 	if dependent := activeDependent(node, unit, map[systemd.UnitName]bool{}); dependent != "" {
 		return string(dependent) + " is running and requires it"
@@ -32,6 +35,15 @@ func obstacle(node Observer, unit systemd.UnitName, stack []*mounted, table *mou
 		return "it is in use by " + process
 	}
 	return ""
+}
+
+// isCopyOrOurs reports whether a mount inside another came along from that one's source, or has a generated unit.
+func isCopyOrOurs(node Observer, inner *mounted, outside []*mounted) bool {
+	_, err := unitFile(systemd.PathUnit(inner.Mountpoint, systemd.Mount)).installed(node)
+	return err == nil || slices.ContainsFunc(outside, func(original *mounted) bool {
+		return original.content() == inner.content() &&
+			original.parent.contentAt(original.Mountpoint) == inner.parent.contentAt(inner.Mountpoint)
+	})
 }
 
 // activeDependent returns a running unit that would stop together with a mount, other than mounts and our helpers.

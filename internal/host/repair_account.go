@@ -30,14 +30,13 @@ func repairAccounts(node Observer, planned *plan.Plan) ([]action, error) {
 	return []action{setUp}, err
 }
 
-func repairStep(node Observer, step plan.Step) []action {
+// repairStep runs the units' own script, which follows no user's link.
+func repairStep(node Observer, step plan.Step) ([]action, error) {
 	v := verifier{node: node}
 	if v.about(step.Path, nil).step(step); !AnyDiffers(v.checks) {
-		return nil
+		return nil, nil
 	}
-	setUp := attempt("set up " + step.Path + ": " + v.checks[0].Expected)
-	for _, command := range emit.StepCommands(step) {
-		setUp.operations = append(setUp.operations, Run{Command: command})
-	}
-	return []action{setUp}
+	script, arguments, err := emit.StepScript(step)
+	run := Run{Command: append(emit.Command{"bash", "-s", "--"}, arguments...), Input: script}
+	return []action{attempt("set up "+step.Path+": "+v.checks[0].Expected, run)}, err
 }

@@ -3,12 +3,9 @@ package host
 import (
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 
 	"github.com/fcos-prep/fcos-prep/internal/emit"
-	"github.com/fcos-prep/fcos-prep/internal/plan"
-	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
 
@@ -36,7 +33,7 @@ func change(text string, operations ...Operation) action {
 
 func installFile(node Observer, want file) (actions []action) {
 	if have, _ := want.installed(node); have.contents != want.contents {
-		stale := slices.DeleteFunc(have.links(), func(link string) bool { return slices.Contains(want.links(), link) })
+		stale := slices.DeleteFunc(have.ownLinks(node), func(link string) bool { return slices.Contains(want.links(), link) })
 		actions = append(actions,
 			change("write "+want.path, append(removals(stale), Write{want.path, want.contents})...))
 	}
@@ -73,45 +70,12 @@ func reload(node Observer, removed []file) action {
 	return reloading
 }
 
-// obsoleteFiles returns the generated files on the node that are not wanted, deeper mounts first.
-func obsoleteFiles(node Observer, wanted Wanted) []file {
-	isWanted := map[string]bool{wanted.tag.NVIDIAIDsFile(): wanted.hasUnit(wanted.tag.NVIDIAUnit())}
-	for _, want := range wanted.files {
-		isWanted[want.path] = true
-	}
-	var obsolete []file
-	for _, pattern := range emit.Patterns() {
-		names := node.Glob(pattern)
-		slices.SortStableFunc(names, func(a, b string) int { return len(b) - len(a) })
-		for _, name := range names {
-			candidate := file{path: name}
-			if paths.Parent(name) == systemd.UnitDirectory {
-				candidate.unit = systemd.UnitName(path.Base(name))
-			}
-			if have, err := candidate.installed(node); err == nil && !isWanted[name] && !wanted.isAnothers(node, have) {
-				obsolete = append(obsolete, have)
-			}
-		}
-	}
-	return obsolete
-}
-
-// isOutgrown reports whether an obsolete file is a helper that a planned mount no longer has.
-// It would go on acting on that mount, so it goes even without --prune.
-func isOutgrown(have file, planned *plan.Plan) bool {
-	return slices.ContainsFunc(planned.Mounts, func(mount *plan.Mount) bool {
-		return slices.Contains(mount.PossibleHelpers(), have.unit) ||
-			paths.Parent(have.path) == emit.CopiesOf(mount).File()+".d"
-	})
-}
-
 func removeFile(node Observer, have file, wanted Wanted) (actions []action, err error) {
 	if have.unit.Type() == systemd.Mount {
-		actions, err = pruneMount(node, have.unit)
+		actions, err = pruneMount(node, have)
 	}
-	actions = append(actions, change("remove "+have.path, removals(append(have.links(), have.path))...))
-	renamed := slices.ContainsFunc(wanted.earlier, func(f file) bool { return f.path == have.path })
-	if emit.SetsDevicePermissions(have.path) && !renamed {
+	actions = append(actions, change("remove "+have.path, removals(append(have.ownLinks(node), have.path))...))
+	if renamed := hasPath(wanted.earlier, have.path); emit.SetsDevicePermissions(have.path) && !renamed {
 		actions = append(actions, note("the GPU nodes keep their permissions until the next reboot"))
 	}
 	return actions, err

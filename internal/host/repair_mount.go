@@ -1,11 +1,14 @@
 package host
 
 import (
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
 
@@ -34,9 +37,15 @@ func (m mountRepair) propagation() []action {
 	}
 	set := attempt("set the propagation of " + m.Mountpoint)
 	for _, change := range emit.Propagation(m.Mount) {
-		set.operations = append(set.operations, run("mount", "--make-"+string(change), m.Mountpoint))
+		set.operations = append(set.operations, onMount(m.Mountpoint, "mount", "--make-"+string(change)))
 	}
 	return []action{set}
+}
+
+// onMount runs a command on a mount from its directory. The kernel lets
+// nobody replace the mountpoint itself, but a user may do so with one above.
+func onMount(place string, command ...string) Run {
+	return Run{Command: append(slices.Insert(command, 1, "--no-canonicalize"), "./"+path.Base(place)), In: paths.Parent(place)}
 }
 
 func (l liveMount) canLoosen() bool {
@@ -54,7 +63,7 @@ func (m mountRepair) remake() []action {
 		return []action{
 			note("%s is covered by a mount that fcos-prep did not make: unmount that one, or reboot", m.Mountpoint),
 		}
-	case len(m.stack) == 0 && m.node.HasEntries(m.Mountpoint) && !m.HidesSource():
+	case len(m.stack) == 0 && holdsData(m.node, m.Mountpoint) && !m.HidesSource():
 		return []action{note("what is in %s stays there, hidden by the mount", m.Mountpoint), m.start()}
 	case len(m.stack) == 0:
 		return []action{m.start()}
@@ -65,11 +74,14 @@ func (m mountRepair) remake() []action {
 				m.Mountpoint, reason),
 		}
 	}
-	return []action{unmount(m.Unit).followedBy(m.start())}
+	return []action{unmount(m.stack[0], m.Unit).followedBy(m.start())}
 }
 
 func (m mountRepair) start() action {
 	units := []systemd.UnitName{m.Unit}
+	if m.Guard == plan.Attaches {
+		units = append(units, m.PrepareUnit()) // it ends only after the mount is up
+	}
 	if flags := m.FlagsUnit(); flags != "" {
 		units = append(units, flags)
 	}
@@ -85,9 +97,18 @@ func (m mountRepair) start() action {
 }
 
 // unmount goes around systemd, whose unit for the place may be the new one, and refuse a stop.
-func unmount(unit systemd.UnitName) action {
-	place := unit.Path()
-	return attempt("unmount "+place, run("umount", "--recursive", "--no-canonicalize", place), AwaitInactive{unit})
+func unmount(top *mounted, unit systemd.UnitName) action {
+	return attempt("unmount "+top.Mountpoint, append(unmounts(top, false), AwaitInactive{unit})...)
+}
+
+// unmounts takes a covering mount before the covered. One that is inside may have gone with its peer.
+func unmounts(m *mounted, isInside bool) (operations []Operation) {
+	for _, place := range slices.Sorted(maps.Keys(m.children)) {
+		operations = append(operations, unmounts(m.children[place], true)...)
+	}
+	last := onMount(m.Mountpoint, "umount")
+	last.MayFail = isInside
+	return append(operations, last)
 }
 
 func (m mountRepair) flags() (actions []action) {
@@ -99,7 +120,7 @@ func (m mountRepair) flags() (actions []action) {
 			// Without bind, a remount would change the source's whole filesystem.
 			options := "remount,bind," + found.Options + "," + list
 			actions = append(actions, attempt("set the flags of "+found.Mountpoint+" to "+list,
-				run("mount", "--no-canonicalize", "-o", options, "none", found.Mountpoint)))
+				onMount(found.Mountpoint, "mount", "-o", options, "none")))
 		}
 	}
 	remount(m.bound, m.wantedFlags())
@@ -111,7 +132,8 @@ func (m mountRepair) flags() (actions []action) {
 	return actions
 }
 
-func pruneMount(node Observer, unit systemd.UnitName) ([]action, error) {
+func pruneMount(node Observer, have file) ([]action, error) {
+	unit := have.unit
 	table, err := readMountTable(node)
 	if err != nil {
 		return nil, err
@@ -120,8 +142,12 @@ func pruneMount(node Observer, unit systemd.UnitName) ([]action, error) {
 	if len(stack) == 0 {
 		return nil, nil
 	}
-	if reason := obstacle(node, unit, stack, table); reason != "" {
+	reason := obstacle(node, unit, stack, table)
+	if locate(node, &plan.Mount{Source: emit.SourceOf(have.contents), Mountpoint: unit.Path()}, table).bound == nil {
+		reason = "it does not show the source of its unit"
+	}
+	if reason != "" {
 		return []action{note("%s stays mounted until the next reboot, because %s", unit.Path(), reason)}, nil
 	}
-	return []action{unmount(unit)}, nil
+	return []action{unmount(stack[0], unit)}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
@@ -12,28 +13,43 @@ import (
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
+// Scope is how much of a config is verified.
+type Scope uint8
+
+// The scopes.
+const (
+	// OwnSections are bind_mounts, gpus and accounts.
+	OwnSections Scope = iota
+	// WholeConfig has Butane's sections too, and takes the config for all that the node has.
+	WholeConfig
+)
+
 // Verify compares the node with what is wanted.
-func Verify(node Observer, wanted Wanted) ([]Check, error) {
+func Verify(node Observer, wanted Wanted, scope Scope) ([]Check, error) {
 	table, err := readMountTable(node)
 	if err != nil {
 		return nil, err
 	}
-	v := verifier{node: node}
+	v := verifier{Wanted: wanted, node: node}
 	v.accounts(wanted.Plan)
-	for i, file := range wanted.files {
-		if earlier := wanted.earlier[i]; earlier.isOn(node) && (earlier.path == file.path || !exists(node, file.path)) {
-			file = earlier
-		}
+	files := wanted.accepted(node)
+	for _, file := range files {
 		v.file(file)
 	}
 	for _, mount := range wanted.Plan.Mounts {
 		v.mount(locate(node, mount, table), wanted.Plan)
+		v.surroundings(mount, table)
 	}
-	v.gpus(wanted.Plan.GPUs)
+	v.gpus(wanted.Plan.GPUs, scope)
+	if scope == WholeConfig {
+		v.handWritten(table)
+	}
+	v.dropped(files, scope == WholeConfig && !wanted.Whole.Config.Partial && !wanted.Plan.System.ManagedByOperator)
 	return v.checks, nil
 }
 
 type verifier struct {
+	Wanted
 	node   Observer
 	checks []Check
 }
@@ -43,12 +59,38 @@ type subject struct {
 	*verifier
 	name string
 	at   *yamldoc.Node
+	// excuse says why a healthy node may differ here, if it may.
+	excuse string
 }
 
-func (v *verifier) about(name string, at *yamldoc.Node) subject { return subject{v, name, at} }
+func (v *verifier) about(name string, at *yamldoc.Node) subject {
+	return subject{verifier: v, name: name, at: at}
+}
+
+func (s subject) excusedIf(applies bool, excuse string) subject {
+	if applies && s.excuse == "" {
+		s.excuse = excuse
+	}
+	return s
+}
+
+// passwordInURL also matches the source of a CIFS mount, which has no scheme.
+var passwordInURL = regexp.MustCompile(`(//[^/:@\s]*:)[^\s]*@`)
 
 func (s subject) add(status Status, aspect Aspect, expected, found string) {
-	s.checks = append(s.checks, Check{s.at.Pos(), status, s.name, aspect, expected, found})
+	if status == Differs && s.excuse != "" {
+		status, found = Unchecked, found+", but "+s.excuse
+	}
+	hide := func(text string) string { return passwordInURL.ReplaceAllString(text, "$1(hidden)@") }
+	s.checks = append(s.checks, Check{s.at.Pos(), status, hide(s.name), aspect, hide(expected), hide(found)})
+}
+
+// holds records a check whose two sides need not, or must not, be shown.
+func (s subject) holds(holds bool, aspect Aspect, expected, otherwise string) bool {
+	if holds {
+		otherwise = expected
+	}
+	return s.equal(aspect, expected, otherwise)
 }
 
 // equal records a check, and reports whether it holds.
@@ -75,11 +117,15 @@ func (s subject) failed(aspect Aspect, expected string, err error) {
 
 // ownership compares what is named of a file's owner, group and mode.
 func (s subject) ownership(path, user, group string, mode *spec.Mode) {
+	info, err := s.node.Stat(path)
+	s.ownershipOf(info, err, user, group, mode)
+}
+
+func (s subject) ownershipOf(info FileInfo, err error, user, group string, mode *spec.Mode) {
 	var expected, found []string
 	compare := func(what, want, have string) {
 		expected, found = append(expected, what+" "+want), append(found, what+" "+have)
 	}
-	info, err := s.node.Stat(path)
 	if user != "" {
 		compare("owner", user, s.nameIfSame(machine.Passwd, user, info.UID))
 	}

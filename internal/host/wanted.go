@@ -4,29 +4,43 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/emit"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
 // Wanted is what a node should have.
 type Wanted struct {
 	Plan *plan.Plan
-	tag  emit.Tag
-	// files are the generated ones. Each of earlier will do in place of the one with its index.
-	files, earlier []file
+	// Whole is the node with all of the config, hand-written and generated.
+	Whole *machine.Machine
+	tag   emit.Tag
+	// files are the generated ones, for this node. Those that were rendered, or that an earlier
+	// release rendered, will do in their place.
+	files, rendered, earlier []file
 }
 
 // Want returns what a plan asks of a node. An OpenShift spec may come to the node without
 // the metadata that gave its files their tag, which is then taken from the node's own files.
-func Want(node Observer, planned *plan.Plan, tag emit.Tag) (Wanted, error) {
-	wanted, err := want(planned, tag)
+func Want(node Observer, planned *plan.Plan, whole *machine.Machine, tag emit.Tag) (Wanted, error) {
+	guarded := guardedOn(node, planned)
+	want := func(tag emit.Tag) (Wanted, error) {
+		generated, err := emit.Config(guarded, tag)
+		rendered, renderedErr := emit.Config(planned, tag)
+		earlier, earlierErr := emit.Earlier(planned)
+		return Wanted{guarded, whole, tag, generatedFiles(generated), generatedFiles(rendered), generatedFiles(earlier)},
+			errors.Join(err, renderedErr, earlierErr)
+	}
+	wanted, err := want(tag)
 	if tag != "" || !planned.System.ManagedByOperator {
 		return wanted, err
 	}
 	tags := tagsOn(node)
 	for _, tag := range tags {
-		candidate, candidateErr := want(planned, tag)
+		candidate, candidateErr := want(tag)
 		if err = errors.Join(err, candidateErr); len(tags) == 1 || candidate.found(node) > wanted.found(node) {
 			wanted = candidate
 		}
@@ -34,10 +48,65 @@ func Want(node Observer, planned *plan.Plan, tag emit.Tag) (Wanted, error) {
 	return wanted, err
 }
 
-func want(planned *plan.Plan, tag emit.Tag) (Wanted, error) {
-	generated, err := emit.Config(planned, tag)
-	earlier, earlierErr := emit.Earlier(planned)
-	return Wanted{planned, tag, generatedFiles(generated), generatedFiles(earlier)}, errors.Join(err, earlierErr)
+// WantFinished returns what an Ignition config or a MachineConfig asks of a node. Its files all count as hand-written.
+func WantFinished(whole *machine.Machine) Wanted {
+	return Wanted{Plan: emit.Recover(whole), Whole: whole}
+}
+
+// guardedOn also guards what lies below a user's directory on this node, of which the spec knows nothing.
+func guardedOn(node Observer, planned *plan.Plan) *plan.Plan {
+	return planned.Guarded(func(place string) bool { return isExposed(node, place) }, func(mount *plan.Mount) bool {
+		service, err := unitFile(mount.PossiblePrepareUnit()).installed(node)
+		return err == nil && emit.Attaches(service.contents)
+	})
+}
+
+// accepted returns the generated files, with those of each item in the form that the node has, if it has one.
+func (w Wanted) accepted(node Observer) []file {
+	var items []*yamldoc.Node
+	for _, f := range w.files {
+		if !slices.Contains(items, f.item) {
+			items = append(items, f.item)
+		}
+	}
+	var files []file
+	for _, item := range items {
+		wanted := filesOf(w.files, item)
+		chosen := wanted
+		for _, form := range [][]file{filesOf(w.earlier, item), filesOf(w.rendered, item), wanted} {
+			// A file of the wanted form beside it would act too.
+			isBeside := func(f file) bool { return !hasPath(form, f.path) && exists(node, f.path) }
+			if !slices.ContainsFunc(form, func(f file) bool { return !f.isOn(node) }) &&
+				!slices.ContainsFunc(wanted, isBeside) {
+				chosen = form
+			}
+		}
+		files = append(files, chosen...)
+	}
+	return withScripts(files, slices.Concat(w.files, w.rendered, w.earlier))
+}
+
+func filesOf(files []file, item *yamldoc.Node) []file {
+	return slices.DeleteFunc(slices.Clone(files), func(f file) bool { return f.item != item || emit.IsSharedScript(f.path) })
+}
+
+// withScripts puts those of the shared scripts before the files which one of them runs.
+func withScripts(files, offered []file) []file {
+	var scripts []file
+	for _, script := range offered {
+		if emit.IsSharedScript(script.path) && !hasPath(scripts, script.path) && anyRuns(files, script.path) {
+			scripts = append(scripts, script)
+		}
+	}
+	return append(scripts, files...)
+}
+
+func anyRuns(files []file, script string) bool {
+	return slices.ContainsFunc(files, func(f file) bool { return f.unit != "" && emit.Runs(f.contents, script) })
+}
+
+func hasPath(files []file, path string) bool {
+	return slices.ContainsFunc(files, func(f file) bool { return f.path == path })
 }
 
 // found counts the files that the node has as they are wanted.
@@ -68,6 +137,12 @@ func (w Wanted) isAnothers(node Observer, f file) bool {
 	return w.Plan.System.ManagedByOperator && (shared || hasOtherTag(f.path))
 }
 
-func (w Wanted) hasUnit(name systemd.UnitName) bool {
-	return slices.ContainsFunc(w.files, func(f file) bool { return f.unit == name })
+func (w Wanted) hasUnit(name systemd.UnitName) bool { return hasPath(w.files, name.File()) }
+
+// writes reports whether the rendered config has a file, as an entry, a unit or a drop-in.
+func (w Wanted) writes(path string) bool {
+	return w.Whole.EntryAt(path) != nil || slices.ContainsFunc(w.Whole.Config.Units, func(unit ignition.Unit) bool {
+		return unit.Contents != nil && unit.Name.File() == path || slices.ContainsFunc(unit.Dropins,
+			func(dropin ignition.Dropin) bool { return unit.Name.File()+".d/"+dropin.Name == path })
+	})
 }

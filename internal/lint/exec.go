@@ -179,7 +179,7 @@ func (p *pass) checkExpansion(command machine.Command) {
 func (p *pass) checkHomeSpecifiers() {
 	for _, unit := range p.Written() {
 		user := unit.Last("Service", "User").Value
-		if unit.Manager.IsUsers || slices.Contains([]string{"", "root", "0"}, user) {
+		if unit.Manager.IsUsers || machine.IsRoot(user) {
 			continue
 		}
 		for _, setting := range unit.Settings {

@@ -116,11 +116,9 @@ func directoriesUnderOwnMounts(p *pass) {
 
 // hasOwnPermissions reports whether a directory differs from one that is created in passing, beyond what is set anyway.
 func hasOwnPermissions(entry *ignition.Entry, setAnyway spec.Ownership) bool {
-	isRoot := func(owner ignition.Owner) bool {
-		return cmp.Or(owner.Name, "root") == "root" && (owner.ID == nil || *owner.ID == 0)
-	}
 	return entry.Mode != nil && *entry.Mode != 0o755 && setAnyway.Mode == nil ||
-		!isRoot(entry.User) && setAnyway.User.Value == "" || !isRoot(entry.Group) && setAnyway.Group.Value == ""
+		!machine.IsRootsOwn(entry.User) && setAnyway.User.Value == "" ||
+		!machine.IsRootsOwn(entry.Group) && setAnyway.Group.Value == ""
 }
 
 // hiddenSystemPaths covers what others write for the node. For a hand-written mount it only

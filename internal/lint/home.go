@@ -162,7 +162,7 @@ func filesLeftToRoot(p *pass) {
 			!usedPaths.of(p)[entry.Place]
 		hint := "add user: {name: " + home.User + "} and group: {name: " + home.User + "}"
 		switch {
-		case modeOf(entry.Entry)&0o004 == 0 && isRoot(entry.Group) && needed:
+		case modeOf(entry.Entry)&0o004 == 0 && machine.IsRootsOwn(entry.Group) && needed:
 			p.report(pathPos(entry.Entry), "%s cannot read %s, which is root's and has mode %04o", home.User,
 				entry.Path, modeOf(entry.Entry)).Hint("%s", hint)
 		case !advised[home.Place]:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
@@ -54,18 +55,18 @@ func closedDirectories(p *pass) {
 			!entry.Generated {
 			told[entry.Entry] = true
 			p.report(modePos(entry.Entry), "only root can enter %s, which has mode %04o", entry.Path, mode).
-				Hint("use %04o", mode|mode&0o444>>2).AdviceIf(isRoot(entry.User) || p.mayChangeMode(entry.Place))
+				Hint("use %04o", mode|mode&0o444>>2).AdviceIf(machine.IsRootsOwn(entry.User) || p.mayChangeMode(entry.Place))
 		}
 	}
 	for _, entry := range p.Entries {
 		// An owner given by id is most often one in a container, which reaches the file through a volume.
-		if entry.User.Name == "" || isRoot(entry.User) || entry.Generated {
+		if entry.User.Name == "" || machine.IsRootsOwn(entry.User) || entry.Generated {
 			continue
 		}
 		for ancestor := range paths.Upward(paths.Parent(entry.Place)) {
 			above := p.EntryAt(ancestor)
 			if above != nil && !told[above] && above.Kind == paths.Directory && modeOf(above)&0o001 == 0 &&
-				isRoot(above.User) && isRoot(above.Group) && !looksDecimal(above) && !p.mayChangeMode(ancestor) &&
+				machine.IsRootsOwn(above.User) && machine.IsRootsOwn(above.Group) && !looksDecimal(above) && !p.mayChangeMode(ancestor) &&
 				!p.mayChangeOwner(ancestor) {
 				told[above] = true
 				p.report(modePos(above), "%s cannot reach %s: only root can enter %s", entry.User.Name, entry.Path,
@@ -87,7 +88,3 @@ func modeOf(entry *ignition.Entry) int {
 }
 
 func modePos(entry *ignition.Entry) diag.Position { return entry.At.Near("mode", "path").Pos() }
-
-func isRoot(owner ignition.Owner) bool {
-	return (owner.Name == "" || owner.Name == "root") && (owner.ID == nil || *owner.ID == 0)
-}

@@ -99,7 +99,7 @@ func mountsNotStarted(p *pass) {
 func (p *pass) handWrittenBinds() []*machine.Mount {
 	return slices.DeleteFunc(p.unitMounts(), func(mount *machine.Mount) bool {
 		return !mount.IsBind() || mount.Last("Mount", "Options").Text.Generated ||
-			slices.ContainsFunc(mount.Settings, func(s machine.Setting) bool { return plan.IsFlagsUnit(s.Value) })
+			slices.ContainsFunc(mount.Settings, func(s machine.Setting) bool { return plan.MaySetFlags(s.Value) })
 	})
 }
 

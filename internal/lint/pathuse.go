@@ -10,7 +10,6 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
-	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
 
 // This file tells the checks which paths the config uses or creates on the running node.
@@ -70,13 +69,8 @@ var createdPaths = share(func(p *pass) (created struct{ exactly, above map[strin
 		}
 	}
 	for _, unit := range p.Written() {
-		for key, directory := range map[string]string{"StateDirectory": "/var/lib/", "CacheDirectory": "/var/cache/",
-			"LogsDirectory": "/var/log/", "ConfigurationDirectory": "/etc/"} {
-			for _, setting := range unit.List("Service", key) {
-				for _, name := range systemd.Words(setting.Value) {
-					note(directory + name)
-				}
-			}
+		for _, directory := range unit.Directories() {
+			note(directory)
 		}
 	}
 	return created

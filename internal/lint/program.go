@@ -110,8 +110,8 @@ func (p *pass) checkRunnable(file *ignition.Entry, command machine.Command) bool
 	if command.Direct != nil && strings.ContainsAny(command.Direct.Prefix, "+!") {
 		user = ""
 	}
-	closedToUser := modeOf(file)&0o001 == 0 && isRoot(file.User) && isRoot(file.Group) &&
-		!slices.Contains([]string{"", "root", "0"}, user)
+	closedToUser := modeOf(file)&0o001 == 0 && machine.IsRootsOwn(file.User) && machine.IsRootsOwn(file.Group) &&
+		!machine.IsRoot(user)
 	home := p.HomeHolding(place)
 	inHome := home != nil && paths.Below(home.Place, p.Resolve("/home")) || paths.Below(place, p.Resolve("/root"))
 	runBySystemd := command.Direct != nil && len(command.Unwrapped()) == len(command.Words)

@@ -195,7 +195,7 @@ func (p *pass) checkSettingFile(entry machine.Entry, place settingPlace) {
 }
 
 func (p *pass) checkSettingMode(entry machine.Entry, program string, rule modeRule) {
-	mode, ofRoot := modeOf(entry.Entry), isRoot(entry.User) && isRoot(entry.Group)
+	mode, ofRoot := modeOf(entry.Entry), machine.IsRootsOwn(entry.User) && machine.IsRootsOwn(entry.Group)
 	if rule == (modeRule{}) || looksDecimal(entry.Entry) || p.mayChangeMode(entry.Place) ||
 		p.mayChangeOwner(entry.Place) {
 		return
@@ -212,11 +212,11 @@ func (p *pass) checkSettingMode(entry machine.Entry, program string, rule modeRu
 		report("%s does not run a script with mode %04o", program, mode)
 	case mode&rule.needs != rule.needs && ofRoot:
 		report("%s does not run as root, and cannot read a file with mode %04o", program, mode)
-	case rule.rootOwns && !isRoot(entry.User):
+	case rule.rootOwns && !machine.IsRootsOwn(entry.User):
 		p.reportAs("setting-mode", entry.At.Near("user").Pos(), "%s refuses a file that root does not own", program).
 			Hint("remove user")
 	case rule == readByOthers && program != "polkit" && directory != nil && modeOf(directory)&0o005 != 0o005 &&
-		modeOf(directory)&0o100 != 0 && isRoot(directory.User) && isRoot(directory.Group):
+		modeOf(directory)&0o100 != 0 && machine.IsRootsOwn(directory.User) && machine.IsRootsOwn(directory.Group):
 		p.reportAs("setting-mode", modePos(directory), "%s does not run as root, and cannot read this directory",
 			program).Hint("set mode: 0755")
 	}

@@ -28,6 +28,7 @@ func (r *run) checkFinished(doc *yamldoc.Document) error {
 			Hint("check it alone, or name it under ignition.config.merge")
 		return nil
 	}
+	r.SkipBootChecks = r.SkipBootChecks || r.TrustFinished
 	if !r.loadSnapshot(nil) {
 		return nil
 	}

@@ -62,6 +62,10 @@ type Mount struct {
 	OwnerAgain *Step
 	// FlagsByService says that mount(8) cannot be trusted with the flags.
 	FlagsByService bool
+	// Guard says how the mount is kept from following a user's link.
+	Guard Guard
+	// Precursors are the hand-written units that order themselves before a mount whose service makes it.
+	Precursors []systemd.UnitName
 
 	// Declared is the spec's item, joined with its repeats.
 	Declared spec.Mount
@@ -82,7 +86,7 @@ func (m *Mount) Followers() []systemd.UnitName {
 
 // PreparesAtRestart reports whether a restart has something to restore, which systemd would not by itself.
 func (m *Mount) PreparesAtRestart() bool {
-	return !m.RefusesStop && (m.Relabel || slices.ContainsFunc(m.Steps, func(step Step) bool {
+	return !m.RefusesStop && (m.Relabel || m.Guard != Unguarded || slices.ContainsFunc(m.Steps, func(step Step) bool {
 		return step.Owner == m.Owner && !m.Owner.IsZero()
 	}))
 }
@@ -116,15 +120,15 @@ func (m *Mount) HidesSource() bool { return paths.Within(m.Source, m.Mountpoint)
 
 // PrepareUnit returns the service that runs before the mount, or "" if it needs none.
 func (m *Mount) PrepareUnit() systemd.UnitName {
-	if !m.SourceMustExist && len(m.Steps) == 0 && !m.Relabel {
+	if !m.SourceMustExist && len(m.Steps) == 0 && !m.Relabel && m.Guard == Unguarded {
 		return ""
 	}
-	return m.helper("prepare")
+	return m.PossiblePrepareUnit()
 }
 
 // FlagsUnit returns the service that sets the flags, or "" if it needs none.
 func (m *Mount) FlagsUnit() systemd.UnitName {
-	if !m.FlagsByService {
+	if !m.FlagsByService || m.Guard == Attaches {
 		return ""
 	}
 	return m.helper("flags")
@@ -141,13 +145,18 @@ func (m *Mount) WaitUnit() systemd.UnitName {
 // OwnerUnit returns the service that takes OwnerAgain.
 func (m *Mount) OwnerUnit() systemd.UnitName { return m.helper("owner") }
 
+// PossiblePrepareUnit returns the name of PrepareUnit, whether or not the mount needs it.
+func (m *Mount) PossiblePrepareUnit() systemd.UnitName { return m.helper("prepare") }
+
 // PossibleHelpers returns the names of the services that a mount on this place has, or had under another spec.
 func (m *Mount) PossibleHelpers() []systemd.UnitName {
-	return []systemd.UnitName{m.helper("prepare"), m.helper("flags"), m.helper("wait"), m.OwnerUnit()}
+	return []systemd.UnitName{m.PossiblePrepareUnit(), m.helper("flags"), m.helper("wait"), m.OwnerUnit()}
 }
 
-// IsFlagsUnit reports whether a name is that of some mount's FlagsUnit.
-func IsFlagsUnit(name string) bool { return strings.HasPrefix(name, "fcos-prep-flags-") }
+// MaySetFlags reports whether a name is that of some mount's FlagsUnit, or of a PrepareUnit, which may do its job.
+func MaySetFlags(name string) bool {
+	return strings.HasPrefix(name, "fcos-prep-flags-") || strings.HasPrefix(name, "fcos-prep-prepare-")
+}
 
 func (m *Mount) helper(job string) systemd.UnitName {
 	stem := "fcos-prep-" + job + "-" + m.Unit.Stem()

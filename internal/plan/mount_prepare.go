@@ -22,6 +22,8 @@ type Step struct {
 	Owner   spec.Ownership
 	// MayFail is for a step that is taken for another mount, which is the only one to suffer if it fails.
 	MayFail bool
+	// Exposed says that a user can place a link on the way to Path.
+	Exposed bool
 }
 
 // addStep has a step taken before a mount or, where a read-only mount is in the way, before that one.
@@ -65,19 +67,19 @@ func (p *planner) joinOwners() {
 	}
 }
 
+// IsResetBy reports whether an entry for the source names another owner or mode than the mount does.
+func (m *Mount) IsResetBy(entry tmpfiles.Entry) bool {
+	differs := func(named, reset string) bool { return named != "" && reset != "" && named != reset }
+	return differs(m.Owner.User.Value, entry.User) || differs(m.Owner.Group.Value, entry.Group) ||
+		m.Owner.Mode != nil && entry.Mode != nil && int(*m.Owner.Mode) != int(*entry.Mode)
+}
+
 // tmpfilesResets reports whether systemd-tmpfiles gives the source another owner or mode than the mount names.
 func (p *planner) tmpfilesResets(mount *Mount) bool {
-	owner := mount.Owner
-	if owner.IsZero() {
+	if mount.Owner.IsZero() {
 		return false
 	}
-	differs := func(named, reset string) bool { return named != "" && reset != "" && named != reset }
-	resets := func(place string) bool {
-		return slices.ContainsFunc(p.Machine.TmpfilesAt(place), func(entry tmpfiles.Entry) bool {
-			return differs(owner.User.Value, entry.User) || differs(owner.Group.Value, entry.Group) ||
-				owner.Mode != nil && entry.Mode != nil && int(*owner.Mode) != int(*entry.Mode)
-		})
-	}
+	resets := func(place string) bool { return slices.ContainsFunc(p.Machine.TmpfilesAt(place), mount.IsResetBy) }
 	known, asked := p.mounts.resetThrough[mount.Source]
 	if !asked {
 		for _, view := range p.mounts.bySource[mount.Source] {

@@ -49,6 +49,7 @@ func New(s *spec.Spec, handWritten *machine.Machine, findings *finding.List) *Pl
 	p.planGPUs(s.GPUs)
 	p.planMounts(s.Mounts)
 	p.planHomes()
+	p.guardPlanned()
 	return p.Plan
 }
 

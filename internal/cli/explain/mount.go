@@ -57,6 +57,9 @@ func (p *page) mountEffect(mount *plan.Mount) {
 	if mount.Relabel {
 		p.detail("Under SELinux, the source's own contents first get the labels of the mountpoint's path.")
 	}
+	if mount.Guard != plan.Unguarded {
+		p.detail("A user can write above one of its paths, so %s fails it on a link there.", mount.PrepareUnit())
+	}
 	if mount.OwnerAgain != nil {
 		p.detail("%s sets the owner again after systemd-tmpfiles, which resets it.", mount.OwnerUnit())
 	}
@@ -71,7 +74,9 @@ func (p *page) mountTiming(mount *plan.Mount) {
 		waits = append(waits, other.Mountpoint)
 	}
 	for _, unit := range mount.After {
-		belongsTo := func(other *plan.Mount) bool { return unit == other.Unit || unit == other.FlagsUnit() }
+		belongsTo := func(other *plan.Mount) bool {
+			return unit == other.Unit || slices.Contains(other.PossibleHelpers(), unit)
+		}
 		if !slices.ContainsFunc(mount.Waits, belongsTo) {
 			waits = append(waits, string(unit))
 		}

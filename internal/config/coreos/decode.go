@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
-	"crypto/sha256"
-	"crypto/sha512"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -146,7 +144,7 @@ func (d *decoder) text(resource types.Resource, at *yamldoc.Node, inTree string)
 	text := ignition.Text{At: at.Near("inline", "local", "source")}
 	source := value(resource.Source)
 	if !strings.HasPrefix(source, "data:") {
-		text.URL = source
+		text.URL, text.Hash = source, value(resource.Verification.Hash)
 		return text
 	}
 	if d.room < 0 {
@@ -168,18 +166,12 @@ func (d *decoder) text(resource types.Resource, at *yamldoc.Node, inTree string)
 	if text.Data = string(data); text.At == at.Get("local") {
 		d.embed(&text, inTree)
 	}
-	if hash := resource.Verification.Hash; hash != nil && err == nil && !hasHash(data, *hash) {
-		text.WrongHash = at.Near("verification").Near("hash")
+	if hash := resource.Verification.Hash; hash != nil && err == nil {
+		if has, _ := ignition.HasHash(bytes.NewReader(data), *hash); !has {
+			text.WrongHash = at.Near("verification").Near("hash")
+		}
 	}
 	return text
-}
-
-func hasHash(data []byte, hash string) bool {
-	function, sum, _ := strings.Cut(strings.ToLower(hash), "-")
-	if function == "sha256" {
-		return sum == fmt.Sprintf("%x", sha256.Sum256(data))
-	}
-	return sum == fmt.Sprintf("%x", sha512.Sum512(data))
 }
 
 var errTooLarge = fmt.Errorf("compressed contents expand past the limit of %d MiB", yamldoc.MaxSize>>20)

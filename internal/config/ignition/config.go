@@ -3,7 +3,12 @@
 package ignition
 
 import (
+	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/hex"
+	"io"
 	"slices"
+	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
@@ -78,9 +83,22 @@ type Text struct {
 	Data string
 	// URL is set, and Data empty, when the node fetches the contents.
 	URL string
-	At  *yamldoc.Node
+	// Hash is the verification.hash of such contents, if they have one.
+	Hash string
+	At   *yamldoc.Node
 	// WrongHash is the verification.hash that Data does not have, if there is one.
 	WrongHash *yamldoc.Node
+}
+
+// HasHash reports whether contents have a hash in Ignition's form.
+func HasHash(contents io.Reader, hash string) (bool, error) {
+	function, sum, _ := strings.Cut(strings.ToLower(hash), "-")
+	digest := sha512.New()
+	if function == "sha256" {
+		digest = sha256.New()
+	}
+	_, err := io.Copy(digest, contents)
+	return sum == hex.EncodeToString(digest.Sum(nil)), err
 }
 
 // Unit is an item of systemd.units.

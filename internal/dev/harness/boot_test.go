@@ -17,6 +17,8 @@ import (
 
 var programs string
 
+const emptyConfig = `{"ignition": {"version": "3.4.0"}}`
+
 func TestMain(m *testing.M) {
 	if os.Geteuid() != 0 {
 		log.Fatal("the boot tests need root: run scripts/boot-test")
@@ -83,7 +85,13 @@ func TestScenario(t *testing.T) {
 				t.Parallel()
 				m := machine(image, scenario.Boots, renderSpec(t, scenario, image))
 				if scenario.Empty {
-					m.Ignition, m.Files["spec.ign"] = []byte(`{"ignition": {"version": "3.4.0"}}`), string(m.Ignition)
+					m.Ignition, m.Files["spec.ign"] = []byte(emptyConfig), string(m.Ignition)
+				}
+				if scenario.Provision != "" {
+					m.Ignition = []byte(m.Files[strings.Replace(scenario.Provision, "IMAGE", image.Name, 1)])
+				}
+				if strings.Contains(m.Check, harness.SnapshotFile) {
+					m.Files[harness.SnapshotFile] = snapshotOf(t, treeOf(t, image))
 				}
 				mustPass(t, m)
 			})

@@ -112,6 +112,15 @@ func (i Image) Build() (string, error) {
 		})
 }
 
+// Tree returns the directory that is the image's root before its first boot.
+func (i Image) Tree() (string, error) {
+	directory, err := i.Build()
+	if deployments, _ := filepath.Glob(directory + "/disk/ostree/deploy/*/deploy/*.0"); len(deployments) > 0 {
+		return deployments[0], err
+	}
+	return directory + "/disk/root", err
+}
+
 // systemConfig returns the base config that the system's Ignition merges the user's into.
 func (i Image) systemConfig() string {
 	users := ""

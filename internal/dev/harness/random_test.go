@@ -18,6 +18,12 @@ import (
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
+// verifiesClean asks with the spec, and with the config that the node was provisioned from.
+const verifiesClean = `exits 0 ' 0 differing' fcos-prep verify --all spec.yaml
+
+exits 0 ' 0 differing' fcos-prep verify config.ign
+`
+
 // seeds returns the range in FCOS_PREP_SEEDS, or else the usual ones.
 func seeds(t *testing.T, usual ...uint64) []uint64 {
 	t.Helper()
@@ -39,20 +45,55 @@ func seeds(t *testing.T, usual ...uint64) []uint64 {
 // TestRandomSpec boots generated specs, on each image in turn. Each of the usual seeds has found a fault.
 func TestRandomSpec(t *testing.T) {
 	t.Parallel()
+	bootGenerated(t, specgen.Generate, seeds(t, 1, 7, 32, 81, 89, 159, 205, 208, 256))
+}
+
+// TestGuardedSpec holds the mounts that a service makes to the assertions of those that systemd makes.
+func TestGuardedSpec(t *testing.T) {
+	t.Parallel()
+	bootGenerated(t, specgen.AmongUsers, seeds(t, 7, 32, 81))
+}
+
+func bootGenerated(t *testing.T, generate func(uint64) specgen.Case, seeds []uint64) {
+	t.Helper()
 	images := harness.Images()
-	for _, seed := range seeds(t, 1, 7, 32, 81, 89, 159, 205, 208, 256) {
+	for _, seed := range seeds {
 		image := images[seed%uint64(len(images))]
 		t.Run(fmt.Sprintf("%d/%s", seed, image.Name), func(t *testing.T) {
 			t.Parallel()
-			generated := specgen.Generate(seed)
+			generated := generate(seed)
 			scenario := harness.Scenario{Files: map[string]string{harness.SpecFile: generated.Spec}}
 			mustPass(t, harness.Machine{
 				Image: image, Tier: harness.Namespaces, Boots: 1, Ignition: renderSpec(t, scenario, image),
 				Files: scenario.Files,
-				Check: generated.Check + "exits 0 ' 0 differing' fcos-prep verify spec.yaml\n",
+				Check: generated.Check + verifiesClean,
 			})
 			if t.Failed() {
 				t.Log(generated.Spec)
+			}
+		})
+	}
+}
+
+// TestApplyAmongClutter brings generated specs to nodes that have other people's things in the way.
+func TestApplyAmongClutter(t *testing.T) {
+	t.Parallel()
+	images := harness.Images()
+	inventory, err := os.ReadFile("guest/inventory.sh")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, seed := range seeds(t, 1, 2, 3) {
+		image := images[seed%uint64(len(images))]
+		t.Run(fmt.Sprintf("%d/%s", seed, image.Name), func(t *testing.T) {
+			t.Parallel()
+			generated := specgen.Cluttered(seed)
+			mustPass(t, harness.Machine{
+				Image: image, Tier: harness.Namespaces, Boots: 2, Ignition: []byte(emptyConfig),
+				Files: map[string]string{harness.SpecFile: generated.Spec}, Check: string(inventory) + generated.Check,
+			})
+			if t.Failed() {
+				t.Log(generated.Spec, generated.Check)
 			}
 		})
 	}
@@ -86,7 +127,7 @@ func TestRandomNode(t *testing.T) {
 				Files: map[string]string{harness.SpecFile: generated.Spec}, Check: generated.Check,
 			}
 			if len(faults) == 0 {
-				machine.Check += "exits 0 ' 0 differing' fcos-prep verify spec.yaml\n"
+				machine.Check += verifiesClean
 				mustPass(t, machine)
 			} else if machine.Boots = 1; result.Failed || len(boot(t, machine).Failures) == 0 {
 				t.Errorf("no failed boot bears these findings out: %v", faults)

@@ -21,6 +21,8 @@ import (
 const (
 	SpecFile  = "spec.yaml"
 	CheckFile = "check.sh"
+	// SnapshotFile is the image's, and is there for a check that names it.
+	SnapshotFile = "image.json"
 )
 
 // Scenario is a spec, its assertions, and the configs that must fail them.
@@ -31,9 +33,11 @@ type Scenario struct {
 	// Boots are those of the spec, and ControlBoots those of each control.
 	Boots, ControlBoots int
 	// Empty says that the machine is provisioned with nothing, and the check brings the spec to it.
-	Empty    bool
-	Controls []Control
-	Files    map[string]string
+	Empty bool
+	// Provision names one of Files to provision it with in place of the spec. IMAGE in it stands for the image's name.
+	Provision string
+	Controls  []Control
+	Files     map[string]string
 	// Sources say where in the repository some of Files are from: a file, or a page and the number of a block.
 	Sources []string
 }
@@ -125,6 +129,8 @@ func (s *Scenario) set(key, value, root string) (err error) {
 		s.ControlBoots, err = strconv.Atoi(value)
 	case key == "provision" && value == "nothing":
 		s.Empty = true
+	case key == "provision" && strings.HasSuffix(value, ".ign"):
+		s.Provision = value
 	case key == "copy" && len(words) == 2:
 		var contents []byte
 		contents, err = os.ReadFile(filepath.Join(root, words[0]))

@@ -19,6 +19,7 @@ type Case struct {
 type mount struct {
 	Source     string   `json:"source"`
 	Mountpoint string   `json:"mountpoint"`
+	Type       string   `json:"type,omitempty"`
 	Recursive  bool     `json:"recursive,omitempty"`
 	Options    []string `json:"options,omitempty"`
 	User       string   `json:"user,omitempty"`
@@ -92,6 +93,14 @@ type generator struct {
 func Generate(seed uint64) Case {
 	g := newGenerator(seed)
 	g.ownSections()
+	return g.finish()
+}
+
+// AmongUsers returns Generate's case on a node where users can write above every source and mountpoint in /var.
+func AmongUsers(seed uint64) Case {
+	g := newGenerator(seed)
+	g.ownSections()
+	g.addFile("/etc/tmpfiles.d/open.conf", "z /var 0775 root wheel\n")
 	return g.finish()
 }
 

@@ -3,6 +3,7 @@ package live
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -59,7 +60,7 @@ func (n *node) Do(operation host.Operation) error {
 			return err
 		}
 	case host.RemoveACL:
-		return unix.Removexattr(op.Path, aclAttribute)
+		return unix.Lremovexattr(op.Path, aclAttribute)
 	case host.AwaitInactive:
 		for deadline := time.Now().Add(5 * time.Second); n.IsActive(op.Unit) && time.Now().Before(deadline); {
 			time.Sleep(50 * time.Millisecond)
@@ -73,6 +74,18 @@ func (n *node) run(op host.Run) error {
 	cmd.Stdin, cmd.ExtraFiles = strings.NewReader(op.Input), []*os.File{n.lock}
 	// The same tools as the boot units find, whatever sudo or the user has set.
 	cmd.Env = []string{"PATH=/usr/sbin:/usr/bin", "LC_ALL=C"}
+	if op.In != "" {
+		directory, err := os.OpenFile(op.In, unix.O_PATH|unix.O_DIRECTORY, 0)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = directory.Close() }()
+		// The kernel says where what we hold really is, and the child enters that very directory.
+		cmd.Dir = fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), directory.Fd())
+		if held, err := os.Readlink(cmd.Dir); err != nil || held != op.In {
+			return cmp.Or(err, fmt.Errorf("%s has been replaced by a link", op.In))
+		}
+	}
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return errors.New(cmp.Or(strings.Join(strings.Fields(string(output)), " "), err.Error()))
 	}

@@ -22,14 +22,14 @@ import (
 func TestWhatIsDoneToFilesIsSeen(t *testing.T) {
 	n, directory := new(node), t.TempDir()
 	name, link := directory+"/new/file", directory+"/link"
-	if n.HasEntries(directory) {
+	if len(n.List(directory)) > 0 {
 		t.Error("an empty directory has entries")
 	}
 	defer syscall.Umask(syscall.Umask(0o077))
 	if err := errors.Join(n.Do(host.Write{Path: name, Contents: "text"}), os.Symlink(name, link)); err != nil {
 		t.Fatal(err)
 	}
-	want := host.FileInfo{Mode: 0o644, UID: users.ID(os.Geteuid()), GID: users.ID(os.Getegid())}
+	want := host.FileInfo{Mode: 0o644, UID: users.ID(os.Geteuid()), GID: users.ID(os.Getegid()), Size: 4}
 	if got, err := n.Stat(link); got != want || err != nil {
 		t.Errorf("the file is %+v: %v", got, err)
 	}
@@ -42,8 +42,12 @@ func TestWhatIsDoneToFilesIsSeen(t *testing.T) {
 	if contents != "text" || target != name || !strings.HasSuffix(resolved, "/new/file") {
 		t.Errorf("the link holds %q, and leads to %q and %q", contents, target, resolved)
 	}
-	if got := n.Glob(directory + "/*/f*"); !slices.Equal(got, []string{name}) || !n.HasEntries(directory+"/new") {
+	if got := n.Glob(directory + "/*/f*"); !slices.Equal(got, []string{name}) ||
+		!slices.Equal(n.List(directory+"/new"), []string{"file"}) {
 		t.Errorf("the directory holds %q", got)
+	}
+	if n.IsSameFile(name, link) || !n.IsSameFile(name, name) || n.IsSameFile(name+"-absent", name+"-absent") {
+		t.Error("the wrong files are the same")
 	}
 	if n.Do(host.Write{Path: name + "/below"}) == nil || n.Do(host.Remove{Path: directory}) == nil {
 		t.Error("what cannot be done does not fail")
@@ -91,6 +95,21 @@ func TestProgramsGetTheirInputTheLockAndAFixedEnvironment(t *testing.T) {
 	}
 }
 
+func TestAProgramRunsInItsDirectoryUnlessALinkLeadsThere(t *testing.T) {
+	n := new(node)
+	directory, _ := n.RealPath(t.TempDir())
+	if err := errors.Join(os.MkdirAll(directory+"/real/below", 0o755), os.Symlink("real", directory+"/link")); err != nil {
+		t.Fatal(err)
+	}
+	touch := func(in, name string) error {
+		return n.Do(host.Run{Command: emit.Command{"touch", name}, In: directory + in})
+	}
+	straight, through := touch("/real/below", "straight"), touch("/link/below", "through")
+	if got := n.List(directory + "/real/below"); straight != nil || through == nil || !slices.Equal(got, []string{"straight"}) {
+		t.Errorf("the directory holds %q after %v and %v", got, straight, through)
+	}
+}
+
 func TestRunsTakeTurns(t *testing.T) {
 	directory := t.TempDir()
 	unlock, err := new(node).lockIn(directory, nil)
@@ -132,6 +151,7 @@ case $* in
 'is-active --quiet -- going.mount') mkdir "$0.1" || mkdir "$0.2" ;;
 'show --value --property=RequiredBy,BoundBy,RequisiteOf -- a.mount')
 	printf '%s\n' 'a.service "b\\x2d.mount"' '' c.service ;;
+show*crashed.service) printf '%s\n' LoadState=loaded ActiveState=failed ConditionResult=no ConditionTimestamp= ;;
 *) exit 3 ;;
 esac
 `
@@ -142,6 +162,9 @@ esac
 	n := new(node)
 	if got := n.Dependents("a.mount"); !slices.Equal(got, []systemd.UnitName{"a.service", `b\x2d.mount`, "c.service"}) {
 		t.Errorf("the dependents are %q", got)
+	}
+	if got := n.State("crashed.service"); got != (host.UnitState{LoadState: "loaded", ActiveState: "failed"}) {
+		t.Errorf("the state is %+v", got)
 	}
 	if !n.IsActive("up.service") || n.IsActive("down.service") {
 		t.Error("the wrong units are active")

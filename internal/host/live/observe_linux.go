@@ -1,6 +1,8 @@
 package live
 
 import (
+	"encoding/json"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -33,6 +35,8 @@ func (*node) ReadFile(path string) (string, error) {
 	return string(contents), err
 }
 
+func (*node) Open(path string) (io.ReadCloser, error) { return os.Open(path) }
+
 func (*node) Stat(path string) (host.FileInfo, error)  { return describe(os.Stat(path)) }
 func (*node) Lstat(path string) (host.FileInfo, error) { return describe(os.Lstat(path)) }
 
@@ -43,6 +47,7 @@ func describe(info fs.FileInfo, err error) (host.FileInfo, error) {
 	stat := info.Sys().(*syscall.Stat_t)
 	return host.FileInfo{
 		Type: info.Mode().Type(), Mode: spec.Mode(stat.Mode & 0o7777), UID: users.ID(stat.Uid), GID: users.ID(stat.Gid),
+		Size: info.Size(),
 	}, nil
 }
 
@@ -54,9 +59,18 @@ func (*node) Glob(pattern string) []string {
 	return matches
 }
 
-func (*node) HasEntries(directory string) bool {
+func (*node) List(directory string) (names []string) {
 	entries, _ := os.ReadDir(directory)
-	return len(entries) > 0
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
+func (*node) IsSameFile(a, b string) bool {
+	first, _ := os.Lstat(a)
+	second, _ := os.Lstat(b)
+	return os.SameFile(first, second)
 }
 
 // HasACL relies on the kernel, which keeps the attribute only while it says more than the mode does.
@@ -76,6 +90,32 @@ func (*node) GroupsOf(user string) []string { return strings.Fields(ask("id", "-
 
 func (*node) IsActive(unit systemd.UnitName) bool {
 	return exec.Command("systemctl", "is-active", "--quiet", "--", string(unit)).Run() == nil
+}
+
+func (*node) State(unit systemd.UnitName) host.UnitState {
+	shown := map[string]string{}
+	for line := range strings.SplitSeq(ask("systemctl", "show", "--property=LoadState,ActiveState,SubState,Result,"+
+		"UnitFileState,FragmentPath,ConditionResult,ConditionTimestamp", "--", string(unit)), "\n") {
+		key, value, _ := strings.Cut(line, "=")
+		shown[key] = value
+	}
+	return host.UnitState{
+		LoadState: shown["LoadState"], ActiveState: shown["ActiveState"], SubState: shown["SubState"],
+		Result: shown["Result"], UnitFileState: shown["UnitFileState"], FragmentPath: shown["FragmentPath"],
+		Skipped: shown["ConditionResult"] == "no" && shown["ConditionTimestamp"] != "",
+	}
+}
+
+// Filesystem asks lsblk, which needs no root where udev has seen the device.
+func (*node) Filesystem(device string) (kind, label string) {
+	var listed struct {
+		BlockDevices []struct{ FSType, Label string }
+	}
+	text := ask("lsblk", "--json", "--nodeps", "--output=FSTYPE,LABEL", "--", device)
+	if json.Unmarshal([]byte(text), &listed) != nil || len(listed.BlockDevices) == 0 {
+		return "", ""
+	}
+	return listed.BlockDevices[0].FSType, listed.BlockDevices[0].Label
 }
 
 func (*node) Dependents(unit systemd.UnitName) (dependents []systemd.UnitName) {

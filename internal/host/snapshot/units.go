@@ -175,7 +175,9 @@ func (u unitFiles) addWants(system *distro.System) {
 			owner = systemd.MultiUser
 		}
 		for _, name := range names {
-			added[owner] = append(added[owner], "Wants="+string(u.canonical(name)))
+			if isMasked := u.files[name] != "" && u.kind(u.files[name]) == ""; !isMasked {
+				added[owner] = append(added[owner], "Wants="+string(u.canonical(name)))
+			}
 		}
 	}
 	started := map[string]bool{}

@@ -45,11 +45,13 @@ type Machine struct {
 	// These are worked out on first use.
 	written   []*Unit
 	commands  *commands
+	changes   []pathChange
 	homes     map[string]*Home
 	makers    *accountMakers
 	mounts    []*Mount
 	mentioned map[string]bool
 	inFiles   map[string]bool
+	open      map[string]bool
 }
 
 // New applies a config to a system.
@@ -124,7 +126,8 @@ func separatesWords(r rune) bool { return r <= ' ' || strings.ContainsRune(`=:;,
 
 func (m *Machine) noteMentions(text string) {
 	for word := range strings.FieldsFuncSeq(text, separatesWords) {
-		for ancestor := range paths.Upward(strings.TrimSuffix(word, "/")) {
+		// A command of a unit may have a prefix.
+		for ancestor := range paths.Upward(strings.TrimLeft(strings.TrimSuffix(word, "/"), "-@+!")) {
 			m.mentioned[ancestor] = true
 		}
 	}

@@ -64,12 +64,6 @@ func (b *Boot) addService(u *unit) {
 	}
 }
 
-// executionDirectories are the settings that have systemd make a directory, and where.
-var executionDirectories = [][2]string{
-	{"RuntimeDirectory", "/run"}, {"StateDirectory", "/var/lib"}, {"CacheDirectory", "/var/cache"},
-	{"LogsDirectory", "/var/log"}, {"ConfigurationDirectory", "/etc"},
-}
-
 // addExecution adds what the settings of systemd.exec(5) imply, for a unit that runs a program.
 func (b *Boot) addExecution(u *unit, section string) {
 	last := func(key string) machine.Setting { return u.source.Last(section, key) }
@@ -79,9 +73,9 @@ func (b *Boot) addExecution(u *unit, section string) {
 	}
 	b.needMounts(u, last("RootDirectory").Value, last("RootDirectory").Pos())
 	b.needMounts(u, last("RootImage").Value, last("RootImage").Pos())
-	for _, kind := range executionDirectories {
-		for _, setting := range u.source.List(section, kind[0]) {
-			if b.needMountsForEach(u, setting, kind[1]); paths.Below(kind[1], "/var") {
+	for _, kind := range systemd.ExecutionDirectories() {
+		for _, setting := range u.source.List(section, kind.Key) {
+			if b.needMountsForEach(u, setting, kind.Parent); paths.Below(kind.Parent, "/var") {
 				u.waitFor(wait{b.unit("systemd-remount-fs.service"), setting.Pos(), bySetting})
 			}
 		}

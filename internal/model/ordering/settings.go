@@ -35,8 +35,8 @@ func Essence(setting systemd.Setting) (string, bool) {
 	case isAny("RequiresMountsFor", "WantsMountsFor", "WorkingDirectory", "RootDirectory", "RootImage", "Where",
 		"What", "DirectoryNotEmpty"), strings.HasPrefix(key, "Listen"), strings.HasPrefix(key, "Path"):
 		return value, value == "" || path.IsAbs(strings.TrimLeft(value, `-"`)) && !strings.HasPrefix(value, "//")
-	case slices.ContainsFunc(executionDirectories, func(kind [2]string) bool { return kind[0] == key }),
-		isAny("Type", "BusName"):
+	case isAny("Type", "BusName"), slices.ContainsFunc(systemd.ExecutionDirectories(),
+		func(kind systemd.ExecutionDirectory) bool { return kind.Key == key }):
 		return value, true
 	case isAny("StandardInput", "StandardOutput", "StandardError"):
 		kind, _, _ := strings.Cut(value, ":")

@@ -95,3 +95,14 @@ func IsTrue(value string) bool {
 func IsFalse(value string) bool {
 	return slices.Contains([]string{"0", "no", "n", "false", "f", "off"}, strings.ToLower(value))
 }
+
+// ExecutionDirectory is a setting that has systemd make a directory, and where (systemd.exec(5)).
+type ExecutionDirectory struct{ Key, Parent string }
+
+// ExecutionDirectories returns each such setting.
+func ExecutionDirectories() []ExecutionDirectory {
+	return []ExecutionDirectory{
+		{"RuntimeDirectory", "/run"}, {"StateDirectory", "/var/lib"}, {"CacheDirectory", "/var/cache"},
+		{"LogsDirectory", "/var/log"}, {"ConfigurationDirectory", "/etc"},
+	}
+}

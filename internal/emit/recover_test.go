@@ -1,0 +1,64 @@
+package emit_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/fcos-prep/fcos-prep/internal/dev/specgen"
+	"github.com/fcos-prep/fcos-prep/internal/emit"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/pipeline"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+)
+
+// effects lists what a plan does to mounts and devices, and what the boot unit does to accounts.
+func effects(p *plan.Plan) (lines []string) {
+	for _, mount := range p.Mounts {
+		lines = append(lines, fmt.Sprint(mount.Source, mount.Mountpoint, mount.Recursive, mount.Flags, emit.Propagation(mount)))
+		for _, step := range mount.Steps {
+			if owner := step.Owner; !owner.IsZero() {
+				lines = append(lines, fmt.Sprint(step.Path, owner.User.Value, owner.Group.Value, owner.Mode))
+			}
+		}
+	}
+	for _, rule := range p.GPUs.Rules {
+		if rule.Class != plan.KFD && rule.Class != plan.NVIDIANodes {
+			lines = append(lines, fmt.Sprint(rule.Selector, rule.Class, rule.User.Name, rule.Group.Name, rule.Mode))
+		}
+	}
+	lines = append(lines, fmt.Sprint(p.GPUs.NVIDIA().Mode, len(p.GPUs.Booleans), len(p.GPUs.Entries)))
+	for _, user := range p.Accounts.Users {
+		if p.System.ManagedByOperator {
+			lines = append(lines, fmt.Sprint(user.Name, user.UID, user.Home, user.Shell))
+		}
+	}
+	return lines
+}
+
+func TestARenderedConfigGivesItsPlanBack(t *testing.T) {
+	const gpus = `gpus: [{vendor: amd, pci: "03:00.0", card: {user: core}}, {compute: {group: video, mode: 0660}, containers: true}]`
+	for seed := range uint64(30) {
+		target, _ := distro.ParseTarget([]string{"fcos", "flatcar", "openshift:4.18"}[seed%3])
+		run := func(texts ...string) *pipeline.Result {
+			var sources []load.Source
+			for i, text := range texts {
+				sources = append(sources, load.Source{Name: fmt.Sprint(i), Reader: strings.NewReader(text)})
+			}
+			result, err := pipeline.Run(sources, pipeline.Options{Target: target, OnNode: true, TrustFinished: true})
+			if err != nil || result.Failed {
+				t.Fatal(err, result)
+			}
+			return result
+		}
+		spec := run([]func(uint64) specgen.Case{specgen.Generate, specgen.AmongUsers}[seed%2](seed).Spec, gpus)
+		recovered := emit.Recover(run(string(spec.Output)).Machines[0])
+		if diff := cmp.Diff(effects(spec.Plan), effects(recovered), cmpopts.SortSlices(strings.Compare)); diff != "" {
+			t.Errorf("seed %d (-planned +recovered)\n%s", seed, diff)
+		}
+	}
+}

@@ -1,0 +1,44 @@
+package emit
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+)
+
+const bash = "/usr/bin/bash"
+
+// These scripts are the same for every spec, and serve all its units.
+const (
+	flagsScript = ScriptDirectory + "/bind-flags.sh"
+	pathsScript = ScriptDirectory + "/paths.sh"
+	bindScript  = ScriptDirectory + "/bind.sh"
+)
+
+// IsSharedScript reports whether a generated file is only there for the units that run it.
+func IsSharedScript(file string) bool {
+	return file == flagsScript || file == pathsScript || file == bindScript
+}
+
+// Runs reports whether a generated unit needs a shared script.
+func Runs(unit, script string) bool {
+	return strings.Contains(unit, bash+" "+script+" ") || script == pathsScript && Runs(unit, bindScript)
+}
+
+// Attaches reports whether a generated service makes its mount itself.
+func Attaches(service string) bool { return strings.Contains(service, bash+" "+bindScript+" attach ") }
+
+func (e *emitter) sharedScripts() {
+	firstToRun := func(script string) int {
+		return slices.IndexFunc(e.config.Units, func(unit ignition.Unit) bool { return Runs(unit.Contents.Data, script) })
+	}
+	if i := firstToRun(pathsScript); i >= 0 {
+		e.file(pathsScript, origin(e.config.Units[i].Source, "creates paths and sets owners, and follows no user's link"),
+			pathsTemplate, nil)
+	}
+	if i := firstToRun(bindScript); i >= 0 {
+		e.file(bindScript, origin(e.config.Units[i].Source, "binds a path, and follows no user's link"),
+			bindTemplate, pathsScript)
+	}
+}

@@ -1,0 +1,168 @@
+package snapshot
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/fcos-prep/fcos-prep/internal/dev/golden"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+)
+
+// image reads testdata/image.txtar. "NAME -> TARGET" is a link, "NAME/" a directory, and "NAME*" is executable.
+func image(t *testing.T) fstest.MapFS {
+	t.Helper()
+	archive, err := txtar.ParseFile("testdata/image.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	tree := fstest.MapFS{}
+	for _, file := range archive.Files {
+		name, target, isLink := strings.Cut(file.Name, " -> ")
+		entry := &fstest.MapFile{Data: []byte(strings.ReplaceAll(string(file.Data), `\0`, "\x00")), Mode: 0o644}
+		switch {
+		case isLink:
+			entry = link(target)
+		case strings.HasSuffix(name, "/"):
+			entry.Mode = fs.ModeDir | 0o755
+		case strings.HasSuffix(name, "*"):
+			entry.Mode = 0o755
+		}
+		tree[strings.TrimRight(name, "/*")] = entry
+	}
+	return tree
+}
+
+func link(target string) *fstest.MapFile {
+	return &fstest.MapFile{Data: []byte(target), Mode: fs.ModeSymlink}
+}
+func text(data string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(data), Mode: 0o644} }
+
+func record(t *testing.T, tree fs.FS) string {
+	t.Helper()
+	taken, err := Take(tree)
+	if err != nil {
+		t.Fatal(err)
+	}
+	data, err := taken.System.Marshal()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if again, err := distro.Parse(data); err != nil || again.Validate() != nil {
+		t.Errorf("the snapshot is refused: %v, %v", err, again.Validate())
+	}
+	return string(data)
+}
+
+func TestAnImageGivesItsFactsAndNoSecret(t *testing.T) {
+	got := record(t, image(t))
+	if golden.Check(t, "testdata/image.json", got); strings.Contains(got, "SECRET") {
+		t.Error("the snapshot has a secret")
+	}
+}
+
+func TestANodeAndAContainerGiveWhatTheirImageDoes(t *testing.T) {
+	container, node := image(t), image(t)
+	for _, name := range []string{".dockerenv", "etc/hostname", "etc/resolv.conf", "etc/.pwd.lock", "etc/passwd-", "proc/1", "run/.containerenv"} {
+		container[name] = text("SECRET")
+	}
+	for name, file := range image(t) {
+		if strings.HasPrefix(name, "etc/") {
+			node["usr/"+name] = file
+		}
+	}
+	for _, name := range []string{"etc/passwd", "etc/mine.conf", "etc/systemd/system/mine.service", "run/systemd/system", "var/usrlocal/bin/mine", "lost+found/a"} {
+		node[name] = text("mine:x:1000:1000::/:/bin/sh")
+	}
+	for name, tree := range map[string]fs.FS{"container": container, "node": node} {
+		if record(t, tree) != record(t, image(t)) {
+			t.Errorf("the %s differs from its image", name)
+		}
+	}
+	container["run/systemd/system"] = text("")
+	if booted, _ := Take(container); !booted.HasOwnConfig {
+		t.Error("a node without a pristine /etc passes for an image")
+	}
+	if booted, _ := Take(node); booted.HasOwnConfig {
+		t.Error("the pristine /etc is not noticed")
+	}
+}
+
+func TestNoLinkLeadsOutOfATree(t *testing.T) {
+	outside, directory := t.TempDir(), t.TempDir()
+	if err := os.WriteFile(outside+"/passwd", []byte("outsider:x:7:7::/:/bin/sh\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	tree := image(t)
+	tree["usr/lib/passwd"], tree["usr/lib/group"] = link(outside+"/passwd"), link("../../../../../../.."+outside+"/passwd")
+	tree["usr/lib/sysusers.d/loop.conf"], tree["etc/outside"] = link("loop.conf"), link(outside)
+	if err := os.CopyFS(directory, tree); err != nil {
+		t.Skipf("this system makes no symlinks: %v", err)
+	}
+	// Unlike the command's os.Root, DirFS would follow them.
+	if got := record(t, os.DirFS(directory)); strings.Contains(got, "outsider") || strings.Contains(got, "outside/passwd") {
+		t.Errorf("the snapshot shows what is outside:\n%s", got)
+	}
+}
+
+// closed is a tree in which some files cannot be opened.
+type closed struct {
+	fstest.MapFS
+	names []string
+	err   error
+}
+
+func (c closed) Open(name string) (fs.File, error) {
+	if slices.Contains(c.names, name) {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: c.err}
+	}
+	return c.MapFS.Open(name)
+}
+
+func (c closed) ReadDir(name string) ([]fs.DirEntry, error) {
+	if _, err := c.Open(name); err != nil {
+		return nil, err
+	}
+	return c.MapFS.ReadDir(name)
+}
+
+func TestWhatTakesRootIsLeftToTheBuiltInFacts(t *testing.T) {
+	taken, err := Take(closed{image(t), []string{"etc/shadow", "etc/sudoers.d", "etc/ssh/sshd_config.d/40-a.conf"}, fs.ErrPermission})
+	if err != nil {
+		t.Fatal(err)
+	}
+	whole := taken.System.CompletedBy(distro.FCOS())
+	if unread := whole.Snapshot.Unread; len(unread) != 3 || !whole.Accounts.ShadowListsVendor ||
+		!whole.FilesBeforeIgnition["/etc/sudoers.d/coreos-sudo-group"] || whole.FilesBeforeIgnition["/etc/motd"] ||
+		whole.Software.SSHD["40-disable-passwords.conf"] == nil {
+		t.Errorf("with %q unread, the facts are %+v", unread, whole.Paths)
+	}
+}
+
+func TestWhatIsNoSystemIsRefused(t *testing.T) {
+	without := func(prefixes ...string) fs.FS {
+		tree := image(t)
+		for name := range tree {
+			if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+				delete(tree, name)
+			}
+		}
+		return tree
+	}
+	for want, tree := range map[string]fs.FS{
+		"no /usr/lib/os-release":      without("usr/lib/os-release"),
+		"no systemd units":            without("usr/lib/systemd/system/", "etc/systemd/system/"),
+		"no passwd file":              without("usr/lib/passwd", "etc/passwd"),
+		"reading /etc/group: invalid": closed{image(t), []string{"etc/group"}, fs.ErrInvalid},
+	} {
+		if _, err := Take(tree); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%v does not say %q", err, want)
+		}
+	}
+}

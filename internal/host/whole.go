@@ -1,0 +1,100 @@
+package host
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+)
+
+// byOwnCommand is the excuse for what the config itself goes on to change.
+const byOwnCommand = "the config's own commands may have done that"
+
+// handWritten checks Butane's sections. No check shows the contents of a file, a hash, a key or a URL.
+func (v *verifier) handWritten(table *mountTable) {
+	config := v.Whole.Config
+	for _, entry := range v.Whole.Entries {
+		if !entry.Generated {
+			v.declaredEntry(entry)
+		}
+	}
+	v.units()
+	for _, group := range config.Groups {
+		if !group.Generated {
+			v.declaredGroup(group)
+		}
+	}
+	for i := range config.Users {
+		if !config.Users[i].Generated {
+			v.declaredUser(&config.Users[i])
+		}
+	}
+	v.storage(config.Storage)
+	v.handWrittenMounts(table)
+	v.kernelArguments(config)
+}
+
+// LeftOut says what a scope does not cover of a config, in a few words each.
+func (w Wanted) LeftOut(scope Scope) (parts []string) {
+	config := w.Whole.Config
+	if scope == OwnSections {
+		add := func(count int, noun string) {
+			if count > 0 {
+				parts = append(parts, fmt.Sprintf("%s (%d)", noun, count))
+			}
+		}
+		storage := config.Storage
+		add(countFunc(config.Entries, func(e ignition.Entry) bool { return !e.Generated }), "files, directories and links")
+		add(countFunc(config.Units, func(u ignition.Unit) bool { return !u.Generated }), "units")
+		add(countFunc(config.Users, func(u ignition.User) bool { return !u.Generated }), "users")
+		add(countFunc(config.Groups, func(g ignition.Group) bool { return !g.Generated }), "groups")
+		add(len(storage.Disks)+len(storage.Arrays)+len(storage.Volumes)+len(storage.Formats), "disks and filesystems")
+		add(len(config.KernelArguments)+len(config.RemovedArguments), "kernel arguments")
+	}
+	if config.Partial {
+		parts = append(parts, "the configs that the node fetched")
+	}
+	return parts
+}
+
+func countFunc[T any](items []T, counts func(T) bool) (count int) {
+	for _, item := range items {
+		if counts(item) {
+			count++
+		}
+	}
+	return count
+}
+
+func (v *verifier) kernelArguments(config *ignition.Config) {
+	text, err := v.node.ReadFile("/proc/cmdline")
+	booted := strings.Fields(text)
+	check := func(arguments []ignition.Text, expected string) {
+		for _, argument := range arguments {
+			for word := range strings.FieldsSeq(argument.Data) {
+				s := v.about("kernel argument "+withoutSecret(word), argument.At).
+					excusedIf(v.Whole.RunsOn([]string{"rpm-ostree", "ostree", "grubby"}, "kargs", "--update-kernel=ALL"), byOwnCommand)
+				switch {
+				case err != nil:
+					s.failed(aspectArgument, expected, err)
+				case slices.Contains(booted, word):
+					s.equal(aspectArgument, expected, "present")
+				default:
+					s.equal(aspectArgument, expected, "absent")
+				}
+			}
+		}
+	}
+	check(config.KernelArguments, "present")
+	check(config.RemovedArguments, "absent")
+}
+
+func withoutSecret(argument string) string {
+	key, _, hasValue := strings.Cut(argument, "=")
+	isSecret := func(word string) bool { return strings.Contains(strings.ToLower(key), word) }
+	if hasValue && slices.ContainsFunc([]string{"passw", "secret", "token", "credential", "netroot"}, isSecret) {
+		return key + "=(hidden)"
+	}
+	return argument
+}
