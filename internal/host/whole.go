@@ -70,9 +70,15 @@ func countFunc[T any](items []T, counts func(T) bool) (count int) {
 func (v *verifier) kernelArguments(config *ignition.Config) {
 	text, err := v.node.ReadFile("/proc/cmdline")
 	booted := strings.Fields(text)
+	// A config moves an argument to the end by removing it and adding it.
+	checked := map[string]bool{}
 	check := func(arguments []ignition.Text, expected string) {
 		for _, argument := range arguments {
 			for word := range strings.FieldsSeq(argument.Data) {
+				if checked[word] {
+					continue
+				}
+				checked[word] = true
 				s := v.about("kernel argument "+withoutSecret(word), argument.At).
 					excusedIf(v.Whole.RunsOn([]string{"rpm-ostree", "ostree", "grubby"}, "kargs", "--update-kernel=ALL"), byOwnCommand)
 				switch {
