@@ -241,8 +241,8 @@ func (n *fakeNode) Open(name string) (io.ReadCloser, error) {
 	return io.NopCloser(strings.NewReader(text)), err
 }
 
-func (n *fakeNode) Filesystem(device string) (kind, label string) {
-	return n.filesystems[device][0], n.filesystems[device][1]
+func (n *fakeNode) Filesystem(device string) (kind, label string, err error) {
+	return n.filesystems[device][0], n.filesystems[device][1], n.files[device].err
 }
 
 func (n *fakeNode) State(unit systemd.UnitName) UnitState { return n.states[unit] }

@@ -37,5 +37,6 @@ func follow(node Observer, p string) (place, usersLink string) {
 
 func isExposed(node Observer, p string) bool {
 	place, _ := follow(node, p)
-	return isBelowUsers(node, place)
+	// systemd's daemons own their directories there, such as the one that /etc/resolv.conf leads to.
+	return isBelowUsers(node, place) && !paths.Below(place, "/run/systemd")
 }

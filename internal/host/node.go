@@ -38,7 +38,7 @@ type Observer interface {
 	// GroupsOf returns the ids of the groups that a login of the user gets.
 	GroupsOf(user string) []string
 	// Filesystem returns the type and label of what is on a block device.
-	Filesystem(device string) (kind, label string)
+	Filesystem(device string) (kind, label string, err error)
 	IsActive(unit systemd.UnitName) bool
 	// State is empty where no systemd runs.
 	State(unit systemd.UnitName) UnitState

@@ -54,13 +54,12 @@ func (v *verifier) format(format ignition.Format) {
 			add(Differs, aspectExists, "a device", "none")
 		return
 	}
-	kind, label := v.node.Filesystem(device)
-	if kind == "" {
-		_, err := v.node.ReadFile("/proc/1/environ") // only root can, and only root can probe a device
-		s.excusedIf(err != nil, "it may take root to look").add(Differs, aspectFilesystem, format.Type, "none")
+	kind, label, err := v.node.Filesystem(device)
+	if err != nil {
+		s.failed(aspectFilesystem, format.Type, err)
 		return
 	}
-	if s.equal(aspectFilesystem, format.Type, kind); format.Label != nil {
+	if s.equal(aspectFilesystem, format.Type, cmp.Or(kind, "none")); format.Label != nil {
 		s.equal(aspectFilesystem, "label "+*format.Label, "label "+label)
 	}
 }

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"encoding/json"
 	"io"
 	"io/fs"
 	"os"
@@ -106,16 +105,15 @@ func (*node) State(unit systemd.UnitName) host.UnitState {
 	}
 }
 
-// Filesystem asks lsblk, which needs no root where udev has seen the device.
-func (*node) Filesystem(device string) (kind, label string) {
-	var listed struct {
-		BlockDevices []struct{ FSType, Label string }
+// Filesystem has blkid read the device, as what udev knows may be stale.
+func (*node) Filesystem(device string) (kind, label string, err error) {
+	tag := func(name string) string {
+		return ask("/usr/sbin/blkid", "--probe", "--output=value", "--match-tag="+name, "--", device)
 	}
-	text := ask("lsblk", "--json", "--nodeps", "--output=FSTYPE,LABEL", "--", device)
-	if json.Unmarshal([]byte(text), &listed) != nil || len(listed.BlockDevices) == 0 {
-		return "", ""
+	if err := unix.Access(device, unix.R_OK); err != nil {
+		return "", "", err
 	}
-	return listed.BlockDevices[0].FSType, listed.BlockDevices[0].Label
+	return tag("TYPE"), tag("LABEL"), nil
 }
 
 func (*node) Dependents(unit systemd.UnitName) (dependents []systemd.UnitName) {

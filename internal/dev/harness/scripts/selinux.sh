@@ -14,11 +14,12 @@ printf '/var/%s\n' 'home /home' 'roothome /root' 'srv /srv' 'mnt /mnt' 'opt /opt
 	>>"$root$contexts.subs_dist"
 
 cat >"$root/tmp/like-fedora.cil" <<'END'
-; Fedora's policy lets PID 1 make directories in only some places, and lets mount cover any file or directory.
+; Fedora's policy lets PID 1 make directories in only some places, and lets mount cover any file or directory,
+; also one that it inherits open.
 (allow init_t file_type (dir (add_name create getattr mounton open read search setattr write)))
 (deny init_t cert_t (dir (add_name create)))
 (allow mount_t file_type (dir (getattr mounton search)))
-(allow mount_t file_type (file (getattr mounton)))
+(allow mount_t file_type (file (getattr mounton read)))
 (allow mount_t file_type (lnk_file (getattr read)))
 END
 chroot "$root" semodule --noreload --install /tmp/like-fedora.cil
