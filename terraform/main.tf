@@ -16,6 +16,11 @@ data "external" "config" {
   query = {
     content      = var.content
     path         = var.path
+    inventory    = var.inventory
+    node         = var.node
+    expand       = var.expand
+    override     = var.override
+    allow        = jsonencode(var.allow)
     snippets     = jsonencode(var.snippets)
     vars         = jsonencode(var.vars)
     files_dir    = var.files_dir

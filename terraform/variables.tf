@@ -1,13 +1,43 @@
 variable "content" {
-  description = "The spec itself. Give either this or path."
+  description = "The spec itself. Give one of this, path and inventory."
   type        = string
   default     = null
 }
 
 variable "path" {
-  description = "The spec's file, relative to the root module. Give either this or content."
+  description = "The spec's file, relative to the root module."
   type        = string
   default     = null
+}
+
+variable "inventory" {
+  description = "An inventory's file, relative to the root module. It needs node."
+  type        = string
+  default     = null
+}
+
+variable "node" {
+  description = "The name of the inventory's node to render."
+  type        = string
+  default     = null
+}
+
+variable "expand" {
+  description = "Replace variables in the Butane sections of the spec and the snippets too."
+  type        = bool
+  default     = false
+}
+
+variable "override" {
+  description = "Let each snippet beat what is before it, as ct_config does."
+  type        = bool
+  default     = false
+}
+
+variable "allow" {
+  description = "Codes of findings that are accepted."
+  type        = list(string)
+  default     = []
 }
 
 variable "snippets" {
@@ -17,8 +47,8 @@ variable "snippets" {
 }
 
 variable "vars" {
-  description = "Values for the spec's variables, over those of the files."
-  type        = map(string)
+  description = "Values for the spec's variables, over those of the files: a map of scalars and lists of scalars."
+  type        = any
   default     = {}
 }
 
@@ -41,8 +71,8 @@ variable "target" {
 }
 
 variable "strict" {
-  description = "Fail on any warning."
-  type        = bool
+  description = "With true, fail on any warning. With \"butane\", fail only on Butane's own, as ct_config does."
+  type        = string
   default     = false
 }
 

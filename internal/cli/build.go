@@ -10,14 +10,12 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/build"
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
+	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
 func buildCommand(in *invocation) error {
-	if in.outDir == "" || len(in.args) == 0 || slices.Contains(in.args, "-") {
-		return usagef("build needs --out DIR and at least one FILE, whose name it gives the output")
-	}
-	jobs, err := build.Jobs(in.args, in.outDir)
+	jobs, fleet, err := in.buildJobs()
 	if err == nil && !in.check {
 		err = os.MkdirAll(in.outDir, 0o755)
 	}
@@ -26,14 +24,35 @@ func buildCommand(in *invocation) error {
 	}
 	// Little outlives a job, so by default most of the time would go into collecting a tiny heap.
 	debug.SetGCPercent(800)
-	debug.SetMemoryLimit(1 << 30)
+	debug.SetMemoryLimit(384 << 20)
 	progress, clearProgress := progressLine(len(jobs))
-	build.Run(jobs, in.Options, in.check, progress)
+	findings := build.Run(jobs, in.Options, in.check, progress)
 	clearProgress()
-	return in.concludeBuild(jobs)
+	var orphans []string
+	if in.inventory != "" && in.node == "" {
+		orphans = build.Orphans(fleet.Nodes, in.outDir)
+	}
+	return in.concludeBuild(jobs, append(fleet.Findings, findings...), orphans)
 }
 
-func (in *invocation) concludeBuild(jobs []*build.Job) error {
+func (in *invocation) buildJobs() (jobs []*build.Job, fleet pipeline.Fleet, err error) {
+	switch {
+	case in.outDir == "" || in.inventory == "" && (len(in.args) == 0 || in.node != "" || slices.Contains(in.args, "-")):
+		err = usagef("build needs --out DIR, and --inventory FILE or at least one FILE, whose name it gives the output")
+	case in.inventory == "":
+		jobs, err = build.Jobs(in.args, in.outDir)
+	case len(in.args) > 0:
+		err = usagef("--inventory stands in for the files: list %s under its specs", in.args[0])
+	default:
+		if fleet = pipeline.ReadFleet(in.inventory, in.node, in.Options); fleet.Failed {
+			err = in.conclude(fleet.Findings, true)
+		}
+		jobs = build.NodeJobs(fleet.Nodes, in.outDir)
+	}
+	return jobs, fleet, err
+}
+
+func (in *invocation) concludeBuild(jobs []*build.Job, findings []diag.Finding, orphans []string) error {
 	counts := map[build.State]int{}
 	var stale strings.Builder
 	for _, job := range jobs {
@@ -42,7 +61,7 @@ func (in *invocation) concludeBuild(jobs []*build.Job) error {
 			say("fcos-prep: %s\n", report.Printable(job.Err.Error()))
 		}
 		if job.State == build.Stale && in.report == "github" {
-			stale.WriteString(report.Annotation(diag.Error, diag.Position{File: job.Input}, "stale",
+			stale.WriteString(report.Annotation(diag.Error, job.Input, "stale",
 				job.Output+" is stale: run fcos-prep build"))
 		} else if job.State == build.Stale {
 			stale.WriteString("stale: " + report.Printable(job.Output) + "\n")
@@ -54,15 +73,30 @@ func (in *invocation) concludeBuild(jobs []*build.Job) error {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
 		}
 	}
-	summary := report.Plural(len(jobs), "spec") + ": " + strings.Join(parts, ", ")
+	summary := report.Plural(len(jobs), "spec")
+	if in.inventory != "" {
+		summary = report.Plural(len(jobs), "node")
+	}
+	if summary += ": " + strings.Join(parts, ", "); len(orphans) > 0 {
+		summary += "; " + report.Plural(len(orphans), "output") + " without a node"
+	}
+	for _, file := range orphans {
+		if in.report == "github" && in.check {
+			stale.WriteString(report.Annotation(diag.Error, diag.Position{File: file}, "orphan",
+				"its node is not in the inventory: remove it"))
+		} else {
+			stale.WriteString("no such node: " + report.Printable(file) + "\n")
+		}
+	}
 
-	if err := in.conclude(build.Findings(jobs), counts[build.Failed] > 0); err != nil {
+	if err := in.conclude(findings, counts[build.Failed] > 0); err != nil {
 		if in.report != "json" {
 			say("%s%s\n", stale.String(), summary)
 		}
 		return err
 	}
-	if err := output(stale.String() + summary + "\n"); err != nil || counts[build.Stale] == 0 {
+	differs := in.check && counts[build.Stale]+len(orphans) > 0
+	if err := output(stale.String() + summary + "\n"); err != nil || !differs {
 		return err
 	}
 	return difference

@@ -45,21 +45,22 @@ func configCommands() []command {
 		},
 		{
 			name: "diff", operands: "OLD NEW", summary: "Compare two configs as decoded files, units and accounts",
-			details: "Each is a spec, a Butane config or an Ignition file. Password hashes are hidden. The exit " +
-				"status is 3 if they differ.",
-			examples: []string{"deployed.ign node.yaml"},
+			details: "Each is a spec, a Butane config or an Ignition file. For two folders of outputs, each change is " +
+				"shown once, with its nodes. Password hashes are hidden. The exit status is 3 if they differ.",
+			examples: []string{"deployed.ign node.yaml", "dist new", "dist/web-01.ign --inventory nodes.yaml --node web-01"},
 			flags:    []flagGroup{inputFlags, reportFlags}, run: diffCommand,
 		},
 		{
-			name: "build", operands: "--out DIR FILE...", summary: "Render each file to DIR/NAME.ign, in parallel",
+			name: "build", operands: "--out DIR FILE...",
+			summary: "Render each file, or each node of an inventory, to DIR/NAME.ign, in parallel",
 			details: "Outputs that would not change are left alone. With --check, the exit status is 3 if one " +
-				"is stale.",
-			examples: []string{"--out dist nodes/*.yaml", "--check --report github --out dist nodes/*.yaml"},
+				"is stale, or its node has left the inventory.",
+			examples: []string{"--out dist nodes/*.yaml", "--check --report github --inventory nodes.yaml --out dist"},
 			flags:    []flagGroup{buildFlags, outputFlags, inputFlags, reportFlags}, run: buildCommand,
 		},
 		{
 			name: "terraform", summary: "Act as Terraform's external data source",
-			details:  "The query is one JSON object of strings on standard input, with content or path.",
+			details:  "The query is one JSON object of strings on standard input, with content, path, or inventory and node.",
 			examples: []string{`<<< '{"path": "node.yaml", "strict": "true"}'`},
 			run:      terraformCommand,
 		},
@@ -90,9 +91,9 @@ func otherCommands() []command {
 			flags:    []flagGroup{applyFlags, inputFlags, reportFlags}, run: onNode(applyCommand),
 		},
 		{
-			name: "schema", summary: "Print a JSON Schema of the spec, for editors",
-			details:  "It covers Butane's sections too.",
-			examples: []string{"> fcos-prep.schema.json"},
+			name: "schema", operands: "[inventory]", summary: "Print a JSON Schema of the spec or the inventory, for editors",
+			details:  "That of the spec covers Butane's sections too.",
+			examples: []string{"> fcos-prep.schema.json", "inventory > inventory.schema.json"},
 			run:      schemaCommand,
 		},
 		{

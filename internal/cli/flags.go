@@ -23,7 +23,7 @@ type flags struct {
 	color, report, format     string
 	rawErrors, quiet          bool
 	input, output, outDir     string
-	root                      string
+	root, inventory, node     string
 	check, dryRun, prune, all bool
 }
 
@@ -76,12 +76,16 @@ func inputFlags(f *flags, set *pflag.FlagSet) {
 			if !found || !spec.IsVariableName(name) {
 				return errors.New("write it as NAME=VALUE")
 			}
-			if f.Vars == nil {
-				f.Vars = map[string]string{}
+			if f.Inputs.Vars == nil {
+				f.Inputs.Vars = map[string]string{}
 			}
-			f.Vars[name] = value
+			f.Inputs.Vars[name] = value
 			return nil
 		})
+	set.BoolVar(&f.Inputs.Expand, "expand", false, "replace variables in the Butane sections of the named files too")
+	set.BoolVar(&f.Inputs.Override, "override", false, "let each file beat those before it, as Ignition merges")
+	set.StringVar(&f.inventory, "inventory", "", "take the nodes' specs and variables from `FILE`")
+	set.StringVar(&f.node, "node", "", "use the inventory's node `NAME` in place of files")
 	define(set, "allow", "accept the finding `CODE`; repeatable", pipeline.Catalogue().Names(),
 		func(text string) error {
 			for code := range strings.SplitSeq(text, ",") {

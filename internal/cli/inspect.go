@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fcos-prep/fcos-prep/internal/cli/diff"
 	"github.com/fcos-prep/fcos-prep/internal/cli/explain"
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
 	"github.com/fcos-prep/fcos-prep/internal/cli/terraform"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/input/inventory"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
@@ -34,51 +34,12 @@ func explainCommand(in *invocation) error {
 	return output(explain.Config(result, in.style(os.Stdout)))
 }
 
-func diffCommand(in *invocation) error {
-	if len(in.args) != 2 || in.args[0] == "-" && in.args[1] == "-" {
-		return usagef("diff takes two files, of which one can be - for standard input")
-	}
-	// The old side is often the faulty config that the new one replaces.
-	in.SkipBootChecks = true
-	var sides [2]*pipeline.Result
-	for i := range sides {
-		inputs, err := sources(in.args[i : i+1])
-		if err == nil {
-			sides[i], err = pipeline.Run(inputs, in.Options)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	findings := slices.Concat(sides[0].Findings, sides[1].Findings)
-	if err := in.conclude(findings, sides[0].Failed || sides[1].Failed); err != nil {
-		return err
-	}
-	unified, err := diff.Unified(sides[0], sides[1])
-	if err != nil || unified == "" {
-		return err
-	}
-	if err := output(paintDiff(unified, in.style(os.Stdout))); err != nil {
-		return err
-	}
-	return difference
-}
-
-func paintDiff(unified string, style report.Style) string {
-	var painted strings.Builder
-	colors := map[byte]report.Color{'-': report.Red, '+': report.Green, '@': report.Cyan}
-	for line := range strings.Lines(unified) {
-		if color, changed := colors[line[0]]; changed {
-			line = style.Paint(color, strings.TrimSuffix(line, "\n")) + "\n"
-		}
-		painted.WriteString(line)
-	}
-	return painted.String()
-}
-
 func schemaCommand(in *invocation) error {
+	if slices.Equal(in.args, []string{"inventory"}) {
+		return output(report.Indented(inventory.Schema()))
+	}
 	if len(in.args) > 0 {
-		return usagef("schema takes no arguments")
+		return usagef("schema takes no argument but inventory")
 	}
 	schema, err := pipeline.Schema()
 	if err != nil {

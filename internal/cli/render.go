@@ -17,7 +17,7 @@ func render(in *invocation) error {
 	if in.input != "" {
 		in.args = append([]string{in.input}, in.args...)
 	}
-	if len(in.args) == 0 {
+	if len(in.args) == 0 && !in.namesNode() {
 		in.args = []string{"-"}
 	}
 	result, err := in.load(in.args)
@@ -61,13 +61,34 @@ func sources(names []string) ([]load.Source, error) {
 	return all, nil
 }
 
-// load runs the pipeline on the files and reports the findings. Its error is set if the input is refused.
-func (in *invocation) load(names []string) (*pipeline.Result, error) {
+func (in *invocation) namesNode() bool { return in.inventory != "" || in.node != "" }
+
+// runOn runs the pipeline on the files, or on the node that stands in for them.
+func (in *invocation) runOn(names []string) (*pipeline.Result, error) {
+	switch {
+	case !in.namesNode():
+		return in.runOnFiles(names)
+	case in.inventory == "":
+		return nil, usagef("--node needs --inventory FILE")
+	case in.node == "":
+		return nil, usagef("--inventory needs --node NAME; build --inventory renders every node")
+	case len(names) > 0:
+		return nil, usagef("--node stands in for the files: list %s under its specs", names[0])
+	}
+	return pipeline.RunNamed(in.inventory, in.node, nil, in.Options)
+}
+
+func (in *invocation) runOnFiles(names []string) (*pipeline.Result, error) {
 	inputs, err := sources(names)
 	if err != nil {
 		return nil, err
 	}
-	result, err := pipeline.Run(inputs, in.Options)
+	return pipeline.Run(inputs, in.Options)
+}
+
+// load runs the pipeline on the files and reports the findings. Its error is set if the input is refused.
+func (in *invocation) load(names []string) (*pipeline.Result, error) {
+	result, err := in.runOn(names)
 	if err != nil {
 		return nil, err
 	}

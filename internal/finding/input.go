@@ -42,6 +42,12 @@ var (
 		Effect: "A `${name}` has no value, or its value depends on itself.",
 		Fix:    "Define it under `vars` or with `--var`. Write `$${` for a literal `${`.",
 	}
+	NotExpanded = Code{
+		Name: "not-expanded", Severity: diag.Advice, Evidence: AtDesk,
+		Effect: "A Butane section holds the `${name}` of a variable, but its file has no `expand`, so the node gets " +
+			"that text. With `expand`, the same goes for Terraform's `%%{`.",
+		Fix: "Add `expand: true` to the file, and write `$${` for each `${` that is the shell's or systemd's.",
+	}
 	IncludeCycle = Code{
 		Name: "include-cycle", Severity: diag.Error, Evidence: AtDesk,
 		Effect: "Files include each other.",
@@ -51,7 +57,7 @@ var (
 		Name: "conflict", Severity: diag.Error, Evidence: AtDesk,
 		Effect: "Two places say different things about one path, unit, account, device or variable. Neither wins " +
 			"silently.",
-		Fix: "Remove one, or make them agree.",
+		Fix: "Remove one, make them agree, or let one `override` the other.",
 	}
 	TargetUnsupported = Code{
 		Name: "target-unsupported", Severity: diag.Error, Evidence: AtDesk,
@@ -99,8 +105,16 @@ var (
 // InputFamily returns the codes about the input.
 func InputFamily() Family {
 	return Family{"Input", []Code{
-		Unreadable, Syntax, LimitExceeded, UnknownKey, MissingKey, InvalidValue, UndefinedVariable,
+		Unreadable, Syntax, LimitExceeded, UnknownKey, MissingKey, InvalidValue, UndefinedVariable, NotExpanded,
 		IncludeCycle, Conflict, TargetUnsupported, SnapshotInvalid, Butane, Ignition, ChildInvalid, HashDiffers,
 		AllowUnknown, TooLarge,
 	}}
+}
+
+// ConflictHint says how to settle a conflict between two places.
+func ConflictHint(first, second diag.Position) string {
+	if first.File == second.File {
+		return "remove one of the two, or make them agree"
+	}
+	return "make them agree, or let a file with override: true beat what it includes; --override lets each file beat the earlier"
 }

@@ -73,6 +73,16 @@ func (d *Draft) AdviceIf(works bool) *Draft {
 	return d
 }
 
+// HasErrors reports whether one of the findings from an index on is an error.
+func (l *List) HasErrors(from int) bool {
+	return slices.ContainsFunc(l.drafts[from:], func(d *Draft) bool { return d.finding.Severity == diag.Error })
+}
+
+// Concern reports whether one of the findings is in a file.
+func (l *List) Concern(file string) bool {
+	return slices.ContainsFunc(l.drafts, func(d *Draft) bool { return d.finding.File == file })
+}
+
 // Len returns how many findings were added.
 func (l *List) Len() int { return len(l.drafts) }
 

@@ -28,6 +28,14 @@ type sources map[string]*source
 // finish returns the findings that stand, with their excerpts.
 func (r *run) finish() []diag.Finding {
 	files := sources{}
+	if r.inventory != nil {
+		files[r.inventory.Name] = &source{Document: r.inventory}
+		// It may be large, and there is a run for each of its nodes.
+		if r.findings.Concern(r.inventory.Name) {
+			files[r.inventory.Name].comments = allow.Comments(r.inventory.Text)
+		}
+		r.result.Files = append(r.result.Files, r.inventory.Name)
+	}
 	if r.snapshot != nil {
 		r.result.Files = append(r.result.Files, r.snapshot.file)
 	}
@@ -63,6 +71,7 @@ func (r *run) finish() []diag.Finding {
 			found.Related[j].Excerpt = files.excerpt(&found.Related[j].Position, lastInput)
 		}
 	}
+	r.noteValues(findings)
 	return findings
 }
 

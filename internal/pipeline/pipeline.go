@@ -14,7 +14,10 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/input/expand"
+	"github.com/fcos-prep/fcos-prep/internal/input/inventory"
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/input/override"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/lint"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
@@ -31,11 +34,16 @@ type Options struct {
 	Target distro.Target
 	// Snapshot is a file of facts about the system. It beats image.snapshot.
 	Snapshot string
-	Vars     map[string]string
-	Allow    []diag.Code
-	Pretty   bool
-	Strict   bool
-	MaxSize  SizeLimit
+	Inputs   load.Options
+	// Node gives the sources that come first, and their variables.
+	Node *inventory.Node
+	// Cache may be nil.
+	Cache  *Cache
+	Allow  []diag.Code
+	Pretty bool
+	// StrictButane is Strict for Butane's own warnings alone.
+	Strict, StrictButane bool
+	MaxSize              SizeLimit
 	// SkipBootChecks is for reading a config that may well be faulty, to compare it with another.
 	SkipBootChecks bool
 	// WholeTree sends generated items through Butane even where there is a quicker way, to compare the two.
@@ -50,7 +58,7 @@ type Options struct {
 type Result struct {
 	Findings []diag.Finding
 	Failed   bool
-	// Files are the names of the snapshot, and then of the inputs and their includes.
+	// Files are the names of the inventory and the snapshot, and then of the inputs and their includes.
 	Files []string
 
 	// Output is the Ignition config or the MachineConfig, with a final newline.
@@ -63,6 +71,8 @@ type Result struct {
 	// Config is the finished config, which HandWritten and Generated make up.
 	Config, HandWritten, Generated *ignition.Config
 	Plan                           *plan.Plan
+	// Overrides are the values that gave way to another file's.
+	Overrides override.Log
 	// Machines are the nodes that the whole config makes: one, or one for each pool. Only OnNode asks for them.
 	Machines []*machine.Machine
 	// Tag is in the generated names. It is empty unless the config is a MachineConfig with a name.
@@ -83,9 +93,12 @@ var Format = sync.OnceValue(func() spec.Format { return spec.NewFormat(Catalogue
 
 type run struct {
 	Options
-	findings finding.List
-	files    *load.Files
-	snapshot *snapshot
+	findings  finding.List
+	files     *load.Files
+	inventory *yamldoc.Document
+	snapshot  *snapshot
+	// uses are the values that were put into Butane's sections.
+	uses []expand.Use
 	// embeds are the values that name local files, into which findings may point.
 	embeds []*yamldoc.Node
 	result Result
@@ -99,15 +112,13 @@ func Run(sources []load.Source, options Options) (result *Result, err error) {
 		}
 	}()
 	r := &run{Options: options}
-	r.files = load.Load(sources, r.Vars, &r.findings)
-	if r.files.Complete {
+	if r.load(sources); r.files.Complete {
 		if err := r.translate(); err != nil {
 			return nil, err
 		}
 	}
 	findings := r.finish()
-	failed := finding.Count(findings, diag.Error) > 0 || r.Strict && finding.Count(findings, diag.Warning) > 0
-	if failed {
+	if r.refuses(findings) {
 		return &Result{Findings: findings, Failed: true, Files: r.result.Files}, nil
 	}
 	r.result.Findings = findings
@@ -120,16 +131,12 @@ func (r *run) translate() error {
 			return r.checkFinished(doc)
 		}
 	}
-	declared := Format().Decode(r.files.Roots(), r.files.Vars, &r.findings)
-	r.Allow = slices.Concat(r.Allow, declared.Allow)
-	r.result.VariantAt = settleVariant(r.files.Roots(), new(finding.List)).Pos()
-	snapshotUsable := r.loadSnapshot(declared.Image.Snapshots)
-	target, targetKnown := settleTarget(r.files.Roots(), r.fallbackTarget(), &r.findings)
-	if !snapshotUsable || !targetKnown || !r.setTarget(target) {
+	roots, declared := r.settleInput()
+	if declared == nil {
 		return nil
 	}
-	target = r.result.Target
-	r.result.butaneTree, r.result.otherKeys = r.split(target)
+	target := r.result.Target
+	r.result.butaneTree, r.result.otherKeys = r.split(roots, target)
 
 	handWritten, err := coreos.Translate(r.result.butaneTree, r.Options.Options, &r.findings)
 	if err != nil {
@@ -144,7 +151,11 @@ func (r *run) translate() error {
 	if !r.checkJobsSupported(target) {
 		declared = new(spec.Spec)
 	}
-	r.result.Plan = plan.New(declared, machine.New(target.System(), image, r.result.HandWritten), &r.findings)
+	node := machine.New(target.System(), image, r.result.HandWritten)
+	if r.files.HasOverrides {
+		declared.Override(r.precedence(), node.Resolve)
+	}
+	r.result.Plan = plan.New(declared, node, &r.findings)
 	lint.CheckPlan(r.result.Plan, &r.findings)
 	if r.result.Generated, err = emit.Config(r.result.Plan, r.result.Tag); err != nil {
 		return err
@@ -159,6 +170,29 @@ func (r *run) translate() error {
 	}
 	r.check(image, r.withChildren(finished))
 	return r.setOutput(finished)
+}
+
+// settleInput replaces the variables, reads our own keys and sets the target. Without a spec, the run cannot go on.
+func (r *run) settleInput() ([]*yamldoc.Node, *spec.Spec) {
+	roots, expanded := r.expandedRoots()
+	heads := roots
+	if r.files.HasOverrides {
+		roots, heads = spec.WithInheritedSources(roots, r.precedence()), r.withOneVariant(roots)
+	}
+	declared := Format().Decode(roots, r.files.Vars, &r.findings)
+	if r.Allow = slices.Concat(r.Allow, declared.Allow); !expanded {
+		return nil, nil
+	}
+	if r.files.HasOverrides {
+		declared.Image.Override(r.precedence())
+	}
+	r.result.VariantAt = settleVariant(heads, new(finding.List)).Pos()
+	snapshotUsable := r.loadSnapshot(declared.Image.Snapshots)
+	target, targetKnown := settleTarget(heads, r.fallbackTarget(), &r.findings)
+	if !snapshotUsable || !targetKnown || !r.setTarget(target) {
+		return nil, nil
+	}
+	return roots, declared
 }
 
 // withChildren is for the checks alone. The plan never sees a child, so that editing one changes no generated byte.

@@ -8,13 +8,28 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
 )
 
+// orVariables lets a number, a boolean or a list be given by a variable, as it can with expand.
+func orVariables(schema jsonschema.Schema) jsonschema.Schema {
+	for key, property := range schema.Properties {
+		schema.Properties[key] = orVariables(property)
+	}
+	if schema.Items != nil {
+		schema.Items = new(orVariables(*schema.Items))
+	}
+	if schema.Type[0] != jsonschema.String && schema.Type[0] != jsonschema.Object {
+		schema.Type, schema.Pattern = append(schema.Type, jsonschema.String), `\$\{`
+	}
+	return schema
+}
+
 // Schema describes a whole spec: Butane's keys and ours.
 func Schema() (jsonschema.Schema, error) {
 	schema, err := coreos.Schema()
 	if err != nil {
 		return schema, err
 	}
-	schema.Dialect, schema.Title = "http://json-schema.org/draft-07/schema#", "fcos-prep spec"
+	schema = orVariables(schema)
+	schema.Dialect, schema.Title = jsonschema.Draft7, "fcos-prep spec"
 	maps.Copy(schema.Properties, Format().Schema())
 	schema.Properties["variant"] = jsonschema.Schema{
 		Description: "the target system; by default fcos", Enum: distro.VariantNames(),

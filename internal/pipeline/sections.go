@@ -15,21 +15,27 @@ import (
 )
 
 // split joins Butane's sections of every file into one config for the target, and returns the other keys beside it.
-func (r *run) split(target distro.Target) (tree *yamldoc.Node, otherKeys []yamldoc.Pair) {
-	roots := r.files.Roots()
+func (r *run) split(roots []*yamldoc.Node, target distro.Target) (tree *yamldoc.Node, otherKeys []yamldoc.Pair) {
 	tree = &yamldoc.Node{Kind: yamldoc.Map, Position: roots[len(roots)-1].Position}
 	tree.Pairs = coreos.Head(target.Name, target.Version)
+	var parts []*yamldoc.Node
 	for _, root := range roots {
 		part := *root
 		part.Pairs = nil
 		for _, pair := range root.Pairs {
-			if key := pair.Key.Value; key == "variant" || key == "version" || slices.Contains(spec.Keys(), key) {
+			if key := pair.Key.Value; key == "variant" || key == "version" || spec.IsOurs(pair) {
 				otherKeys = append(otherKeys, pair)
-			} else if !r.reportMisspelt(pair.Key) {
+			} else if !r.reportMisspelt(pair) {
 				part.Pairs = append(part.Pairs, pair)
 			}
 		}
-		tree = join.Trees(tree, &part, &r.findings)
+		parts = append(parts, &part)
+	}
+	if r.files.HasOverrides {
+		r.override(parts, roots)
+	}
+	for _, part := range parts {
+		tree = join.Trees(tree, part, &r.findings)
 	}
 	if target.System().ManagedByOperator {
 		r.result.Tag = emit.TagFor(tree.Get("metadata", "name").Text())
@@ -43,8 +49,9 @@ func (r *run) split(target distro.Target) (tree *yamldoc.Node, otherKeys []yamld
 
 // reportMisspelt refuses a near miss of one of our keys. Butane would only
 // warn, and the node would lack the whole section.
-func (r *run) reportMisspelt(key *yamldoc.Node) bool {
-	meant, isSlip := spec.Misspelt(key.Value)
+func (r *run) reportMisspelt(pair yamldoc.Pair) bool {
+	key := pair.Key
+	meant, isSlip := spec.Misspelt(pair)
 	if !isSlip || slices.Contains(coreos.Keys(), key.Value) {
 		return false
 	}

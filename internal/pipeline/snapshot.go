@@ -25,7 +25,7 @@ func (r *run) loadSnapshot(named []spec.Located[string]) bool {
 	before := r.findings.Len()
 	source, at := load.Source{Name: r.Snapshot}, diag.Position{}
 	for i := 0; i < len(named) && r.Snapshot == ""; i++ {
-		this := load.Source{Name: named[i].At.Pos().File}.Beside(named[i].Value)
+		this := load.Source{Name: named[i].At.Pos().File}.Beside(named[i])
 		if i == 0 {
 			source, at = this, named[i].At.Pos()
 		} else if load.RealPath(this.Name) != load.RealPath(source.Name) {
@@ -35,16 +35,8 @@ func (r *run) loadSnapshot(named []spec.Located[string]) bool {
 	if source.Name == "" {
 		return true
 	}
-	data, err := source.Read()
-	if err != nil {
-		r.findings.Add(finding.Unreadable, at, "cannot read the snapshot %s: %v", source.Name, err).
-			Hint("image.snapshot is relative to the file that names it, and --snapshot to the working directory")
-		return false
-	}
-	system, err := parseSnapshot(data)
-	if err != nil {
-		r.findings.Add(finding.SnapshotInvalid, at, "the snapshot %s %v", source.Name, err).
-			Hint("take one with this release: fcos-prep snapshot -o FILE")
+	system := r.readSnapshot(source, at)
+	if system == nil {
 		return false
 	}
 	r.snapshot = &snapshot{system, source.Name, at}
@@ -52,6 +44,28 @@ func (r *run) loadSnapshot(named []spec.Located[string]) bool {
 		r.Target.Variant = variant
 	}
 	return r.findings.Len() == before
+}
+
+func (r *run) readSnapshot(source load.Source, at diag.Position) *distro.System {
+	if r.Cache != nil && r.Cache.snapshots[source.Name] != nil {
+		return r.Cache.snapshots[source.Name]
+	}
+	data, err := source.Read()
+	if err != nil {
+		r.findings.Add(finding.Unreadable, at, "cannot read the snapshot %s: %v", source.Name, err).
+			Hint("image.snapshot is relative to the file that names it, and --snapshot to the working directory")
+		return nil
+	}
+	system, err := parseSnapshot(data)
+	if err != nil {
+		r.findings.Add(finding.SnapshotInvalid, at, "the snapshot %s %v", source.Name, err).
+			Hint("take one with this release: fcos-prep snapshot -o FILE")
+		return nil
+	}
+	if r.Cache != nil {
+		r.Cache.snapshots[source.Name] = system
+	}
+	return system
 }
 
 func parseSnapshot(data []byte) (*distro.System, error) {
@@ -84,7 +98,7 @@ func (r *run) setTarget(target distro.Target) bool {
 			r.snapshot.file, recorded.System().Name, target.System().Name).
 			Also(r.result.VariantAt, "the variant is here").Hint("take a snapshot of the system that the node will boot")
 	default:
-		system := r.snapshot.CompletedBy(target.System())
+		system := r.Cache.completed(r.snapshot.System, target.System())
 		r.result.Target.System = func() *distro.System { return system }
 		return true
 	}

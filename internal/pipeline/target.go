@@ -18,6 +18,37 @@ func (r *run) fallbackTarget() distro.Target {
 	return r.Target
 }
 
+// withOneVariant settles files of different variants, where one beats another, as Terraform's ct_config takes them.
+// The first that no file includes names the system, and the others get a version of it that has all their keys.
+func (r *run) withOneVariant(roots []*yamldoc.Node) []*yamldoc.Node {
+	isPlain := func(root *yamldoc.Node) bool {
+		variant, known := distro.FindVariant(root.Get("variant").Text())
+		return known && !variant.System().ManagedByOperator
+	}
+	var leader *yamldoc.Node
+	for _, root := range roots {
+		if isPlain(root) && (leader == nil || r.files.Includes(root, leader)) {
+			leader = root
+		}
+	}
+	settled := slices.Clone(roots)
+	for i, root := range roots {
+		if !isPlain(root) || root.Get("variant").Text() == leader.Get("variant").Text() ||
+			!r.files.Beats(root, leader) && !r.files.Beats(leader, root) {
+			continue
+		}
+		own, _ := distro.FindVariant(root.Get("variant").Text())
+		variant, _ := distro.FindVariant(leader.Get("variant").Text())
+		settled[i] = root.With("variant", nil).With("version", nil)
+		if version := root.Get("version"); variant.MixesVersions && slices.Contains(own.Versions, version.Text()) {
+			same := *version
+			same.Value = variant.VersionLike(own, version.Text())
+			settled[i] = settled[i].With("version", &same)
+		}
+	}
+	return settled
+}
+
 // settleTarget returns the variant and version of the joined config. fallback supplies what no file names.
 func settleTarget(roots []*yamldoc.Node, fallback distro.Target, findings *finding.List) (distro.Target, bool) {
 	before := findings.Len()
@@ -59,7 +90,7 @@ func settleVariant(roots []*yamldoc.Node, findings *finding.List) (first *yamldo
 			findings.Add(finding.Conflict, variant.Pos(), "variant is %s here and %s in another file",
 				variant.Describe(), first.Describe()).
 				Also(first.Pos(), "the other variant").
-				Hint("drop variant and version from files that suit several systems")
+				Hint("drop variant and version from files that suit several systems, or let one override the other")
 		}
 	}
 	return first

@@ -54,6 +54,8 @@ type Finding struct {
 	Hint string `json:"hint,omitempty"`
 	// Related are the other places involved, such as the other side of a conflict.
 	Related []Note `json:"related,omitempty"`
+	// Nodes are those of an inventory that it concerns, in a build of several. Its text is the first one's.
+	Nodes []string `json:"nodes,omitempty"`
 }
 
 // String returns the finding on one line, without its excerpt, hint and notes.

@@ -49,6 +49,10 @@ type Options struct {
 	Raw bool
 	// Compress gzips file contents, as Butane does. The bytes may then change between releases.
 	Compress bool
+	// Expand replaces variables in the sources' Butane sections too.
+	Expand bool
+	// Override lets each source beat those before it.
+	Override bool
 }
 
 // Result is a rendered config.
@@ -109,7 +113,8 @@ func Render(sources []Source, options Options) (*Result, error) {
 	}
 	rendered, err := pipeline.Run(inputs, pipeline.Options{
 		Options: coreos.Options{FilesDir: options.FilesDir, Raw: options.Raw, Compress: options.Compress},
-		Target:  target, Snapshot: options.Snapshot, Vars: options.Vars, Allow: options.Allow,
+		Target:  target, Snapshot: options.Snapshot, Allow: options.Allow,
+		Inputs: load.Options{Vars: options.Vars, Expand: options.Expand, Override: options.Override},
 		Pretty: options.Pretty, Strict: options.Strict, MaxSize: pipeline.SizeLimit{Bytes: options.MaxSize},
 	})
 	if err != nil {

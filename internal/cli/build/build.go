@@ -9,10 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/atomicfile"
+	"github.com/fcos-prep/fcos-prep/internal/input/inventory"
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
@@ -30,13 +33,59 @@ const (
 	Failed State = "failed"
 )
 
-// Job is one spec and its output file.
+// Suffix ends the name of each output.
+const Suffix = ".ign"
+
+// Job is one spec, or one node of an inventory, and its output file.
 type Job struct {
-	Input, Output string
-	State         State
-	Findings      []diag.Finding
+	// Input is the spec, or the node's place in its inventory.
+	Input  diag.Position
+	Node   *inventory.Node
+	Output string
+	State  State
 	// Err is a failure that is not the spec's fault.
 	Err error
+}
+
+// NodeJobs names the output of each node.
+func NodeJobs(nodes []*inventory.Node, directory string) []*Job {
+	jobs := make([]*Job, len(nodes))
+	for i, node := range nodes {
+		// A name that is no host name fails before anything is written.
+		jobs[i] = &Job{Input: node.Pos(), Node: node, Output: filepath.Join(directory, node.Name+Suffix)}
+	}
+	return jobs
+}
+
+// Outputs returns the names of those in a folder, without their suffix, sorted.
+func Outputs(directory string) ([]string, error) {
+	entries, err := os.ReadDir(directory)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the folder %s: %w", directory, errors.Unwrap(err))
+	}
+	var names []string
+	for _, entry := range entries {
+		if name, isOutput := strings.CutSuffix(entry.Name(), Suffix); isOutput && !entry.IsDir() {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
+// Orphans returns the outputs in a folder that belong to none of the nodes.
+func Orphans(nodes []*inventory.Node, directory string) (files []string) {
+	has := map[string]bool{}
+	for _, node := range nodes {
+		has[node.Name] = true
+	}
+	names, _ := Outputs(directory) // without the folder, every output is stale instead
+	for _, name := range names {
+		if !has[name] {
+			files = append(files, filepath.Join(directory, name+Suffix))
+		}
+	}
+	return files
 }
 
 // Jobs names the output of each input. It refuses two inputs with one output.
@@ -46,8 +95,8 @@ func Jobs(inputs []string, directory string) ([]*Job, error) {
 	for _, input := range inputs {
 		base := filepath.Base(input)
 		job := &Job{
-			Input:  filepath.Clean(input),
-			Output: filepath.Join(directory, strings.TrimSuffix(base, filepath.Ext(base))+".ign"),
+			Input:  diag.Position{File: filepath.Clean(input)},
+			Output: filepath.Join(directory, strings.TrimSuffix(base, filepath.Ext(base))+Suffix),
 		}
 		// Outputs get committed, and then checked out where case does not count.
 		switch other := byOutput[strings.ToLower(job.Output)]; {
@@ -61,48 +110,72 @@ func Jobs(inputs []string, directory string) ([]*Job, error) {
 	return jobs, nil
 }
 
-// Run does the jobs in parallel, and calls progress, one call at a time, after each.
-func Run(jobs []*Job, options pipeline.Options, onlyCheck bool, progress func(done int)) {
-	queue := make(chan *Job)
-	var workers sync.WaitGroup
-	var counting sync.Mutex
-	done := 0
-	// More workers than cores, because some are always waiting for the disk.
-	for range min(4*runtime.GOMAXPROCS(0), len(jobs)) {
-		workers.Go(func() {
-			for job := range queue {
-				job.run(options, onlyCheck)
-				counting.Lock()
+// Run does the jobs in parallel, and calls progress, one call at a time, after each. It returns their findings.
+func Run(jobs []*Job, options pipeline.Options, onlyCheck bool, progress func(done int)) []diag.Finding {
+	// Rendering gets one worker for each core, as each has a cache to fill. The disk is waited for by more.
+	type rendered struct {
+		*Job
+		output []byte
+		inputs []string
+	}
+	writers := 8 * runtime.GOMAXPROCS(0)
+	outputs := make(chan rendered, writers)
+	var rendering, writing sync.WaitGroup
+	var next atomic.Int64
+	var telling sync.Mutex
+	found, done := newCollection(), 0
+	for range min(runtime.GOMAXPROCS(0), len(jobs)) {
+		rendering.Go(func() {
+			own := options
+			own.Cache = pipeline.NewCache()
+			for i := int(next.Add(1)) - 1; i < len(jobs); i = int(next.Add(1)) - 1 {
+				result := jobs[i].render(own)
+				telling.Lock()
+				found.add(i, jobs[i], result.Findings)
 				done++
 				progress(done)
-				counting.Unlock()
+				telling.Unlock()
+				if !result.Failed {
+					outputs <- rendered{jobs[i], result.Output, result.Files}
+				}
 			}
 		})
 	}
-	for _, job := range jobs {
-		queue <- job
+	for range min(writers, len(jobs)) {
+		writing.Go(func() {
+			for r := range outputs {
+				r.write(r.output, r.inputs, onlyCheck)
+			}
+		})
 	}
-	close(queue)
-	workers.Wait()
+	rendering.Wait()
+	close(outputs)
+	writing.Wait()
+	return found.findings(jobs)
 }
 
-func (j *Job) run(options pipeline.Options, onlyCheck bool) {
+func (j *Job) render(options pipeline.Options) *pipeline.Result {
 	j.State = Failed
-	result, err := pipeline.Run([]load.Source{{Name: j.Input}}, options)
+	var sources []load.Source
+	if options.Node = j.Node; j.Node == nil {
+		sources = []load.Source{{Name: j.Input.File}}
+	}
+	result, err := pipeline.Run(sources, options)
 	if err != nil {
 		j.Err = fmt.Errorf("%s: %w", j.Input, err)
-		return
+		return &pipeline.Result{Failed: true}
 	}
-	if j.Findings = result.Findings; result.Failed {
-		return
-	}
+	return result
+}
+
+func (j *Job) write(output []byte, inputs []string, onlyCheck bool) {
 	switch {
-	case holds(j.Output, result.Output):
+	case holds(j.Output, output):
 		j.State = Unchanged
 	case onlyCheck:
 		j.State = Stale
 	default:
-		if j.Err = Save(j.Output, result.Output, result.Files); j.Err == nil {
+		if j.Err = Save(j.Output, output, inputs); j.Err == nil {
 			j.State = Written
 		}
 	}
@@ -133,20 +206,4 @@ func Save(name string, data []byte, inputs []string) error {
 		return fmt.Errorf("cannot write %s: %w", name, err)
 	}
 	return nil
-}
-
-// Findings returns those of all jobs. One in a file that several include is there once.
-func Findings(jobs []*Job) []diag.Finding {
-	var all []diag.Finding
-	seen := map[string]bool{}
-	for _, job := range jobs {
-		for _, found := range job.Findings {
-			identity := found
-			identity.File = load.RealPath(found.File)
-			if key := identity.String(); !seen[key] {
-				seen[key], all = true, append(all, found)
-			}
-		}
-	}
-	return all
 }

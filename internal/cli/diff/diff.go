@@ -15,24 +15,30 @@ import (
 // Unified returns a unified diff with one part for each file, unit and account
 // that differs, and "" if none does. Encoding and compression are no difference.
 func Unified(older, newer *pipeline.Result) (string, error) {
-	hidden := secrets{}
-	bothWrapped := older.IsMachineConfig() && newer.IsMachineConfig()
-	before, err := describe(older, bothWrapped, hidden)
+	before, after, err := describeBoth(older, newer, secrets{})
 	if err != nil {
 		return "", err
 	}
-	after, err := describe(newer, bothWrapped, hidden)
-	if err != nil {
-		return "", err
-	}
-	both := maps.Clone(before)
-	maps.Copy(both, after)
 	var text strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(both)) {
+	for _, name := range itemsOf(before, after) {
 		text.WriteString(udiff.Unified(label("old", name, before), label("new", name, after), before[name],
 			after[name]))
 	}
 	return text.String(), nil
+}
+
+func describeBoth(older, newer *pipeline.Result, hidden secrets) (before, after map[string]string, err error) {
+	bothWrapped := older.IsMachineConfig() && newer.IsMachineConfig()
+	if before, err = describe(older, bothWrapped, hidden); err == nil {
+		after, err = describe(newer, bothWrapped, hidden)
+	}
+	return before, after, err
+}
+
+func itemsOf(before, after map[string]string) []string {
+	both := maps.Clone(before)
+	maps.Copy(both, after)
+	return slices.Sorted(maps.Keys(both))
 }
 
 func label(side, name string, items map[string]string) string {

@@ -9,6 +9,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/input/override"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
@@ -49,6 +50,7 @@ func Config(result *pipeline.Result, style report.Style) string {
 	p.gpus(result.Plan)
 	p.accounts(result.Plan)
 	p.handWritten(result.HandWritten)
+	p.overrides(result.Overrides)
 	if result.IsMachineConfig() {
 		p.leave("Apply the MachineConfig with oc apply; the operator drains and reboots each node.")
 	}
@@ -83,6 +85,16 @@ func (p *page) handWritten(handWritten *ignition.Config) {
 	}
 	for _, unit := range handWritten.Units {
 		p.item(unit.At, "unit %s", unit.Name)
+	}
+}
+
+func (p *page) overrides(log override.Log) {
+	if len(log) > 0 {
+		p.heading("Overrides")
+	}
+	for _, record := range log {
+		p.item(&yamldoc.Node{Position: record.Winner}, "%s", record.What)
+		p.detail("It beats %s.", diag.Position{File: record.Beaten.File, Line: record.Beaten.Line})
 	}
 }
 

@@ -65,6 +65,9 @@ func Text(findings []diag.Finding, style Style) string {
 			fmt.Fprintf(&text, "    %s\n", Printable(note.String()))
 			text.WriteString(excerpt(note.Position, note.Excerpt, Cyan, style))
 		}
+		if len(found.Nodes) > 0 {
+			fmt.Fprintf(&text, "    for %s\n", Nodes(found.Nodes))
+		}
 		if found.Hint != "" {
 			fmt.Fprintf(&text, "    %s %s\n", style.Paint(Cyan, "hint:"), Printable(found.Hint))
 		}
@@ -114,6 +117,9 @@ func GitHub(findings []diag.Finding) string {
 		for _, note := range found.Related {
 			lines = append(lines, note.String())
 		}
+		if len(found.Nodes) > 0 {
+			lines = append(lines, "for "+Nodes(found.Nodes))
+		}
 		if found.Hint != "" {
 			lines = append(lines, "hint: "+found.Hint)
 		}
@@ -138,6 +144,19 @@ func Annotation(severity diag.Severity, at diag.Position, title string, lines ..
 	}
 	return fmt.Sprintf("::%s %s,title=%s::%s\n",
 		severity, properties, property.Replace(title), strings.Join(escaped, "%0A"))
+}
+
+// Nodes names as many as a person reads. A JSON report has them all.
+func Nodes(names []string) string {
+	const most = 50
+	list := Printable(strings.Join(names[:min(len(names), most)], ", "))
+	if len(names) > most {
+		list += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	if len(names) == 1 {
+		return "node " + list
+	}
+	return Plural(len(names), "node") + ": " + list
 }
 
 // Plural writes a count with its noun.

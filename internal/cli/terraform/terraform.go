@@ -17,6 +17,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
@@ -34,8 +35,9 @@ type Result struct {
 }
 
 type query struct {
-	sources []load.Source
-	options pipeline.Options
+	inventory, node string
+	sources         []load.Source
+	options         pipeline.Options
 }
 
 // queryKeys are read in this order, which puts the snippets after the spec.
@@ -51,7 +53,12 @@ var queryKeys = []struct {
 		q.sources = append(q.sources, load.Source{Name: value})
 		return nil
 	}},
+	{"inventory", func(q *query, value string) error { q.inventory = value; return nil }},
+	{"node", func(q *query, value string) error { q.node = value; return nil }},
 	{"snippets", readSnippets},
+	{"expand", func(q *query, value string) error { return readBool(value, &q.options.Inputs.Expand) }},
+	{"override", func(q *query, value string) error { return readBool(value, &q.options.Inputs.Override) }},
+	{"allow", readAllow},
 	{"vars", readVars},
 	{"files_dir", func(q *query, value string) error { q.options.FilesDir = value; return nil }},
 	{"snapshot", func(q *query, value string) error { q.options.Snapshot = value; return nil }},
@@ -59,7 +66,7 @@ var queryKeys = []struct {
 		q.options.Target, err = distro.ParseTarget(value)
 		return err
 	}},
-	{"strict", func(q *query, value string) error { return readBool(value, &q.options.Strict) }},
+	{"strict", readStrict},
 	{"pretty_print", func(q *query, value string) error { return readBool(value, &q.options.Pretty) }},
 	{"compress", func(q *query, value string) error { return readBool(value, &q.options.Compress) }},
 	{"max_size", func(q *query, value string) (err error) {
@@ -83,7 +90,7 @@ func Answer(input io.Reader) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	rendered, err := pipeline.Run(q.sources, q.options)
+	rendered, err := q.render()
 	if err != nil {
 		return Result{}, err
 	}
@@ -100,6 +107,13 @@ func Answer(input io.Reader) (Result, error) {
 		Advice: describe(advice),
 		SHA256: fmt.Sprintf("%x", sha256.Sum256(rendered.Output)), Size: strconv.Itoa(len(rendered.Output)),
 	}, nil
+}
+
+func (q *query) render() (*pipeline.Result, error) {
+	if q.inventory != "" {
+		return pipeline.RunNamed(q.inventory, q.node, q.sources, q.options)
+	}
+	return pipeline.Run(q.sources, q.options)
 }
 
 func describe(findings []diag.Finding) string {
@@ -128,8 +142,12 @@ func readQuery(input io.Reader) (*query, error) {
 			return nil, fmt.Errorf("the query has an unknown key %q: %s", key, suggest.OneOf(key, QueryKeys()))
 		}
 	}
-	if (values["content"] == "") == (values["path"] == "") {
-		return nil, errors.New("the query needs exactly one of content and path")
+	given := slices.DeleteFunc([]string{"content", "path", "inventory"}, func(key string) bool { return values[key] == "" })
+	if len(given) != 1 {
+		return nil, errors.New("the query needs exactly one of content and path, or else inventory")
+	}
+	if (values["inventory"] == "") != (values["node"] == "") {
+		return nil, errors.New("inventory and node go together: the query has only one of them")
 	}
 	q := new(query)
 	for _, key := range queryKeys {
@@ -163,21 +181,45 @@ func readVars(q *query, value string) error {
 	if err := json.Unmarshal([]byte(value), &vars); err != nil {
 		return errors.New("it must be a map, passed through jsonencode()")
 	}
-	q.options.Vars = map[string]string{}
+	inputs := &q.options.Inputs
+	inputs.Vars, inputs.Definitions = map[string]string{}, map[string]*yamldoc.Node{}
 	for _, name := range slices.Sorted(maps.Keys(vars)) {
-		var text string
-		switch raw := vars[name]; raw[0] {
-		case '[', '{':
-			return fmt.Errorf("%q must be a string, a number or a boolean", name)
-		case 'n':
-		case '"':
-			if err := json.Unmarshal(raw, &text); err != nil {
-				return err
+		value := yamldoc.ParseJSON(vars[name])
+		var items []string
+		for _, item := range value.Items {
+			if item.Kind == yamldoc.Scalar && !item.IsNull() {
+				items = append(items, item.Value)
 			}
-			q.options.Vars[name] = text
-		default:
-			q.options.Vars[name] = string(raw)
 		}
+		switch {
+		case value.IsNull():
+		case value.Kind == yamldoc.Scalar:
+			inputs.Vars[name] = value.Value
+		case value.Kind == yamldoc.List && len(items) == len(value.Items):
+			inputs.Definitions[name] = spec.LiteralList(items)
+		default:
+			return fmt.Errorf("%q must be a string, a number or a boolean, or a list of those", name)
+		}
+	}
+	return nil
+}
+
+func readAllow(q *query, value string) error {
+	if err := json.Unmarshal([]byte(value), &q.options.Allow); err != nil {
+		return errors.New("it must be a list of codes, passed through jsonencode()")
+	}
+	for _, code := range q.options.Allow {
+		if _, known := pipeline.Catalogue().Lookup(code); !known {
+			return fmt.Errorf("there is no code %q; %s", code,
+				suggest.Hint(string(code), pipeline.Catalogue().Names(), "a finding shows its code in brackets"))
+		}
+	}
+	return nil
+}
+
+func readStrict(q *query, value string) error {
+	if q.options.StrictButane = value == "butane"; !q.options.StrictButane && readBool(value, &q.options.Strict) != nil {
+		return fmt.Errorf("%q is neither true nor false, nor butane", value)
 	}
 	return nil
 }

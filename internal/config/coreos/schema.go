@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	newest "github.com/coreos/butane/config/openshift/v4_23_exp"
 
@@ -23,12 +24,13 @@ func Schema() (jsonschema.Schema, error) {
 	return schemaOf(reflect.TypeFor[newest.Config](), "", describe), nil
 }
 
-func undocumentedSchema() jsonschema.Schema {
-	return schemaOf(reflect.TypeFor[newest.Config](), "", func(string) string { return "" })
-}
+// Types is Schema without its descriptions.
+var Types = sync.OnceValue(func() *jsonschema.Schema {
+	return new(schemaOf(reflect.TypeFor[newest.Config](), "", func(string) string { return "" }))
+})
 
 // Keys returns Butane's top-level keys.
-func Keys() []string { return slices.Sorted(maps.Keys(undocumentedSchema().Properties)) }
+func Keys() []string { return slices.Sorted(maps.Keys(Types().Properties)) }
 
 func schemaOf(goType reflect.Type, location string, describe func(string) string) jsonschema.Schema {
 	switch goType.Kind() {
@@ -61,7 +63,7 @@ func schemaOf(goType reflect.Type, location string, describe func(string) string
 
 // unusedKeyHint explains the last key of a report's path.
 func unusedKeyHint(steps []any) string {
-	schema := undocumentedSchema()
+	schema := *Types()
 	for _, step := range steps[:len(steps)-1] {
 		if key, ok := step.(string); ok {
 			schema = schema.Properties[key]

@@ -28,7 +28,7 @@ func checkAcrossLists(first, second *yamldoc.Node, findings *finding.List) {
 		if other, taken := earlier[c.path]; taken && other.list != c.list {
 			findings.Add(finding.Conflict, c.at.Pos(), "%s is a %s here and a %s elsewhere",
 				c.path, rules[c.list].noun, rules[other.list].noun).
-				Also(other.at.Pos(), "the other item").Hint("remove one of the two")
+				Also(other.at.Pos(), "the other item").Hint("%s", finding.ConflictHint(other.at.Pos(), c.at.Pos()))
 		}
 	}
 }

@@ -54,7 +54,7 @@ func (j joiner) conflict(subject, key string, first, second *yamldoc.Node) {
 		return
 	}
 	j.findings.Add(finding.Conflict, second.Pos(), "two files disagree on %s", key).
-		Also(first.Pos(), "the other value").Hint("remove one of the two, or make them agree")
+		Also(first.Pos(), "the other value").Hint("%s", finding.ConflictHint(first.Pos(), second.Pos()))
 }
 
 func (j joiner) maps(subject string, first, second *yamldoc.Node) *yamldoc.Node {
@@ -84,11 +84,11 @@ func (j joiner) lists(subject, key string, first, second *yamldoc.Node) *yamldoc
 	joined.Items = slices.Clone(first.Items)
 	places := make(map[string]int, len(first.Items))
 	for i, item := range first.Items {
-		identity, _ := identify(key, item)
+		identity, _ := Identify(key, item)
 		places[identity] = i
 	}
 	for _, item := range second.Items {
-		identity, named := identify(key, item)
+		identity, named := Identify(key, item)
 		switch i, shared := places[identity]; {
 		case !shared:
 			joined.Items = append(joined.Items, item)
@@ -152,8 +152,8 @@ func combine(first, second *yamldoc.Node) *yamldoc.Node {
 	return joined
 }
 
-// identify returns what makes an item of a list the same as another: its name, or else all of it.
-func identify(list string, item *yamldoc.Node) (identity string, named bool) {
+// Identify returns what makes an item of a list the same as another: its name, or else all of it.
+func Identify(list string, item *yamldoc.Node) (identity string, named bool) {
 	for _, key := range rules[list].identity {
 		if name := item.Get(key).Text(); name != "" && (key != "number" || name != "0") {
 			if key == "path" {

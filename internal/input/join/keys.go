@@ -14,6 +14,9 @@ type rule struct {
 	sequence bool
 }
 
+// NameKeys returns the keys that can name an item of a list.
+func NameKeys(list string) []string { return rules[list].identity }
+
 var rules = map[string]rule{
 	"files":         {noun: "file", identity: []string{"path"}},
 	"directories":   {noun: "directory", identity: []string{"path"}},

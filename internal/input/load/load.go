@@ -1,15 +1,9 @@
 // Package load reads the inputs and what they include, and settles what holds
-// for all of them: the target and the variables.
+// for all of them: the variables, and which file beats which.
 package load
 
 import (
-	"bytes"
-	"errors"
-	"io"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -22,11 +16,13 @@ import (
 // MaxIncludeDepth is how many levels of include there may be.
 const MaxIncludeDepth = 32
 
-// Source is an input.
-type Source struct {
-	// Name is what findings call it. Includes are relative to it, and without a Reader it is the file to read.
-	Name   string
-	Reader io.Reader
+// Options say how the sources are read.
+type Options struct {
+	// Vars beat Definitions, which beat the variables of every file.
+	Vars        map[string]string
+	Definitions map[string]*yamldoc.Node
+	// Expand is the sources' default for the key, and not their includes'. With Override each beats those before it.
+	Expand, Override bool
 }
 
 // Files are the inputs of one config.
@@ -36,166 +32,142 @@ type Files struct {
 	// Complete is false if a file could not be read or parsed.
 	Complete bool
 	Vars     *spec.Vars
+	// HasOverrides is false where no file beats another.
+	HasOverrides bool
+
+	byName   map[string]*file
+	override bool
 }
 
-// Roots returns the top-level map of each document that has one.
-func (f *Files) Roots() []*yamldoc.Node {
-	var roots []*yamldoc.Node
-	for _, doc := range f.Documents {
-		if !doc.Root.IsNull() {
-			roots = append(roots, doc.Root)
-		}
-	}
-	return roots
+// Expands reports whether variables are replaced in a document's Butane sections.
+func (f *Files) Expands(doc *yamldoc.Document) bool { return f.byName[doc.Name].expands }
+
+// Beats reports whether the file that holds one node overrides the file that holds the other.
+func (f *Files) Beats(winner, beaten *yamldoc.Node) bool {
+	return f.beats(f.byName[winner.Pos().File], f.byName[beaten.Pos().File])
 }
 
-// Load reads the sources. The given variables beat those of every file.
-func Load(sources []Source, given map[string]string, findings *finding.List) *Files {
-	l := loader{files: &Files{Complete: true}, given: given, findings: findings, seen: map[string]*file{}}
-	for _, source := range sources {
-		l.load(source, nil, nil)
+// Includes is Beats for a file that includes the other, directly or not.
+func (f *Files) Includes(outer, inner *yamldoc.Node) bool {
+	return f.byName[outer.Pos().File].included[f.byName[inner.Pos().File]]
+}
+
+func (f *Files) beats(winner, beaten *file) bool {
+	return winner != nil && beaten != nil && winner != beaten &&
+		(winner.overrides && winner.included[beaten] || f.override && beaten.source < winner.source)
+}
+
+// Load reads the sources.
+func Load(sources []Source, options Options, cache *Cache, findings *finding.List) *Files {
+	files := &Files{Complete: true, byName: map[string]*file{}, override: options.Override}
+	files.HasOverrides = options.Override && len(sources) > 1
+	l := loader{Options: options, files: files, cache: cache, findings: findings, seen: map[string]*file{}}
+	for i, source := range sources {
+		l.source = i
+		loaded := l.load(source, options.Definitions)
+		loaded.expands = spec.Switch(loaded.doc.Root, spec.ExpandKey, options.Expand, findings)
 	}
-	l.files.Vars = spec.NewVars(l.settleVariables(), given)
-	return l.files
+	files.Vars = spec.NewVars(l.settleVariables(), options.Vars)
+	return files
 }
 
 type loader struct {
+	Options
 	files    *Files
-	given    map[string]string
+	cache    *Cache
 	findings *finding.List
 	// seen holds the files by their real path, and order as Documents does.
 	seen  map[string]*file
 	order []*file
-	// open are the files whose includes are being read.
-	open []*file
+	// open are the files whose includes are being read, and source the index of the first of them.
+	open   []*file
+	source int
 }
 
 type file struct {
-	name        string
+	doc         *yamldoc.Document
 	definitions map[string]*yamldoc.Node
 	// included holds every file that this one leads to.
-	included map[*file]bool
+	included           map[*file]bool
+	source             int
+	expands, overrides bool
 }
 
-// load reads a source, which the include item at names if it is not nil.
-// inherited are the variables of the files that include it.
-func (l *loader) load(source Source, at *yamldoc.Node, inherited map[string]*yamldoc.Node) *file {
+// load reads a source. inherited are the variables of the files that include it.
+func (l *loader) load(source Source, inherited map[string]*yamldoc.Node) *file {
 	identity := ""
 	if source.Reader == nil {
-		identity = RealPath(source.Name)
+		identity = l.cache.realPath(source.Name)
 		if known := l.seen[identity]; known != nil {
-			l.checkCycle(known, at)
+			l.checkCycle(known, source.At)
 			return known
 		}
 	}
-	loaded := &file{name: source.Name, included: map[*file]bool{}}
-	l.seen[identity] = loaded
-	doc := l.parse(source, at)
-	loaded.definitions = spec.Definitions(doc.Root, l.findings)
+	doc := l.parse(source, identity)
+	loaded := &file{
+		doc: doc, included: map[*file]bool{}, source: l.source, definitions: spec.Definitions(doc.Root, l.findings),
+		expands:   spec.Switch(doc.Root, spec.ExpandKey, false, l.findings),
+		overrides: spec.Switch(doc.Root, spec.OverrideKey, false, l.findings),
+	}
+	l.seen[identity], l.files.byName[doc.Name] = loaded, loaded
+	if doc.Root.Get(spec.IncludeKey) != nil {
+		l.loadIncludes(loaded, source, inherited)
+	}
+	l.files.HasOverrides = l.files.HasOverrides || loaded.overrides && len(loaded.included) > 0
+	l.files.Documents, l.order = append(l.files.Documents, doc), append(l.order, loaded)
+	return loaded
+}
 
+func (l *loader) loadIncludes(loaded *file, source Source, inherited map[string]*yamldoc.Node) {
 	visible := maps.Clone(loaded.definitions)
 	maps.Copy(visible, inherited)
 	l.open = append(l.open, loaded)
-	for _, include := range spec.Includes(doc.Root, spec.NewVars(visible, l.given), l.findings) {
+	for _, include := range spec.FileNames(loaded.doc.Root, spec.IncludeKey, spec.NewVars(visible, l.Vars), l.findings) {
 		if len(l.open) > MaxIncludeDepth {
 			l.findings.Add(finding.LimitExceeded, include.At.Pos(),
 				"includes are nested deeper than the limit of %d levels", MaxIncludeDepth)
 			l.files.Complete = false
 			break
 		}
-		child := l.load(source.Beside(include.Value), include.At, visible)
+		child := l.load(source.Beside(include), visible)
 		loaded.included[child] = true
 		maps.Copy(loaded.included, child.included)
 	}
 	l.open = l.open[:len(l.open)-1]
-	l.files.Documents, l.order = append(l.files.Documents, doc), append(l.order, loaded)
-	return loaded
-}
-
-// Beside returns the file that the source means by a name.
-func (s Source) Beside(name string) Source {
-	if name = filepath.FromSlash(name); filepath.IsAbs(name) {
-		return Source{Name: name}
-	}
-	return Source{Name: filepath.Join(filepath.Dir(s.Name), name)}
-}
-
-// RealPath returns a name that is the same for every way to spell a file.
-func RealPath(name string) string {
-	if absolute, err := filepath.Abs(name); err == nil {
-		name = absolute
-	}
-	if resolved, err := filepath.EvalSymlinks(name); err == nil {
-		return resolved
-	}
-	return name
 }
 
 func (l *loader) checkCycle(target *file, at *yamldoc.Node) {
 	if start := slices.Index(l.open, target); start >= 0 {
 		var names []string
 		for _, member := range l.open[start:] {
-			names = append(names, member.name)
+			names = append(names, member.doc.Name)
 		}
 		l.findings.Add(finding.IncludeCycle, at.Pos(), "the includes form a cycle: %s -> %s",
-			strings.Join(names, " -> "), target.name).
+			strings.Join(names, " -> "), target.doc.Name).
 			Hint("move what the files share into one that includes neither")
 	}
 }
 
-func (l *loader) parse(source Source, at *yamldoc.Node) *yamldoc.Document {
-	whole := diag.Position{File: source.Name}
-	data, err := source.Read()
-	if err != nil {
-		if at == nil {
-			l.findings.Add(finding.Unreadable, whole, "cannot read the file: %v", err)
-		} else {
-			l.findings.Add(finding.Unreadable, at.Pos(), "cannot read %s: %v", source.Name, err).
-				Hint("an include is relative to the file that names it")
-		}
-		l.files.Complete = false
-		return &yamldoc.Document{Name: source.Name}
-	}
-	doc := yamldoc.Parse(source.Name, data, l.findings)
+func (l *loader) parse(source Source, realPath string) *yamldoc.Document {
+	doc := l.cache.parse(source, realPath, l.findings)
 	switch {
 	case doc.Root == nil:
-	case doc.Root.IsNull() && at == nil:
+	case doc.Root.IsNull() && source.At == nil:
 		// An empty input is more often a failed pipe than a wish for an empty node.
-		l.findings.Add(finding.Syntax, whole, "the input holds no config").
+		l.findings.Add(finding.Syntax, diag.Position{File: source.Name}, "the input holds no config").
 			Hint("write {} for a config that does nothing")
-		doc.Root = nil
+		doc = &yamldoc.Document{Name: doc.Name, Text: doc.Text}
 	case !doc.Root.IsNull() && doc.Root.Kind != yamldoc.Map:
 		l.findings.Add(finding.InvalidValue, doc.Root.Pos(), "the file is %s, but a spec is a map of keys",
 			doc.Root.Describe()).
 			Hint("put a list of mounts under the key bind_mounts")
-		doc.Root = nil
+		doc = &yamldoc.Document{Name: doc.Name, Text: doc.Text}
 	}
 	l.files.Complete = l.files.Complete && doc.Root != nil
 	return doc
 }
 
-// Read stops one byte past the limit, so that an endless input is refused quickly. Its error does not name the file.
-func (s Source) Read() (contents []byte, err error) {
-	defer func() {
-		if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
-			err = pathErr.Err
-		}
-	}()
-	reader := s.Reader
-	if reader == nil {
-		opened, err := os.Open(s.Name)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = opened.Close() }()
-		reader = opened
-	}
-	var data bytes.Buffer
-	_, err = data.ReadFrom(io.LimitReader(reader, yamldoc.MaxSize+1))
-	return data.Bytes(), err
-}
-
-// settleVariables lets a file override those that it includes. Any other two definitions must agree.
+// settleVariables lets a file override those that it includes or beats. Any other two definitions must agree.
 func (l *loader) settleVariables() map[string]*yamldoc.Node {
 	definers := map[string][]*file{}
 	for _, f := range l.order {
@@ -204,20 +176,21 @@ func (l *loader) settleVariables() map[string]*yamldoc.Node {
 		}
 	}
 	settled := map[string]*yamldoc.Node{}
+	maps.Copy(settled, l.Definitions)
 	for _, name := range slices.Sorted(maps.Keys(definers)) {
-		if _, given := l.given[name]; given {
+		if _, given := l.Vars[name]; given || !l.Definitions[name].IsNull() {
 			continue
 		}
 		for _, f := range definers[name] {
 			definition := f.definitions[name]
 			overridden := slices.ContainsFunc(definers[name], func(other *file) bool {
-				return other.included[f] && !f.included[other]
+				return other.included[f] && !f.included[other] || l.files.beats(other, f)
 			})
 			switch first := settled[name]; {
 			case overridden:
 			case first.IsNull():
 				settled[name] = definition
-			case !definition.IsNull() && first.Text() != definition.Text():
+			case !definition.IsNull() && !isSame(first, definition):
 				l.findings.Add(finding.Conflict, definition.Pos(), "variable %q is %s here and %s in another file",
 					name, definition.Describe(), first.Describe()).
 					Also(first.Pos(), "the other value").Hint("set it in a file that includes both, or with --var")
@@ -225,4 +198,8 @@ func (l *loader) settleVariables() map[string]*yamldoc.Node {
 		}
 	}
 	return settled
+}
+
+func isSame(a, b *yamldoc.Node) bool {
+	return a.Text() == b.Text() && slices.EqualFunc(a.Items, b.Items, isSame)
 }

@@ -28,6 +28,7 @@ const (
 
 // Promote lists vendor accounts that must be in /etc.
 type Promote struct {
+	At            *yamldoc.Node
 	Users, Groups []Name
 	Method        Located[Method]
 }
@@ -50,6 +51,7 @@ type Group struct {
 
 // Membership is an item of memberships.
 type Membership struct {
+	At     *yamldoc.Node
 	User   Name
 	Groups []Name
 }
@@ -99,10 +101,13 @@ func membershipKeys() keys[Membership] {
 
 func accountsKeys() keys[Accounts] {
 	// A method holds for the names beside it, so the files' sections stay apart.
-	promote := convert(promoteKeys().value(), func(p Promote, _ *yamldoc.Node) []Promote { return []Promote{p} })
+	promote := convert(promoteKeys().value(), func(p Promote, at *yamldoc.Node) []Promote {
+		p.At = at
+		return []Promote{p}
+	})
 	user := userKeys().item(func(u *User) **yamldoc.Node { return &u.At })
 	group := groupKeys().item(func(g *Group) **yamldoc.Node { return &g.At })
-	membership := membershipKeys().value()
+	membership := membershipKeys().item(func(m *Membership) **yamldoc.Node { return &m.At })
 	return keys[Accounts]{
 		key("promote", promote, unite, func(a *Accounts) *[]Promote { return &a.Promote },
 			"make vendor accounts visible in /etc/passwd and /etc/group, with the vendor's ids"),

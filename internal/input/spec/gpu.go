@@ -117,15 +117,18 @@ func joinDevices(j joiner, key string, into *Ownership, more Ownership) {
 }
 
 var gpuKeys = sync.OnceValue(func() keys[GPU] {
-	devices, pci := ownershipKeys().value(), scalar("a PCI address", typed(jsonschema.String), parsePCI)
+	pci := scalar("a PCI address", typed(jsonschema.String), parsePCI)
+	devices := func(name string, place func(*GPU) *Ownership, doc string) field[GPU] {
+		return keyByKeyOverride(key(name, ownershipKeys().value(), joinDevices, place, doc), ownershipKeys(), place)
+	}
 	return keys[GPU]{
 		key("vendor", scalar("a vendor", vendorSchema, parseVendor), agree, func(g *GPU) *Vendor { return &g.Vendor },
 			"amd, intel, nvidia, any (the default), or a PCI vendor id such as 0x1af4"),
 		key("pci", pci, identifies, func(g *GPU) *string { return &g.PCI }, "one card, by its PCI address"),
-		key("card", devices, joinDevices, func(g *GPU) *Ownership { return &g.Card }, "permissions of /dev/dri/card*"),
-		key("render", devices, joinDevices, func(g *GPU) *Ownership { return &g.Render },
+		devices("card", func(g *GPU) *Ownership { return &g.Card }, "permissions of /dev/dri/card*"),
+		devices("render", func(g *GPU) *Ownership { return &g.Render },
 			"permissions of /dev/dri/renderD*"),
-		key("compute", devices, joinDevices, func(g *GPU) *Ownership { return &g.Compute },
+		devices("compute", func(g *GPU) *Ownership { return &g.Compute },
 			"permissions of /dev/kfd, /dev/accel/* or /dev/nvidia*"),
 		key("users", oneOrMore(nameValue()), unite, func(g *GPU) *[]Name { return &g.Users },
 			"accounts that join the groups of these nodes"),

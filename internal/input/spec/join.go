@@ -64,7 +64,7 @@ func (j joiner) conflict(key string) {
 // ReportConflict names both places that say different things about what.
 func ReportConflict(findings *finding.List, what string, first, second *yamldoc.Node) {
 	findings.Add(finding.Conflict, second.Pos(), "two items disagree on %s", what).
-		Also(first.Pos(), "the other value").Hint("remove one of the two, or make them agree")
+		Also(first.Pos(), "the other value").Hint("%s", finding.ConflictHint(first.Pos(), second.Pos()))
 }
 
 // JoinBy joins the items that have the same identity, in the order of their first mention.

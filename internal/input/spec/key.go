@@ -16,6 +16,8 @@ type field[S any] struct {
 	schema    func() jsonschema.Schema
 	read      func(d *decoder, node *yamldoc.Node, into *S) bool
 	join      func(j joiner, into, more *S)
+	// override takes the winner's value, and returns the node that now says it.
+	override func(order Precedence, subject string, into, more *S, beaten, winner *yamldoc.Node) *yamldoc.Node
 }
 
 // key declares all there is to know about a key: how it is read, how it joins
@@ -31,6 +33,13 @@ func key[S, T any](name string, value reader[T], rule joinRule[T], place func(*S
 			return ok
 		},
 		join: func(j joiner, into, more *S) { rule(j, name, place(into), *place(more)) },
+		override: func(order Precedence, subject string, into, more *S, beaten, winner *yamldoc.Node) *yamldoc.Node {
+			if name != "mountpoint" { // it may be spelt otherwise, but is the same
+				order.Note(subject, winner, beaten)
+			}
+			*place(into) = *place(more)
+			return winner
+		},
 	}
 }
 

@@ -98,13 +98,13 @@ func list[T any](item reader[T]) reader[[]T] {
 			return jsonschema.ListOf(item.schema())
 		},
 		func(d *decoder, key string, node *yamldoc.Node) ([]T, bool) {
-			if node.Kind != yamldoc.List {
+			if node.Kind != yamldoc.List && !d.vars.IsList(node) {
 				d.findings.Add(finding.InvalidValue, node.Pos(), "%s is %s, but must be a list", key, node.Describe()).
 					Hint(`start each item with "- "`)
 				return nil, false
 			}
 			values := make([]T, 0, len(node.Items))
-			for _, element := range node.Items {
+			for _, element := range d.vars.Items(node, d.findings) {
 				if value, ok := item.read(d, key+" item", element); ok {
 					values = append(values, value)
 				}
@@ -122,7 +122,7 @@ func oneOrMore[T any](item reader[T]) reader[[]T] {
 			return jsonschema.Schema{AnyOf: []jsonschema.Schema{many.schema(), item.schema()}}
 		},
 		func(d *decoder, key string, node *yamldoc.Node) ([]T, bool) {
-			if node.Kind == yamldoc.Scalar {
+			if node.Kind == yamldoc.Scalar && !d.vars.IsList(node) {
 				value, ok := item.read(d, key, node)
 				return []T{value}, ok
 			}

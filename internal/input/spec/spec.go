@@ -24,8 +24,10 @@ type Spec struct {
 
 // The keys that are read before the others, because they decide what the others are.
 const (
-	IncludeKey = "include"
-	VarsKey    = "vars"
+	IncludeKey  = "include"
+	VarsKey     = "vars"
+	ExpandKey   = "expand"
+	OverrideKey = "override"
 )
 
 // JobKeys returns the sections that generate something.
@@ -33,6 +35,21 @@ func JobKeys() []string { return []string{"bind_mounts", "gpus", "accounts"} }
 
 // Keys returns every top-level key that is not Butane's.
 func Keys() []string { return append(JobKeys(), "image", "allow", IncludeKey, VarsKey) }
+
+// IsOurs reports whether a top-level entry is not Butane's. With a map or a list, a switch's name only holds anchors.
+func IsOurs(pair yamldoc.Pair) bool {
+	return slices.Contains(Keys(), pair.Key.Value) ||
+		pair.Value.Kind == yamldoc.Scalar && (pair.Key.Value == ExpandKey || pair.Key.Value == OverrideKey)
+}
+
+// Switch returns the value of expand or override in a file, or else the default.
+func Switch(root *yamldoc.Node, key string, byDefault bool, findings *finding.List) bool {
+	if node := root.Get(key); !node.IsNull() && node.Kind == yamldoc.Scalar {
+		on, _ := boolValue().read(&decoder{NewVars(nil, nil), findings}, key, node)
+		return on
+	}
+	return byDefault
+}
 
 // Format is the spec's format. It depends on the codes that allow can name.
 type Format struct {
@@ -73,7 +90,11 @@ func (f Format) Decode(roots []*yamldoc.Node, vars *Vars, findings *finding.List
 }
 
 // Misspelt returns the key of a spec that an unknown top-level key was meant to be.
-func Misspelt(key string) (string, bool) {
+func Misspelt(pair yamldoc.Pair) (string, bool) {
+	key := pair.Key.Value
+	if meant, isSlip := suggest.Nearest(key, []string{ExpandKey, OverrideKey}); isSlip && pair.Value.Tag == yamldoc.Bool {
+		return meant, true
+	}
 	if slices.Contains([]string{"mounts", "binds"}, key) {
 		return "bind_mounts", true
 	}
@@ -91,13 +112,13 @@ func fileNameValue() reader[Located[string]] {
 	}))
 }
 
-// Includes returns the files that a file includes.
-func Includes(root *yamldoc.Node, vars *Vars, findings *finding.List) []Located[string] {
-	node := root.Get(IncludeKey)
+// FileNames returns the files that a map names under a key.
+func FileNames(root *yamldoc.Node, key string, vars *Vars, findings *finding.List) []Located[string] {
+	node := root.Get(key)
 	if node.IsNull() {
 		return nil
 	}
-	if includes, ok := includeValue().read(&decoder{vars, findings}, IncludeKey, node); ok {
+	if includes, ok := includeValue().read(&decoder{vars, findings}, key, node); ok {
 		return includes
 	}
 	return nil
@@ -106,11 +127,29 @@ func Includes(root *yamldoc.Node, vars *Vars, findings *finding.List) []Located[
 // Schema describes the top-level keys that are not Butane's.
 func (f Format) Schema() map[string]jsonschema.Schema {
 	properties := f.sections.schema().Properties
-	include := includeValue().schema()
-	include.Description = "other specs that are part of this one, relative to this file"
-	properties[IncludeKey] = include
-	vars := jsonschema.MapOf(jsonschema.Of(jsonschema.String, jsonschema.Number, jsonschema.Boolean))
-	vars.Description = "values for ${name} in the keys that fcos-prep adds; Butane's sections are left alone"
-	properties[VarsKey] = vars
+	properties[IncludeKey] = FileNamesSchema("other specs that are part of this one, relative to this file")
+	properties[VarsKey] = VarsSchema("values for ${name}: in the keys that fcos-prep adds and, with expand, in Butane's")
+	properties[ExpandKey] = SwitchSchema("replace ${name} in this file's Butane sections too")
+	properties[OverrideKey] = SwitchSchema("let this file's items beat those of the files that it includes")
 	return properties
+}
+
+// VarsSchema describes a map of variables.
+func VarsSchema(description string) jsonschema.Schema {
+	value := jsonschema.Of(jsonschema.String, jsonschema.Number, jsonschema.Boolean)
+	vars := jsonschema.MapOf(jsonschema.Schema{AnyOf: []jsonschema.Schema{value, jsonschema.ListOf(value)}})
+	vars.Description = description
+	return vars
+}
+
+// SwitchSchema describes a key such as expand.
+func SwitchSchema(description string) jsonschema.Schema {
+	return jsonschema.Schema{Type: []jsonschema.Type{jsonschema.Boolean}, Description: description}
+}
+
+// FileNamesSchema describes a key that FileNames reads.
+func FileNamesSchema(description string) jsonschema.Schema {
+	names := includeValue().schema()
+	names.Description = description
+	return names
 }

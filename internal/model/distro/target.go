@@ -82,5 +82,13 @@ func ParseTarget(text string) (Target, error) {
 	return Target{variant, version}, nil
 }
 
+// VersionLike returns the first of the variant's versions that has the Ignition keys of another variant's version.
+func (v Variant) VersionLike(other Variant, version string) string {
+	// The other variants began with the Ignition spec of this version of fcos, and each has kept step since.
+	start := map[string]int{"fcos": 0, "flatcar": 4, "r4e": 4, "fiot": 5}
+	step := start[other.Name] + slices.Index(other.Versions, version) - start[v.Name]
+	return v.Versions[min(max(step, 0), slices.Index(v.Versions, v.NewestStable()))]
+}
+
 // NewestStable returns the last version before the experimental one.
 func (v Variant) NewestStable() string { return v.Versions[len(v.Versions)-2] }

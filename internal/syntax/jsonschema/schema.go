@@ -3,6 +3,9 @@ package jsonschema
 
 import "encoding/json"
 
+// Draft7 is the dialect.
+const Draft7 = "http://json-schema.org/draft-07/schema#"
+
 // Type is a JSON type.
 type Type string
 
@@ -19,16 +22,17 @@ const (
 
 // Schema describes a value.
 type Schema struct {
-	Dialect     string            `json:"$schema,omitempty"`
-	Title       string            `json:"title,omitempty"`
-	Description string            `json:"description,omitempty"`
-	Type        []Type            `json:"type,omitempty"`
-	Enum        []string          `json:"enum,omitempty"`
-	Pattern     string            `json:"pattern,omitempty"`
-	AnyOf       []Schema          `json:"anyOf,omitempty"`
-	Items       *Schema           `json:"items,omitempty"`
-	Properties  map[string]Schema `json:"properties,omitempty"`
-	Required    []string          `json:"required,omitempty"`
+	Dialect           string            `json:"$schema,omitempty"`
+	Title             string            `json:"title,omitempty"`
+	Description       string            `json:"description,omitempty"`
+	Type              []Type            `json:"type,omitempty"`
+	Enum              []string          `json:"enum,omitempty"`
+	Pattern           string            `json:"pattern,omitempty"`
+	AnyOf             []Schema          `json:"anyOf,omitempty"`
+	Items             *Schema           `json:"items,omitempty"`
+	Properties        map[string]Schema `json:"properties,omitempty"`
+	PatternProperties map[string]Schema `json:"patternProperties,omitempty"`
+	Required          []string          `json:"required,omitempty"`
 	// Values describes the values of a map whose keys are free. Any other object takes only its Properties.
 	Values *Schema `json:"-"`
 }
@@ -41,6 +45,14 @@ func ListOf(item Schema) Schema { return Schema{Type: []Type{Array, Null}, Items
 
 // MapOf returns the schema of a map whose keys are free, which may be left empty.
 func MapOf(value Schema) Schema { return Schema{Type: []Type{Object, Null}, Values: &value} }
+
+// Property returns the schema of an object's key, or nil if it has no such key.
+func (s *Schema) Property(key string) *Schema {
+	if property, known := s.Properties[key]; known {
+		return &property
+	}
+	return s.Values
+}
 
 // MarshalJSON writes the schema.
 func (s Schema) MarshalJSON() ([]byte, error) {

@@ -60,6 +60,14 @@ type Node struct {
 	Comments  Comments
 	// Embedded is the file that a scalar names, where that file's text takes the scalar's place.
 	Embedded *Document
+	// Expansion is set for a scalar that variables were put into.
+	Expansion *Expansion
+}
+
+// Expansion relates a scalar to its template.
+type Expansion struct {
+	// Lines gives the template's line for each of the scalar's. It is nil where they are the same.
+	Lines []int
 }
 
 // Pair is an entry of a map.
@@ -153,6 +161,9 @@ func (n *Node) LinePos(line int) diag.Position {
 	case n.Embedded != nil:
 		return diag.Position{File: n.Embedded.Name, Line: line}
 	case n.Style == Literal:
+		if n.Expansion != nil && n.Expansion.Lines != nil {
+			line = n.Expansion.Lines[min(line, len(n.Expansion.Lines))-1]
+		}
 		return diag.Position{File: at.File, Line: at.Line + line}
 	default:
 		return at
@@ -182,6 +193,25 @@ func (n *Node) With(key string, value *Node) *Node {
 		name := &Node{Kind: Scalar, Tag: String, Value: key, Position: value.Position}
 		changed.Pairs = append(changed.Pairs, Pair{name, value})
 	}
+	return &changed
+}
+
+// Replacing is With for a key that keeps its place and comments, if the map has it.
+func (n *Node) Replacing(key string, value *Node) *Node {
+	i := slices.IndexFunc(n.Pairs, func(pair Pair) bool { return pair.Key.Value == key })
+	if i < 0 {
+		return n.With(key, value)
+	}
+	changed := *n
+	changed.Pairs = slices.Clone(n.Pairs)
+	changed.Pairs[i].Value = value
+	return &changed
+}
+
+// WithItems returns a copy of a list with other items, in the style that holds any.
+func (n *Node) WithItems(items []*Node) *Node {
+	changed := *n
+	changed.Items, changed.Style = items, Plain
 	return &changed
 }
 

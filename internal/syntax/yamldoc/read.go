@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -37,6 +38,7 @@ type Document struct {
 	// Private says that no line of the file is to be shown.
 	Private bool
 
+	split sync.Once
 	lines []string
 }
 

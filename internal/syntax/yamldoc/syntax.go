@@ -131,9 +131,7 @@ func firstFailingLine(text string, failure error) int {
 
 // Line returns a line of the document, counted from 1, without its line end.
 func (d *Document) Line(number int) string {
-	if d.lines == nil {
-		d.lines = strings.Split(d.Text, "\n")
-	}
+	d.split.Do(func() { d.lines = strings.Split(d.Text, "\n") })
 	if number < 1 || number > len(d.lines) {
 		return ""
 	}

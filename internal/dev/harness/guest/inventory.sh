@@ -6,7 +6,8 @@ mkdir -p $kept
 
 files() {
 	find /etc /var /home /srv /opt /mnt \( -path /var/lib/systemd -o -path /var/log -o -path /var/tmp -o -path /var/cache \
-		-o -regex '/etc/\.?\(passwd\|group\|g?shadow\|sub.id\|pwd\|updated\)[^/]*' \) -prune -o "$@"
+		-o -regex '/etc/\.?\(passwd\|group\|g?shadow\|sub.id\|pwd\|updated\)[^/]*' \) -prune -o "$@" \
+		2> >(grep -v 'File system loop' >&2) # a mount may show a directory above it
 }
 
 # One line for each fact. A group's members are facts of their own, as it may gain some.

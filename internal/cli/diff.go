@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/cli/diff"
+	"github.com/fcos-prep/fcos-prep/internal/cli/report"
+)
+
+func diffCommand(in *invocation) error {
+	// The old side is often the faulty config that the new one replaces.
+	in.SkipBootChecks = true
+	switch {
+	case in.namesNode() && len(in.args) != 1:
+		return usagef("with --node, diff takes one file: the node is the new side")
+	case in.namesNode():
+	case len(in.args) != 2 || in.args[0] == "-" && in.args[1] == "-":
+		return usagef("diff takes two folders, or two files of which one can be - for standard input")
+	case isFolder(in.args[0]) || isFolder(in.args[1]):
+		return in.diffFolders(in.args[0], in.args[1])
+	}
+	older, err := in.runOnFiles(in.args[:1])
+	if err != nil {
+		return err
+	}
+	newer, err := in.runOn(in.args[1:])
+	if err != nil {
+		return err
+	}
+	if err := in.conclude(slices.Concat(older.Findings, newer.Findings), older.Failed || newer.Failed); err != nil {
+		return err
+	}
+	unified, err := diff.Unified(older, newer)
+	if err != nil || unified == "" {
+		return err
+	}
+	if err := output(paintDiff(unified, in.style(os.Stdout))); err != nil {
+		return err
+	}
+	return difference
+}
+
+func isFolder(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
+}
+
+func (in *invocation) diffFolders(older, newer string) error {
+	fleet, findings, err := diff.Folders(older, newer, in.Options)
+	if err != nil {
+		return err
+	}
+	if err := in.conclude(findings, fleet == nil); err != nil {
+		return err
+	}
+	text := paintDiff(fleet.Text(), in.style(os.Stdout))
+	if in.report == "json" {
+		text = report.Indented(fleet)
+	}
+	if err := output(text); err != nil || fleet.Same {
+		return err
+	}
+	return difference
+}
+
+func paintDiff(unified string, style report.Style) string {
+	var painted strings.Builder
+	colors := map[byte]report.Color{'-': report.Red, '+': report.Green, '@': report.Cyan}
+	for line := range strings.Lines(unified) {
+		if color, changed := colors[line[0]]; changed {
+			line = style.Paint(color, strings.TrimSuffix(line, "\n")) + "\n"
+		}
+		painted.WriteString(line)
+	}
+	return painted.String()
+}

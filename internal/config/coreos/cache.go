@@ -1,0 +1,4 @@
+package coreos
+
+// Cache keeps translations.
+type Cache struct{}

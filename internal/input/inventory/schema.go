@@ -1,0 +1,35 @@
+package inventory
+
+import (
+	"sync"
+
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
+)
+
+// sharedKeys are those that the whole inventory and each node have. whose says which of the two is meant.
+func sharedKeys(whose string) jsonschema.Schema {
+	schema := jsonschema.Of(jsonschema.Object, jsonschema.Null)
+	schema.Properties = map[string]jsonschema.Schema{
+		specsKey:         spec.FileNamesSchema("the specs of " + whose + ", relative to this file"),
+		spec.VarsKey:     spec.VarsSchema("variables for " + whose + ", over those of the specs"),
+		spec.ExpandKey:   spec.SwitchSchema("as --expand, for " + whose),
+		spec.OverrideKey: spec.SwitchSchema("as --override, for " + whose + ": each spec beats those before it"),
+	}
+	schema.PatternProperties = map[string]jsonschema.Schema{`^(x-|\.)`: {Description: "holds anchors"}}
+	return schema
+}
+
+var nodeSchema = sync.OnceValue(func() jsonschema.Schema { return sharedKeys("this node") })
+
+// Schema describes an inventory.
+func Schema() jsonschema.Schema {
+	schema, nodes := sharedKeys("every node"), jsonschema.MapOf(nodeSchema())
+	nodes.Description = "the nodes, by host name, which is also their ${node}"
+	schema.Properties[nodesKey], schema.Required = nodes, []string{nodesKey}
+	schema.Properties[formatKey] = jsonschema.Schema{
+		Type: []jsonschema.Type{jsonschema.Integer}, Description: "the version of this file's format; by default " + formatVersion,
+	}
+	schema.Dialect, schema.Title = jsonschema.Draft7, "fcos-prep inventory"
+	return schema
+}

@@ -1,0 +1,119 @@
+package load
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// Source is an input.
+type Source struct {
+	// Name is what findings call it. Includes are relative to it, and without a Reader it is the file to read.
+	Name   string
+	Reader io.Reader
+	// At is where an inventory or an include names it, if one does.
+	At *yamldoc.Node
+}
+
+// Beside returns the file that the source means by a name.
+func (s Source) Beside(name spec.Located[string]) Source {
+	file := filepath.FromSlash(name.Value)
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(filepath.Dir(s.Name), file)
+	}
+	return Source{Name: file, At: name.At}
+}
+
+// RealPath returns a name that is the same for every way to spell a file.
+func RealPath(name string) string {
+	if absolute, err := filepath.Abs(name); err == nil {
+		name = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(name); err == nil {
+		return resolved
+	}
+	return name
+}
+
+// Read stops one byte past the limit, so that an endless input is refused quickly. Its error does not name the file.
+func (s Source) Read() (contents []byte, err error) {
+	defer func() {
+		if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
+			err = pathErr.Err
+		}
+	}()
+	reader := s.Reader
+	if reader == nil {
+		opened, err := os.Open(s.Name)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = opened.Close() }()
+		reader = opened
+	}
+	var data bytes.Buffer
+	_, err = data.ReadFrom(io.LimitReader(reader, yamldoc.MaxSize+1))
+	return data.Bytes(), err
+}
+
+// Parse returns the source's document, which has no root if it cannot be read or parsed.
+func (s Source) Parse(findings *finding.List) *yamldoc.Document {
+	data, err := s.Read()
+	switch {
+	case err == nil:
+		return yamldoc.Parse(s.Name, data, findings)
+	case s.At == nil:
+		findings.Add(finding.Unreadable, diag.Position{File: s.Name}, "cannot read the file: %v", err)
+	default:
+		findings.Add(finding.Unreadable, s.At.Pos(), "cannot read %s: %v", s.Name, err).
+			Hint("the name is relative to the file that holds it")
+	}
+	return &yamldoc.Document{Name: s.Name}
+}
+
+// Cache keeps the files that many configs share. It serves one goroutine. A nil cache keeps nothing.
+type Cache struct {
+	files map[string]cached
+	size  int
+}
+
+type cached struct {
+	realPath string
+	doc      *yamldoc.Document
+}
+
+// A tree takes some forty times its text. Past this, the cache starts anew, and what is shared comes back at once.
+const mostCachedText = 512 << 10
+
+func (c *Cache) realPath(name string) string {
+	if c != nil && c.files[name].doc != nil {
+		return c.files[name].realPath
+	}
+	return RealPath(name)
+}
+
+func (c *Cache) parse(source Source, realPath string, findings *finding.List) *yamldoc.Document {
+	if c == nil || source.Reader != nil {
+		return source.Parse(findings)
+	}
+	if known := c.files[source.Name].doc; known != nil {
+		return known
+	}
+	// A document that has a root has no finding.
+	doc := source.Parse(findings)
+	if doc.Root != nil {
+		if c.size += len(doc.Text); c.files == nil || c.size > mostCachedText && len(c.files) > 64 {
+			c.files, c.size = map[string]cached{}, len(doc.Text)
+		}
+		c.files[source.Name] = cached{realPath, doc}
+	}
+	return doc
+}

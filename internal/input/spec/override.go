@@ -1,0 +1,112 @@
+package spec
+
+import (
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+)
+
+// Precedence says which items beat others, and hears of each value that gives way.
+type Precedence struct {
+	Beats func(winner, beaten *yamldoc.Node) bool
+	Note  func(what string, winner, beaten *yamldoc.Node)
+}
+
+// Override gives each item the values of the later ones that beat it, key by key, so that they then
+// join without a conflict. A list is one value. resolve says which paths are the same mountpoint.
+func (s *Spec) Override(order Precedence, resolve func(string) string) {
+	override(order, mountKeys(), s.Mounts, func(m *Mount) (**yamldoc.Node, string) {
+		return &m.At, "the mount on " + resolve(m.Mountpoint)
+	})
+	for i := range s.Mounts {
+		s.Mounts[i].TypedSource, s.Mounts[i].TypedMountpoint = s.Mounts[i].Source, s.Mounts[i].Mountpoint
+	}
+	override(order, gpuKeys(), s.GPUs, func(g *GPU) (**yamldoc.Node, string) { return &g.At, g.String() })
+	override(order, userKeys(), s.Accounts.Users, func(u *User) (**yamldoc.Node, string) {
+		return &u.At, "user " + u.Name.Value
+	})
+	override(order, groupKeys(), s.Accounts.Groups, func(g *Group) (**yamldoc.Node, string) {
+		return &g.At, "group " + g.Name.Value
+	})
+	override(order, membershipKeys(), s.Accounts.Memberships, func(m *Membership) (**yamldoc.Node, string) {
+		return &m.At, "the memberships of " + m.User.Value
+	})
+	override(order, promoteKeys(), s.Accounts.Promote, func(p *Promote) (**yamldoc.Node, string) {
+		return &p.At, "promote"
+	})
+}
+
+// Override drops the snapshots and links that give way to another file's.
+func (i *Image) Override(order Precedence) {
+	i.Snapshots = unbeaten(order, i.Snapshots, func(name Located[string]) (*yamldoc.Node, string) {
+		return name.At, "image.snapshot"
+	})
+	i.Links = unbeaten(order, i.Links, func(link Link) (*yamldoc.Node, string) { return link.At, "the link " + link.Path })
+}
+
+func unbeaten[T any](order Precedence, items []T, identify func(T) (*yamldoc.Node, string)) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool {
+		at, name := identify(item)
+		return slices.ContainsFunc(items, func(other T) bool {
+			otherAt, otherName := identify(other)
+			beats := name == otherName && order.Beats(otherAt, at)
+			if beats {
+				order.Note(name, otherAt, at)
+			}
+			return beats
+		})
+	})
+}
+
+func override[S any](order Precedence, k keys[S], items []S, identify func(*S) (**yamldoc.Node, string)) {
+	earlier := map[string][]*S{}
+	for i := range items {
+		at, subject := identify(&items[i])
+		for _, other := range earlier[subject] {
+			if otherAt, _ := identify(other); order.Beats(*at, *otherAt) {
+				*otherAt = k.override(order, subject, other, &items[i], *otherAt, *at)
+			}
+		}
+		earlier[subject] = append(earlier[subject], &items[i])
+	}
+}
+
+// override returns the beaten item's map with the winner's values, so that findings point to those.
+func (k keys[S]) override(order Precedence, subject string, into, more *S, beaten, winner *yamldoc.Node) *yamldoc.Node {
+	for _, f := range k {
+		if mine, theirs := beaten.Get(f.name), winner.Get(f.name); !mine.IsNull() && !theirs.IsNull() {
+			beaten = beaten.Replacing(f.name, f.override(order, f.name+" of "+subject, into, more, mine, theirs))
+		}
+	}
+	return beaten
+}
+
+// keyByKeyOverride has a key whose value is a map give way key by key.
+func keyByKeyOverride[S, T any](f field[S], inner keys[T], place func(*S) *T) field[S] {
+	f.override = func(order Precedence, subject string, into, more *S, beaten, winner *yamldoc.Node) *yamldoc.Node {
+		return inner.override(order, subject, place(into), place(more), beaten, winner)
+	}
+	return f
+}
+
+// WithInheritedSources lets a mount that beats another leave out the source, as it may any other key.
+func WithInheritedSources(roots []*yamldoc.Node, order Precedence) []*yamldoc.Node {
+	roots = slices.Clone(roots)
+	earlier := map[string][]*yamldoc.Node{}
+	for i, root := range roots {
+		mounts := slices.Clone(root.Get("bind_mounts").Elements())
+		for j, mount := range mounts {
+			mountpoint := mount.Get("mountpoint").Text()
+			for _, other := range slices.Backward(earlier[mountpoint]) {
+				if mounts[j].Get("source") == nil && order.Beats(mount, other) {
+					mounts[j] = mount.With("source", other.Get("source"))
+					roots[i] = root.Replacing("bind_mounts", root.Get("bind_mounts").WithItems(mounts))
+				}
+			}
+			if mount.Kind == yamldoc.Map {
+				earlier[mountpoint] = append(earlier[mountpoint], mounts[j])
+			}
+		}
+	}
+	return roots
+}
