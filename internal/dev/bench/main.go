@@ -51,7 +51,7 @@ func measureAll(work string) error {
 		return err
 	}
 	fmt.Printf("%d cores, %s; medians of interleaved runs\n", runtime.NumCPU(), runtime.Version())
-	return errors.Join(oneNode(), manyNodes(), growth())
+	return errors.Join(oneNode(), fleet(), manyNodes(), growth())
 }
 
 func oneNode() error {
@@ -84,16 +84,60 @@ func manyNodes() error {
 	// Each run writes into a new directory, so that no output is found unchanged.
 	ours, theirs, err := race(5,
 		[]string{"sh", "-c", `./fcos-prep build --out "$(mktemp -d -p .)" n[0-9]*.yaml`},
-		[]string{
-			"sh", "-c", fmt.Sprintf(`ls n[0-9]*.bu | xargs -P %d -I{} ./butane -o "$(mktemp -d -p .)/{}.ign" {}`,
-				runtime.NumCPU()),
-		})
+		butaneOnEach("n[0-9]*.bu"))
 	if err != nil {
 		return err
 	}
 	ratio := theirs.ratioTo(ours)
 	return verdict(ratio >= 3, "%d nodes: %v against %v for Butane under xargs: %.1f times faster (at least 3)",
 		nodes, ours, theirs, ratio)
+}
+
+// writeInventory gives each node the example, and its name as its host name and in a unit.
+func writeInventory(file string, count int) error {
+	var inventory strings.Builder
+	inventory.WriteString("specs: [node.yaml, own.yaml]\nnodes:\n")
+	for i := range count {
+		fmt.Fprintf(&inventory, "  m%04d: {vars: {rack: %d}}\n", i, i%40)
+	}
+	const own = `expand: true
+storage: {files: [{path: /etc/hostname, contents: {inline: "${node}"}}]}
+systemd: {units: [{name: docker.service, dropins: [{name: rack.conf, contents: "[Service]\nEnvironment=RACK=${rack}"}]}]}
+`
+	return errors.Join(os.WriteFile(file, []byte(inventory.String()), 0o644), os.WriteFile("own.yaml", []byte(own), 0o644))
+}
+
+// butaneOnEach renders the previews that match, into a new directory.
+func butaneOnEach(pattern string) []string {
+	return []string{
+		"sh", "-c", fmt.Sprintf(`ls %s | xargs -P %d -I{} ./butane -o "$(mktemp -d -p .)/{}.ign" {}`, pattern, runtime.NumCPU()),
+	}
+}
+
+func fleet() error {
+	if err := errors.Join(writeInventory("fleet.yaml", nodes), writeInventory("large.yaml", 10*nodes)); err != nil {
+		return err
+	}
+	for i := range nodes {
+		name := fmt.Sprintf("m%04d", i)
+		if err := new(measurement).run([]string{
+			"./fcos-prep", "--inventory", "fleet.yaml", "--node", name, "--format", "butane", "-o", name + ".bu",
+		}); err != nil {
+			return err
+		}
+	}
+	build := func(file string) []string {
+		return []string{"sh", "-c", `./fcos-prep build --out "$(mktemp -d -p .)" --inventory ` + file}
+	}
+	ours, theirs, err := race(5, build("fleet.yaml"), butaneOnEach("m[0-9]*.bu"))
+	var large measurement
+	if err = errors.Join(err, large.run(build("large.yaml"))); err != nil {
+		return err
+	}
+	ratio := theirs.ratioTo(ours)
+	return verdict(ratio >= 6 && large.peakMiB < 512,
+		"an inventory of %d: %v against %v for Butane under xargs: %.1f times faster (at least 6); %d take %v, in %d MiB (under 512)",
+		nodes, ours, theirs, ratio, 10*nodes, large, large.peakMiB)
 }
 
 func growth() error {
