@@ -138,7 +138,7 @@ func (r *run) translate() error {
 	target := r.result.Target
 	r.result.butaneTree, r.result.otherKeys = r.split(roots, target)
 
-	handWritten, err := coreos.Translate(r.result.butaneTree, r.Options.Options, &r.findings)
+	handWritten, err := r.Cache.ofTranslations().Translate(r.result.butaneTree, r.Options.Options, &r.findings)
 	if err != nil {
 		return err
 	}
@@ -226,7 +226,8 @@ func (r *run) addGenerated(handWritten *coreos.Translation) (*coreos.Translation
 		return handWritten, nil
 	}
 	if !r.WholeTree {
-		extended, err := handWritten.Extend(r.result.butaneTree, r.result.Generated, r.Options.Options)
+		extended, err := handWritten.Extend(r.result.butaneTree, r.result.Generated, r.Options.Options,
+			r.Cache.ofTranslations())
 		if extended != nil || err != nil {
 			return extended, err
 		}
@@ -237,7 +238,7 @@ func (r *run) addGenerated(handWritten *coreos.Translation) (*coreos.Translation
 		r.result.Generated = new(ignition.Config)
 		return nil, nil
 	}
-	return coreos.Translate(whole, r.Options.Options, &r.findings)
+	return r.Cache.ofTranslations().Translate(whole, r.Options.Options, &r.findings)
 }
 
 func (r *run) setOutput(finished *coreos.Translation) error {

@@ -25,8 +25,10 @@ import (
 	ours "github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
 )
 
-func text(contents string) load.Source {
-	return load.Source{Name: "spec.yaml", Reader: strings.NewReader(contents)}
+func text(contents string) load.Source { return named("spec.yaml", contents) }
+
+func named(name, contents string) load.Source {
+	return load.Source{Name: name, Reader: strings.NewReader(contents)}
 }
 
 // fataler is what testing and rapid have in common.

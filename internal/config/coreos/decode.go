@@ -25,16 +25,27 @@ import (
 // Decode reads valid Ignition JSON. tree is the Butane config that it was made
 // from, or the JSON's own tree, and gives each item its origin.
 func Decode(text []byte, tree *yamldoc.Node, filesDir string, findings *finding.List) (*Translation, error) {
-	// Later versions only add fields, so one set of types reads them all.
-	var raw types.Config
-	if err := json.Unmarshal(text, &raw); err != nil {
-		return nil, fmt.Errorf("reading the Ignition config: %w", err)
+	raw, err := unmarshal(text)
+	if err != nil {
+		return nil, err
 	}
-	decoded := &Translation{Ignition: text, Config: newDecoder(filesDir, findings).config(raw, tree)}
+	return decode(raw, text, tree, newDecoder(filesDir, findings)), nil
+}
+
+// Later versions only add fields, so one set of types reads them all.
+func unmarshal(text []byte) (raw types.Config, err error) {
+	if err := json.Unmarshal(text, &raw); err != nil {
+		return raw, fmt.Errorf("reading the Ignition config: %w", err)
+	}
+	return raw, nil
+}
+
+func decode(raw types.Config, text []byte, tree *yamldoc.Node, d *decoder) *Translation {
+	decoded := &Translation{Ignition: text, Config: d.config(raw, tree)}
 	if decoded.Config.Partial {
 		decoded.parent = &layer{raw, tree}
 	}
-	return decoded, nil
+	return decoded
 }
 
 func (d *decoder) config(raw types.Config, tree *yamldoc.Node) *ignition.Config {

@@ -1,10 +1,12 @@
 package coreos
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
 
 	omitting "github.com/clarketm/json"
 	baseutil "github.com/coreos/butane/base/util"
@@ -19,7 +21,9 @@ import (
 // Extend adds generated items to the translation of tree, giving the bytes that
 // Translate gives for the joined tree in a fraction of its time and memory. It
 // returns nil where that takes more than putting valid items at the ends of their lists.
-func (t *Translation) Extend(tree *yamldoc.Node, generated *ignition.Config, options Options) (*Translation, error) {
+func (t *Translation) Extend(
+	tree *yamldoc.Node, generated *ignition.Config, options Options, cache *Cache,
+) (*Translation, error) {
 	// Butane puts the files of trees and quadlets after all others.
 	filesFollow := tree.Get("storage", "trees") != nil || tree.Get("systemd", "quadlets") != nil
 	// Butane does not compress for the oldest versions of OpenShift, and for Ignition 3.0 does not even say so.
@@ -27,15 +31,11 @@ func (t *Translation) Extend(tree *yamldoc.Node, generated *ignition.Config, opt
 	if encodesOtherwise || filesFollow || t.parent != nil || overlap(t.Config, generated) {
 		return nil, nil
 	}
-	items, err := toIgnition(generated, options.Compress)
-	if err != nil || len(validate.Validate(items, "json").Entries) > 0 {
+	lists, err := cache.encoded(toIgnition(generated), options.Compress)
+	if lists == nil || err != nil {
 		return nil, err
 	}
-	addition, err := omitting.Marshal(items)
-	if err != nil {
-		return nil, err
-	}
-	extended, err := splice(t.Ignition, addition)
+	extended, err := splice(t.Ignition, lists)
 	if err != nil {
 		return nil, fmt.Errorf("adding the generated items: %w", err)
 	}
@@ -82,7 +82,61 @@ type sections struct {
 	Systemd types.Systemd `json:"systemd,omitempty"`
 }
 
-func toIgnition(generated *ignition.Config, compress bool) (sections, error) {
+// lists are compact JSON values, by section and key.
+type lists map[string]map[string]json.RawMessage
+
+// addition is generated items, and their JSON.
+type addition struct {
+	items sections
+	lists lists
+}
+
+// encoded returns nil for items that Ignition has something to say about.
+func (c *Cache) encoded(items sections, compress bool) (lists, error) {
+	if c == nil {
+		return encode(items, compress)
+	}
+	for _, known := range c.additions {
+		if reflect.DeepEqual(known.items, items) {
+			return known.lists, nil
+		}
+	}
+	const mostRoles = 16
+	lists, err := encode(items, compress)
+	c.additions = append([]addition{{items, lists}}, c.additions[:min(len(c.additions), mostRoles-1)]...)
+	return lists, err
+}
+
+func encode(items sections, compress bool) (encoded lists, err error) {
+	toURL := func(resource *types.Resource) {
+		if resource.Source != nil && err == nil {
+			var url string
+			url, resource.Compression, err = baseutil.MakeDataURL([]byte(*resource.Source), nil, compress)
+			resource.Source = &url
+		}
+	}
+	items.Storage.Files = slices.Clone(items.Storage.Files)
+	for i := range items.Storage.Files {
+		file := &items.Storage.Files[i]
+		file.Append = slices.Clone(file.Append)
+		toURL(&file.Contents)
+		for j := range file.Append {
+			toURL(&file.Append[j])
+		}
+	}
+	if err != nil || len(validate.Validate(items, "json").Entries) > 0 {
+		return nil, err
+	}
+	text, err := omitting.Marshal(items)
+	if err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal(text, &encoded)
+	return encoded, err
+}
+
+// toIgnition leaves each file's text where its URL belongs.
+func toIgnition(generated *ignition.Config) sections {
 	var out sections
 	for _, group := range generated.Groups {
 		out.Passwd.Groups = append(out.Passwd.Groups, types.PasswdGroup{
@@ -103,11 +157,7 @@ func toIgnition(generated *ignition.Config, compress bool) (sections, error) {
 		file := types.File{Node: types.Node{Path: entry.Path, Overwrite: given(entry.Overwrite)}}
 		file.Mode = entry.Mode
 		for _, text := range entry.Texts() {
-			url, compression, err := baseutil.MakeDataURL([]byte(text.Data), nil, compress)
-			if err != nil {
-				return out, err
-			}
-			file.Append = append(file.Append, types.Resource{Source: &url, Compression: compression})
+			file.Append = append(file.Append, types.Resource{Source: &text.Data})
 		}
 		if entry.Contents != nil {
 			file.Contents, file.Append = file.Append[0], file.Append[1:]
@@ -119,7 +169,7 @@ func toIgnition(generated *ignition.Config, compress bool) (sections, error) {
 			Name: string(unit.Name), Enabled: unit.Enabled, Contents: &unit.Contents.Data,
 		})
 	}
-	return out, nil
+	return out
 }
 
 func given[T comparable](value T) *T {
@@ -130,24 +180,38 @@ func given[T comparable](value T) *T {
 	return &value
 }
 
-// splice joins two compact JSON values: lists end to end, and objects key by key.
-// It is used only on objects whose keys Ignition's types have in alphabetical order.
-func splice(first, second json.RawMessage) (json.RawMessage, error) {
-	switch {
-	case first == nil:
-		return second, nil
-	case first[0] == '[':
-		return bytes.Join([][]byte{first[:len(first)-1], second[1:]}, []byte(",")), nil
-	}
-	var joined, added map[string]json.RawMessage
-	if err := errors.Join(json.Unmarshal(first, &joined), json.Unmarshal(second, &added)); err != nil {
+// splice puts lists at the ends of a compact config's. Ignition's types have their keys in alphabetical order.
+func splice(config []byte, added lists) ([]byte, error) {
+	var joined lists
+	if err := json.Unmarshal(config, &joined); err != nil {
 		return nil, err
 	}
-	for key, value := range added {
-		var err error
-		if joined[key], err = splice(joined[key], value); err != nil {
-			return nil, err
+	for name, section := range added {
+		if joined[name] == nil {
+			joined[name] = map[string]json.RawMessage{}
+		}
+		for key, list := range section {
+			if first := joined[name][key]; first != nil {
+				list = slices.Concat(first[:len(first)-1], []byte(","), list[1:])
+			}
+			joined[name][key] = list
 		}
 	}
-	return json.Marshal(joined)
+	// The library would scan each value again.
+	return appendObject(nil, joined, func(text []byte, section map[string]json.RawMessage) []byte {
+		return appendObject(text, section, func(text []byte, value json.RawMessage) []byte {
+			return append(text, value...)
+		})
+	}), nil
+}
+
+func appendObject[V any](text []byte, object map[string]V, appendValue func([]byte, V) []byte) []byte {
+	text = append(text, '{')
+	for i, key := range slices.Sorted(maps.Keys(object)) {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = appendValue(append(strconv.AppendQuote(text, key), ':'), object[key])
+	}
+	return append(text, '}')
 }

@@ -85,8 +85,13 @@ type Unit map[string][]string
 
 // Settings returns the lines as a unit file's.
 func (u Unit) Settings() []systemd.Setting {
-	var settings []systemd.Setting
-	for _, section := range slices.Sorted(maps.Keys(u)) {
+	sections, count := make([]string, 0, 4), 0
+	for section, lines := range u {
+		sections, count = append(sections, section), count+len(lines)
+	}
+	slices.Sort(sections)
+	settings := make([]systemd.Setting, 0, count)
+	for _, section := range sections {
 		for _, line := range u[section] {
 			key, value, _ := strings.Cut(line, "=")
 			settings = append(settings, systemd.Setting{Section: section, Key: key, Value: value})

@@ -158,9 +158,10 @@ func (a *Accounts) Names(most int) []string { return a.names[:min(len(a.names), 
 
 func (m *Machine) addAccounts(image Image) {
 	newAccounts := func(database Database) *Accounts {
+		const usual = 100
 		return &Accounts{
-			Database: database, byName: map[string]*Account{}, byID: map[users.ID]*Account{}, lines: map[string]bool{},
-			machine: m,
+			Database: database, byName: make(map[string]*Account, usual), byID: make(map[users.ID]*Account, usual),
+			names: make([]string, 0, usual), lines: map[string]bool{}, machine: m,
 		}
 	}
 	m.Users, m.Groups = newAccounts(Passwd), newAccounts(Group)

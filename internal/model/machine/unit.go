@@ -126,8 +126,9 @@ func (m *Machine) Loaded() []*Unit {
 		if unit.file != nil || unit.FromFstab {
 			continue
 		}
-		unit.Stock, unit.Settings = true, nil
-		for _, setting := range m.System.Units[name].Settings() {
+		shipped := m.System.Units[name].Settings()
+		unit.Stock, unit.Settings = true, make([]Setting, 0, len(shipped))
+		for _, setting := range shipped {
 			unit.Settings = append(unit.Settings, Setting{Setting: setting})
 		}
 		m.loadTexts(&unit)
