@@ -1,5 +1,5 @@
-# For a repository with specs in nodes/, their rendered outputs committed in
-# dist/, and a clone of fcos-prep as the submodule tools/fcos-prep.
+# For a repository that holds the files of examples/fleet, their rendered outputs
+# committed in dist/, and a clone of fcos-prep as the submodule tools/fcos-prep.
 name: nodes
 
 on: [pull_request]
@@ -14,10 +14,19 @@ jobs:
       - uses: actions/checkout@v4
         with:
           submodules: true
+          fetch-depth: 2 # the merge commit, and the branch that it merges into
       - uses: actions/setup-go@v5
         with:
           go-version-file: tools/fcos-prep/go.mod
           cache-dependency-path: tools/fcos-prep/go.sum
       - run: go install ./cmd/fcos-prep
         working-directory: tools/fcos-prep
-      - run: fcos-prep build --check --strict --report github --out dist nodes/*.yaml
+      - name: The outputs are current, and would boot
+        run: fcos-prep build --check --strict --report github --inventory nodes.yaml --out dist
+      - name: Which machines this replaces
+        run: |
+          mkdir -p "$RUNNER_TEMP/dist"
+          if git cat-file -e HEAD^:dist; then git archive HEAD^ dist | tar -x -C "$RUNNER_TEMP"; fi
+          # Status 3 only says that there is a change.
+          fcos-prep diff "$RUNNER_TEMP/dist" dist > "$RUNNER_TEMP/changes" || [ $? = 3 ]
+          sed 's/^/    /' "$RUNNER_TEMP/changes" >> "$GITHUB_STEP_SUMMARY"

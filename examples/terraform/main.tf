@@ -10,3 +10,20 @@ module "node" {
 output "user_data" {
   value = module.node.rendered
 }
+
+locals {
+  inventory = "${path.module}/../fleet/nodes.yaml"
+}
+
+module "fleet" {
+  source   = "../../terraform"
+  for_each = yamldecode(file(local.inventory)).nodes
+
+  inventory = local.inventory
+  node      = each.key
+  strict    = true
+}
+
+output "fleet_user_data" {
+  value = { for name, node in module.fleet : name => node.rendered }
+}

@@ -74,7 +74,10 @@ func Folders(older, newer string, options pipeline.Options) (*Fleet, []diag.Find
 	if len(c.findings) > 0 {
 		return nil, c.findings, nil
 	}
-	c.fleet.Changes = joinByNodeName(c.changes)
+	c.fleet.Changes = joinByEdit(joinByNodeName(c.changes))
+	slices.SortStableFunc(c.fleet.Changes, func(a, b *Change) int {
+		return cmp.Or(len(b.Nodes)-len(a.Nodes), strings.Compare(a.Item, b.Item))
+	})
 	c.fleet.Same = len(c.fleet.Added)+len(c.fleet.Removed)+len(c.fleet.Changed) == 0
 	return c.fleet, nil, nil
 }
@@ -154,59 +157,6 @@ func changesOf(item, before, after string) (changes []*Change) {
 		})
 	}
 	return changes
-}
-
-func (c *Change) identity() string { return fmt.Sprintf("%q %q %q", c.Item, c.Removed, c.Added) }
-
-// addChange adds a change's nodes to the same change, if there is one.
-func addChange(changes []*Change, byText map[string]*Change, change *Change) []*Change {
-	known := byText[change.identity()]
-	if known == nil {
-		byText[change.identity()] = change
-		return append(changes, change)
-	}
-	known.Nodes = slices.Compact(append(known.Nodes, change.Nodes...))
-	for len(known.before) > 0 && !slices.Equal(known.before, change.before[max(len(change.before)-len(known.before), 0):]) {
-		known.before = known.before[1:]
-	}
-	for len(known.after) > 0 && !slices.Equal(known.after, change.after[:min(len(change.after), len(known.after))]) {
-		known.after = known.after[:len(known.after)-1]
-	}
-	return changes
-}
-
-// joinByNodeName takes changes that differ only in their own node's name for one. The widest come first.
-func joinByNodeName(changes []*Change) []*Change {
-	general, count := make([]*Change, len(changes)), map[string]int{}
-	for i, change := range changes {
-		if len(change.Nodes) > 1 {
-			continue
-		}
-		replace := func(lines ...string) []string {
-			replaced := []string{}
-			for _, line := range lines {
-				replaced = append(replaced, build.WithoutNodeName(line, change.Nodes[0]))
-			}
-			return replaced
-		}
-		general[i] = &Change{
-			replace(change.Item)[0], change.Nodes, replace(change.Removed...), replace(change.Added...),
-			replace(change.before...), replace(change.after...),
-		}
-		count[general[i].identity()]++
-	}
-	joined, byText := []*Change{}, map[string]*Change{}
-	for i, change := range changes {
-		if general[i] != nil && count[general[i].identity()] > 1 {
-			joined = addChange(joined, byText, general[i])
-		} else {
-			joined = append(joined, change)
-		}
-	}
-	slices.SortStableFunc(joined, func(a, b *Change) int {
-		return cmp.Or(len(b.Nodes)-len(a.Nodes), strings.Compare(a.Item, b.Item))
-	})
-	return joined
 }
 
 // Text returns each change as a hunk, and then what becomes of the nodes. It is empty if no byte differs.

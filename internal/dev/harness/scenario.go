@@ -36,8 +36,10 @@ type Scenario struct {
 	Empty bool
 	// Provision names one of Files to provision it with in place of the spec. IMAGE in it stands for the image's name.
 	Provision string
-	Controls  []Control
-	Files     map[string]string
+	// Node says that SpecFile is an inventory, and names the node to boot.
+	Node     string
+	Controls []Control
+	Files    map[string]string
 	// Sources say where in the repository some of Files are from: a file, or a page and the number of a block.
 	Sources []string
 }
@@ -131,6 +133,8 @@ func (s *Scenario) set(key, value, root string) (err error) {
 		s.Empty = true
 	case key == "provision" && strings.HasSuffix(value, ".ign"):
 		s.Provision = value
+	case key == "node" && len(words) == 1:
+		s.Node = value
 	case key == "copy" && len(words) == 2:
 		var contents []byte
 		contents, err = os.ReadFile(filepath.Join(root, words[0]))

@@ -3,11 +3,13 @@
 package harness_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
@@ -31,12 +33,15 @@ func scenarios(t *testing.T) []harness.Scenario {
 	return all
 }
 
+// runPipeline takes the name of a spec, or those of an inventory and its node with a space between.
 func runPipeline(t *testing.T, files map[string]string, name string, image harness.Image,
 	options pipeline.Options) *pipeline.Result {
 	t.Helper()
 	directory := t.TempDir()
 	for file, contents := range files {
-		if err := os.WriteFile(filepath.Join(directory, file), []byte(contents), 0o644); err != nil {
+		file = filepath.Join(directory, file)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755),
+			os.WriteFile(file, []byte(contents), 0o644)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -45,7 +50,12 @@ func runPipeline(t *testing.T, files map[string]string, name string, image harne
 		t.Fatal(err)
 	}
 	options.OnNode, options.Options = true, coreos.Options{FilesDir: directory}
-	result, err := pipeline.Run([]load.Source{{Name: filepath.Join(directory, name)}}, options)
+	var result *pipeline.Result
+	if inventory, node, isNode := strings.Cut(name, " "); isNode {
+		result, err = pipeline.RunNamed(filepath.Join(directory, inventory), node, nil, options)
+	} else {
+		result, err = pipeline.Run([]load.Source{{Name: filepath.Join(directory, name)}}, options)
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,7 +64,8 @@ func runPipeline(t *testing.T, files map[string]string, name string, image harne
 
 func renderSpec(t *testing.T, scenario harness.Scenario, image harness.Image) []byte {
 	t.Helper()
-	result := runPipeline(t, scenario.Files, harness.SpecFile, image, pipeline.Options{Strict: true})
+	name := strings.TrimSpace(harness.SpecFile + " " + scenario.Node)
+	result := runPipeline(t, scenario.Files, name, image, pipeline.Options{Strict: true})
 	if result.Failed {
 		t.Fatalf("the spec is refused: %v", result.Findings)
 	}

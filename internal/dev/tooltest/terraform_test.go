@@ -3,6 +3,7 @@
 package tooltest
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -35,8 +36,9 @@ func tofuNamespace(t *testing.T) string {
 	return match[1]
 }
 
-func TestTerraformModule(t *testing.T) {
-	t.Parallel()
+// terraformExample returns a copy of the example, ready to plan, beside the other examples.
+func terraformExample(t *testing.T) (module string) {
+	t.Helper()
 	work := t.TempDir()
 	if err := errors.Join(
 		os.CopyFS(filepath.Join(work, "examples"), os.DirFS(filepath.Join(root, "examples"))),
@@ -44,10 +46,73 @@ func TestTerraformModule(t *testing.T) {
 	); err != nil {
 		t.Fatal(err)
 	}
-	module, spec := filepath.Join(work, "examples", "terraform"), filepath.Join(work, "examples", "node.yaml")
+	module = filepath.Join(work, "examples", "terraform")
 	run(t, work, "tofu", "fmt", "-check", "-recursive")
 	run(t, module, "tofu", "init", "-plugin-dir", offlinePlugins(t))
+	return module
+}
 
+func TestTerraformFleet(t *testing.T) {
+	t.Parallel()
+	module := terraformExample(t)
+	run(t, module, "tofu", "apply", "-auto-approve")
+	var nodes map[string]string
+	if err := json.Unmarshal([]byte(run(t, module, "tofu", "output", "-json", "fleet_user_data")), &nodes); err != nil ||
+		len(nodes) != 4 {
+		t.Fatalf("got %d nodes: %v", len(nodes), err)
+	}
+	for name, got := range nodes {
+		if want := run(t, module, "fcos-prep", "--inventory", "../fleet/nodes.yaml", "--node", name); got != want {
+			t.Errorf("for %s the module gives\n%s\nand the command\n%s", name, got, want)
+		}
+	}
+}
+
+// The template is one that templatefile takes too, and the snippet one that ct_config would merge.
+func TestTerraformExpandsAndOverrides(t *testing.T) {
+	t.Parallel()
+	module := terraformExample(t)
+	write(t, filepath.Join(module, "node.bu"), `variant: fcos
+version: 1.5.0
+passwd: {users: [{name: core, ssh_authorized_keys: ["${key}"]}]}
+storage:
+  files:
+    - path: /etc/motd
+      mode: ${mode}
+      overwrite: true
+      contents: {inline: "${name} keeps $${this} and $that"}
+    - {path: /etc/a, contents: {inline: first}}
+`)
+	write(t, filepath.Join(module, "main.tf"), `locals {
+  vars    = { name = "web", mode = "0640", key = "ssh-ed25519 AAAA a" }
+  snippet = "storage: {files: [{path: /etc/a, contents: {inline: second}}]}"
+}
+module "node" {
+  source   = "../../terraform"
+  for_each = { ours = file("node.bu"), theirs = templatefile("node.bu", local.vars) }
+  content  = each.value
+  expand   = each.key == "ours"
+  vars     = local.vars
+  snippets = [local.snippet]
+  override = true
+  strict   = "butane"
+}
+output "ours" { value = module.node["ours"].rendered }
+output "theirs" { value = module.node["theirs"].rendered }
+`)
+	run(t, module, "tofu", "apply", "-auto-approve")
+	ours := run(t, module, "tofu", "output", "-raw", "ours")
+	if theirs := run(t, module, "tofu", "output", "-raw", "theirs"); ours != theirs {
+		t.Errorf("expand gives\n%s\nand templatefile\n%s", ours, theirs)
+	}
+	mustSay(t, ours, `"data:,second"`)
+	mustSay(t, ours, `"mode":416`)
+}
+
+func TestTerraformModule(t *testing.T) {
+	t.Parallel()
+	module := terraformExample(t)
+	spec := filepath.Join(module, "..", "node.yaml")
 	run(t, module, "tofu", "apply", "-auto-approve")
 	got := run(t, module, "tofu", "output", "-raw", "user_data")
 	if want := run(t, module, "fcos-prep", "--var", "home=/var/lib/mounter", spec); got != want {

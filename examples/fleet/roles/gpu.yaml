@@ -1,0 +1,10 @@
+# A node on which the account "inference" runs work on AMD GPUs.
+accounts:
+  system_users:
+    - name: inference
+
+gpus:
+  - vendor: amd
+    render: {group: render, mode: 0660}
+    compute: {group: render, mode: 0660}
+    users: [inference]
