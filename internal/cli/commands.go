@@ -45,10 +45,11 @@ func configCommands() []command {
 		},
 		{
 			name: "diff", operands: "OLD NEW", summary: "Compare two configs as decoded files, units and accounts",
-			details: "Each is a spec, a Butane config or an Ignition file. For two folders of outputs, each change is " +
-				"shown once, with its nodes. Password hashes are hidden. The exit status is 3 if they differ.",
-			examples: []string{"deployed.ign node.yaml", "dist new", "dist/web-01.ign --inventory nodes.yaml --node web-01"},
-			flags:    []flagGroup{inputFlags, reportFlags}, run: diffCommand,
+			details: "Each is a spec, a Butane config or an Ignition file. For two folders of outputs, each change " +
+				"is shown once, with its nodes. Password hashes are hidden. The exit status is 3 if they differ.",
+			examples: []string{"deployed.ign node.yaml", "dist new",
+				"dist/web-01.ign --inventory nodes.yaml --node web-01"},
+			flags: []flagGroup{inputFlags, reportFlags}, run: diffCommand,
 		},
 		{
 			name: "build", operands: "--out DIR FILE...",
@@ -60,7 +61,8 @@ func configCommands() []command {
 		},
 		{
 			name: "terraform", summary: "Act as Terraform's external data source",
-			details:  "The query is one JSON object of strings on standard input, with content, path, or inventory and node.",
+			details: "The query is one JSON object of strings on standard input, with content, path, or inventory " +
+				"and node.",
 			examples: []string{`<<< '{"path": "node.yaml", "strict": "true"}'`},
 			run:      terraformCommand,
 		},
@@ -91,7 +93,8 @@ func otherCommands() []command {
 			flags:    []flagGroup{applyFlags, inputFlags, reportFlags}, run: onNode(applyCommand),
 		},
 		{
-			name: "schema", operands: "[inventory]", summary: "Print a JSON Schema of the spec or the inventory, for editors",
+			name: "schema", operands: "[inventory]",
+			summary:  "Print a JSON Schema of the spec or the inventory, for editors",
 			details:  "That of the spec covers Butane's sections too.",
 			examples: []string{"> fcos-prep.schema.json", "inventory > inventory.schema.json"},
 			run:      schemaCommand,

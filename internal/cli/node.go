@@ -30,7 +30,8 @@ func (in *invocation) loadOnNode(node host.Observer) (*pipeline.Result, host.Che
 		return nil, host.Check{}, err
 	}
 	if len(result.Machines) > 1 {
-		return nil, host.Check{}, errors.New("these MachineConfigs are for several roles: give only those of this node's")
+		return nil, host.Check{},
+			errors.New("these MachineConfigs are for several roles: give only those of this node's")
 	}
 	system := identity.Compare(result.Plan.System)
 	system.Position = cmp.Or(result.VariantAt, diag.Position{File: result.Files[len(result.Files)-1]})
@@ -69,7 +70,8 @@ func verifyCommand(in *invocation, node host.Node) error {
 	if err != nil {
 		return err
 	}
-	outcome := nodeReport{Checks: append([]host.Check{system}, checks...), LeftOut: append([]string{}, wanted.LeftOut(scope)...)}
+	outcome := nodeReport{Checks: append([]host.Check{system}, checks...),
+		LeftOut: append([]string{}, wanted.LeftOut(scope)...)}
 	text := in.describeChecks(outcome.Checks, true)
 	if len(outcome.LeftOut) > 0 {
 		text += "left out: " + strings.Join(outcome.LeftOut, "; ")

@@ -29,7 +29,8 @@ func snapshotCommand(in *invocation) error {
 	}
 	system := taken.System
 	if _, known := distro.VariantOf(system.OSReleaseIDs); !known {
-		in.remark("this is not Fedora CoreOS, Flatcar or OpenShift by its os-release, so a spec has to name its variant")
+		in.remark("this is not Fedora CoreOS, Flatcar or OpenShift by its os-release, so a spec has to name its " +
+			"variant")
 	}
 	if taken.HasOwnConfig {
 		in.remark("this node keeps no pristine /etc, so its own config is taken for the image's")

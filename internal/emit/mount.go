@@ -128,7 +128,8 @@ func options(mount *plan.Mount) []spec.Option {
 
 // MountCommand returns the line with which a person makes the mount as its unit does.
 func MountCommand(mount *plan.Mount) string {
-	return "mount -o " + joinOptions(options(mount)) + " " + shell.Quote(mount.Source) + " " + shell.Quote(mount.Mountpoint)
+	return "mount -o " + joinOptions(options(mount)) + " " + shell.Quote(mount.Source) + " " +
+		shell.Quote(mount.Mountpoint)
 }
 
 func bindOption(mount *plan.Mount) spec.Option {

@@ -56,14 +56,16 @@ func (e *emitter) prepareService(mount *plan.Mount) service {
 	return s
 }
 
-// relabelCommand uses a private bind, which shows the contents at the mountpoint, writable, before anything can use them.
+// relabelCommand uses a private bind, which shows the contents at the mountpoint, writable,
+// before anything can use them.
 func (e *emitter) relabelCommand(mount *plan.Mount) Command {
 	script := Command{bash, bindScript}
 	if e.earlier && mount.Guard == plan.Unguarded {
 		script = Command{"/usr/bin/sh", "-c",
 			`test ! -e /sys/fs/selinux/enforce || { mount --bind "$1" "$2" && restorecon -R "$2"; }`}
 	}
-	return slices.Concat(Command{"/usr/bin/unshare", "--mount"}, script, Command{"relabel", mount.Source, mount.Mountpoint})
+	return slices.Concat(Command{"/usr/bin/unshare", "--mount"}, script,
+		Command{"relabel", mount.Source, mount.Mountpoint})
 }
 
 func (s *service) guard(mount *plan.Mount) {

@@ -78,7 +78,8 @@ func SourceOf(unit string) (source string) {
 func recoverMount(m *machine.Machine, unit ignition.Unit) *plan.Mount {
 	written := m.Unit(unit.Name).AsMount()
 	mount := &plan.Mount{
-		At: unit.At, Unit: unit.Name, Source: written.Source, Mountpoint: written.Where, Recursive: written.HasOption("rbind"),
+		At: unit.At, Unit: unit.Name, Source: written.Source, Mountpoint: written.Where,
+		Recursive: written.HasOption("rbind"),
 	}
 	words := written.Options
 	for _, name := range mount.PossibleHelpers() {
@@ -115,7 +116,8 @@ func namedPropagation(options []string) (named spec.Option) {
 		switch change := spec.Option(word); {
 		case change.Propagation() == spec.Shared && named != "":
 			return ""
-		case slices.Contains([]spec.Option{spec.Shared, spec.Slave, spec.Private, spec.Unbindable}, change.Propagation()):
+		case slices.Contains([]spec.Option{spec.Shared, spec.Slave, spec.Private, spec.Unbindable},
+			change.Propagation()):
 			named = change
 		}
 	}
@@ -137,9 +139,11 @@ func RecoverAccounts(accounts *plan.Accounts, text string, at *yamldoc.Node) {
 			accounts.Groups = append(accounts.Groups, &plan.Group{At: at, Name: words[1], GID: id(words[2])})
 		case "add_user":
 			accounts.Users = append(accounts.Users,
-				&plan.User{At: at, Name: words[1], UID: id(words[2]), Home: words[3], Shell: words[4], GroupExists: true})
+				&plan.User{At: at, Name: words[1], UID: id(words[2]), Home: words[3], Shell: words[4],
+					GroupExists: true})
 		case "add_member":
-			accounts.Memberships = append(accounts.Memberships, plan.Membership{At: at, User: words[1], Group: words[2]})
+			accounts.Memberships = append(accounts.Memberships,
+				plan.Membership{At: at, User: words[1], Group: words[2]})
 		case "promote_user", "promote_group":
 			promotion := &plan.Promotion{At: at, Database: machine.Group, Name: words[1], Method: spec.Boot}
 			if words[0] == "promote_user" {

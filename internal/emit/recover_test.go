@@ -19,7 +19,8 @@ import (
 // effects lists what a plan does to mounts and devices, and what the boot unit does to accounts.
 func effects(p *plan.Plan) (lines []string) {
 	for _, mount := range p.Mounts {
-		lines = append(lines, fmt.Sprint(mount.Source, mount.Mountpoint, mount.Recursive, mount.Flags, emit.Propagation(mount)))
+		lines = append(lines, fmt.Sprint(mount.Source, mount.Mountpoint, mount.Recursive, mount.Flags,
+			emit.Propagation(mount)))
 		for _, step := range mount.Steps {
 			if owner := step.Owner; !owner.IsZero() {
 				lines = append(lines, fmt.Sprint(step.Path, owner.User.Value, owner.Group.Value, owner.Mode))
@@ -41,7 +42,8 @@ func effects(p *plan.Plan) (lines []string) {
 }
 
 func TestARenderedConfigGivesItsPlanBack(t *testing.T) {
-	const gpus = `gpus: [{vendor: amd, pci: "03:00.0", card: {user: core}}, {compute: {group: video, mode: 0660}, containers: true}]`
+	const gpus = `gpus: [{vendor: amd, pci: "03:00.0", card: {user: core}},
+  {compute: {group: video, mode: 0660}, containers: true}]`
 	for seed := range uint64(30) {
 		target, _ := distro.ParseTarget([]string{"fcos", "flatcar", "openshift:4.18"}[seed%3])
 		run := func(texts ...string) *pipeline.Result {

@@ -31,10 +31,13 @@ func Attaches(service string) bool { return strings.Contains(service, bash+" "+b
 
 func (e *emitter) sharedScripts() {
 	firstToRun := func(script string) int {
-		return slices.IndexFunc(e.config.Units, func(unit ignition.Unit) bool { return Runs(unit.Contents.Data, script) })
+		return slices.IndexFunc(e.config.Units, func(unit ignition.Unit) bool {
+			return Runs(unit.Contents.Data, script)
+		})
 	}
 	if i := firstToRun(pathsScript); i >= 0 {
-		e.file(pathsScript, origin(e.config.Units[i].Source, "creates paths and sets owners, and follows no user's link"),
+		e.file(pathsScript, origin(e.config.Units[i].Source,
+			"creates paths and sets owners, and follows no user's link"),
 			pathsTemplate, nil)
 	}
 	if i := firstToRun(bindScript); i >= 0 {

@@ -116,5 +116,6 @@ func ConflictHint(first, second diag.Position) string {
 	if first.File == second.File {
 		return "remove one of the two, or make them agree"
 	}
-	return "make them agree, or let a file with override: true beat what it includes; --override lets each file beat the earlier"
+	return "make them agree, or let a file with override: true beat what it includes; --override lets each file beat " +
+		"the earlier"
 }

@@ -57,7 +57,8 @@ func findClearance(node Observer, wanted Wanted) (*clearance, error) {
 	for _, user := range accounts.Users {
 		if c.hold("user "+user.Name, user.At, c.beforeUser(user)) {
 			c.heldAccounts[account{machine.Passwd, user.Name}] = true
-			c.heldAccounts[account{machine.Group, user.Name}] = c.heldAccounts[account{machine.Group, user.Name}] || !user.GroupExists
+			c.heldAccounts[account{machine.Group, user.Name}] = c.heldAccounts[account{machine.Group, user.Name}] ||
+				!user.GroupExists
 		}
 		c.heldHomes[user] = c.heldAccounts[account{machine.Passwd, user.Name}] ||
 			user.HomeStep != nil && c.hold("the home of "+user.Name, user.At, c.beforeHome(user))

@@ -18,7 +18,8 @@ func (c *clearance) beforeID(database machine.Database, name string, wanted *use
 	_, id, exists := c.lookUp(database, name)
 	switch {
 	case exists && wanted != nil && id != *wanted:
-		return obstructed(fmt.Sprintf("give it %s %s in the spec, or another name", key, id), "it exists with %s %s", key, id)
+		return obstructed(fmt.Sprintf("give it %s %s in the spec, or another name", key, id), "it exists with %s %s",
+			key, id)
 	case exists && wanted == nil && !machine.IsSystemID(id):
 		return obstructed(fmt.Sprintf("give it another name in the spec, or %s %s if that %s is meant", key, id, noun),
 			"a login %s has that name", noun)
@@ -81,5 +82,6 @@ func homeClaim(user *plan.User) string { return StateDirectory + "/home-" + user
 
 func (c *clearance) beforeHome(user *plan.User) obstruction {
 	claimed, _ := c.node.ReadFile(homeClaim(user))
-	return cmp.Or(c.beforePath(user.HomeStep.Path, nil), c.beforeOwnership(*user.HomeStep, nil, claimed == user.HomeStep.Path))
+	return cmp.Or(c.beforePath(user.HomeStep.Path, nil),
+		c.beforeOwnership(*user.HomeStep, nil, claimed == user.HomeStep.Path))
 }

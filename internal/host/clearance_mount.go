@@ -46,7 +46,8 @@ func (c *clearance) visible(place string, before *plan.Mount) string {
 func (c *clearance) beforePath(path string, before *plan.Mount) obstruction {
 	place, link := follow(c.node, c.visible(path, before))
 	if link != "" {
-		return obstructed("remove it, or name its target in the spec", "%s is a link that a user could have placed", link)
+		return obstructed("remove it, or name its target in the spec", "%s is a link that a user could have placed",
+			link)
 	}
 	disk := cmp.Or(c.absentDisk(path, c.table), c.absentDisk(place, c.table))
 	// The node may have a filesystem that the spec does not know of.
@@ -71,7 +72,8 @@ func (c *clearance) isDefinedElsewhere(unit systemd.UnitName) bool {
 
 func (c *clearance) beforeKind(mount *plan.Mount) obstruction {
 	for _, place := range []string{mount.Source, mount.Mountpoint} {
-		if info, err := c.node.Stat(c.visible(place, mount)); err == nil && info.Type.IsDir() != (mount.Kind == paths.Directory) {
+		if info, err := c.node.Stat(c.visible(place, mount)); err == nil &&
+			info.Type.IsDir() != (mount.Kind == paths.Directory) {
 			return obstructed("move it away, or give the mount its type in the spec", "%s is a %s, and not a %s", place,
 				kindOf(info), mount.Kind)
 		}
@@ -102,8 +104,10 @@ func (c *clearance) beforeMountpoint(mount *plan.Mount, isOurs bool) obstruction
 	}
 	if len(live.stack) > 0 {
 		v := verifier{node: c.node}
-		if v.mount(live, c.Plan); !isOurs && AnyDiffers(v.checks, aspectSource, aspectFlags, aspectPropagation, aspectSubmount) {
-			return obstructed("unmount it", "a mount that fcos-prep did not make is there: %s", live.stack[0].describe())
+		if v.mount(live, c.Plan); !isOurs &&
+			AnyDiffers(v.checks, aspectSource, aspectFlags, aspectPropagation, aspectSubmount) {
+			return obstructed("unmount it", "a mount that fcos-prep did not make is there: %s",
+				live.stack[0].describe())
 		}
 		return obstruction{}
 	}

@@ -45,7 +45,8 @@ func (w Wanted) obsolete(node Observer, keep []file) []file {
 // outgrownBy returns the planned mount of which an obsolete file is a helper, or nil. It would go on acting on that.
 func outgrownBy(have file, planned *plan.Plan) *plan.Mount {
 	for _, mount := range planned.Mounts {
-		if slices.Contains(mount.PossibleHelpers(), have.unit) || paths.Parent(have.path) == emit.CopiesOf(mount).File()+".d" {
+		if slices.Contains(mount.PossibleHelpers(), have.unit) ||
+			paths.Parent(have.path) == emit.CopiesOf(mount).File()+".d" {
 			return mount
 		}
 	}

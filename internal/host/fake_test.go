@@ -85,7 +85,8 @@ func (n *fakeNode) describeFile(verb string, args []string) bool {
 	f := n.files[args[0]]
 	switch verb {
 	case "file":
-		f = fakeFile{FileInfo: FileInfo{Mode: 0o644, Size: int64(len(args) - 1)}, contents: strings.Join(args[1:], "\n") + "\n"}
+		f = fakeFile{FileInfo: FileInfo{Mode: 0o644, Size: int64(len(args) - 1)},
+			contents: strings.Join(args[1:], "\n") + "\n"}
 	case "raw":
 		f = fakeFile{contents: args[1]}
 	case "directory":

@@ -28,7 +28,8 @@ func generatedFiles(generated *ignition.Config) []file {
 	var files []file
 	for _, entry := range generated.Entries {
 		if entry.Contents != nil {
-			files = append(files, file{path: entry.Path, contents: entry.Contents.Data, at: entry.At, item: entry.Source})
+			files = append(files,
+				file{path: entry.Path, contents: entry.Contents.Data, at: entry.At, item: entry.Source})
 		}
 	}
 	for _, unit := range generated.Units {

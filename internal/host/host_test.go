@@ -68,7 +68,8 @@ func decisions(t *testing.T, given string) string {
 	checks, err = Apply(node, wanted, options)
 	after, _ := Verify(node, wanted, OwnSections)
 	isLacking := func(check Check) bool { return check.Status == Differs && !slices.Contains(checks, check) }
-	if isHeld := strings.Contains(strings.Join(node.log, ""), "is left as it is"); isHeld != AnyDiffers(checks, aspectObstacle) {
+	isHeld := strings.Contains(strings.Join(node.log, ""), "is left as it is")
+	if isHeld != AnyDiffers(checks, aspectObstacle) {
 		t.Errorf("the notes %q do not go with the checks %v", node.log, checks)
 	}
 	if err == nil && slices.ContainsFunc(after, isLacking) {
@@ -83,7 +84,8 @@ func decisions(t *testing.T, given string) string {
 func loadText(t *testing.T, text string, scope Scope) *pipeline.Result {
 	t.Helper()
 	source := load.Source{Name: "spec.yaml", Reader: strings.NewReader(text)}
-	result, err := pipeline.Run([]load.Source{source}, pipeline.Options{OnNode: true, SkipBootChecks: scope == WholeConfig})
+	result, err := pipeline.Run([]load.Source{source},
+		pipeline.Options{OnNode: true, SkipBootChecks: scope == WholeConfig})
 	if err != nil || result.Failed {
 		t.Fatalf("%v %v", err, result)
 	}
@@ -99,7 +101,8 @@ func describeChecks(checks []Check, err error) string {
 	files := 0
 	for _, check := range checks {
 		switch {
-		case check.Status == OK && (check.Aspect == aspectInstalled || check.Aspect == aspectEnabled && path.IsAbs(check.Subject)):
+		case check.Status == OK &&
+			(check.Aspect == aspectInstalled || check.Aspect == aspectEnabled && path.IsAbs(check.Subject)):
 			files++
 		case check.Status == OK:
 			fmt.Fprintf(&text, "ok %d: %s: %s: %s\n", check.Line, check.Subject, check.Aspect, check.Found)

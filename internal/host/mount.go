@@ -75,7 +75,8 @@ func (v *verifier) surroundings(mount *plan.Mount, table *mountTable) {
 	if _, link := follow(v.node, mount.Source); link != "" {
 		s.add(Differs, aspectLink, "no link that a user could have placed", link)
 	}
-	for _, place := range slices.Compact([]string{v.absentDisk(mount.Source, table), v.absentDisk(mount.Mountpoint, table)}) {
+	for _, place := range slices.Compact([]string{v.absentDisk(mount.Source, table),
+		v.absentDisk(mount.Mountpoint, table)}) {
 		if place != "" {
 			s.add(Differs, aspectFilesystem, "the config's filesystem on "+place, "not mounted")
 		}
@@ -87,7 +88,9 @@ func (v *verifier) surroundings(mount *plan.Mount, table *mountTable) {
 func (w Wanted) absentDisk(path string, table *mountTable) string {
 	m := w.Plan.Machine
 	for place := range paths.Upward(path) {
-		isPlanned := slices.ContainsFunc(w.Plan.Mounts, func(mount *plan.Mount) bool { return mount.Mountpoint == place })
+		isPlanned := slices.ContainsFunc(w.Plan.Mounts, func(mount *plan.Mount) bool {
+			return mount.Mountpoint == place
+		})
 		if (m.MountAt(place) != nil || m.IgnitionMounts(place)) && place != "/" && !isPlanned && !table.has(place) {
 			return place
 		}

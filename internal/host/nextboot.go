@@ -46,7 +46,8 @@ func (v *verifier) foreignDropins(unit systemd.UnitName) (causes []string) {
 		for _, name := range append([]systemd.UnitName{unit}, unit.Families()...) {
 			for file, text := range v.foreignFiles(directory + "/" + string(name) + ".d") {
 				settings := systemd.Parse(text)
-				if i := slices.IndexFunc(settings, func(s systemd.Setting) bool { return changesUnit(s.Key, name == unit) }); i >= 0 {
+				if i := slices.IndexFunc(settings,
+					func(s systemd.Setting) bool { return changesUnit(s.Key, name == unit) }); i >= 0 {
 					causes = append(causes, "the drop-in "+file+", which sets "+settings[i].Key+"=")
 				}
 			}
@@ -101,7 +102,8 @@ func (v *verifier) foreignNVIDIAOptions() (causes []string) {
 	wanted := emit.NVIDIAOptions(text)
 	for file, text := range v.foreignFiles(paths.Parent(ours)) {
 		for _, name := range []string{"UID", "GID", "Mode"} {
-			if value := emit.NVIDIAOptions(text)[name]; file > ours && value != "" && wanted[name] != "" && value != wanted[name] {
+			if value := emit.NVIDIAOptions(text)[name]; file > ours && value != "" && wanted[name] != "" &&
+				value != wanted[name] {
 				causes = append(causes, file+", which sets NVreg_DeviceFile"+name)
 			}
 		}

@@ -33,7 +33,9 @@ func change(text string, operations ...Operation) action {
 
 func installFile(node Observer, want file) (actions []action) {
 	if have, _ := want.installed(node); have.contents != want.contents {
-		stale := slices.DeleteFunc(have.ownLinks(node), func(link string) bool { return slices.Contains(want.links(), link) })
+		stale := slices.DeleteFunc(have.ownLinks(node), func(link string) bool {
+			return slices.Contains(want.links(), link)
+		})
 		actions = append(actions,
 			change("write "+want.path, append(removals(stale), Write{want.path, want.contents})...))
 	}

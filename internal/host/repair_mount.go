@@ -45,7 +45,8 @@ func (m mountRepair) propagation() []action {
 // onMount runs a command on a mount from its directory. The kernel lets
 // nobody replace the mountpoint itself, but a user may do so with one above.
 func onMount(place string, command ...string) Run {
-	return Run{Command: append(slices.Insert(command, 1, "--no-canonicalize"), "./"+path.Base(place)), In: paths.Parent(place)}
+	return Run{Command: append(slices.Insert(command, 1, "--no-canonicalize"), "./"+path.Base(place)),
+		In: paths.Parent(place)}
 }
 
 func (l liveMount) canLoosen() bool {

@@ -86,11 +86,11 @@ func (s subject) add(status Status, aspect Aspect, expected, found string) {
 }
 
 // holds records a check whose two sides need not, or must not, be shown.
-func (s subject) holds(holds bool, aspect Aspect, expected, otherwise string) bool {
+func (s subject) holds(holds bool, aspect Aspect, expected, otherwise string) {
 	if holds {
 		otherwise = expected
 	}
-	return s.equal(aspect, expected, otherwise)
+	s.equal(aspect, expected, otherwise)
 }
 
 // equal records a check, and reports whether it holds.

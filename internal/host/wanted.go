@@ -31,7 +31,8 @@ func Want(node Observer, planned *plan.Plan, whole *machine.Machine, tag emit.Ta
 		generated, err := emit.Config(guarded, tag)
 		rendered, renderedErr := emit.Config(planned, tag)
 		earlier, earlierErr := emit.Earlier(planned)
-		return Wanted{guarded, whole, tag, generatedFiles(generated), generatedFiles(rendered), generatedFiles(earlier)},
+		return Wanted{guarded, whole, tag, generatedFiles(generated), generatedFiles(rendered),
+				generatedFiles(earlier)},
 			errors.Join(err, renderedErr, earlierErr)
 	}
 	wanted, err := want(tag)
@@ -87,7 +88,9 @@ func (w Wanted) accepted(node Observer) []file {
 }
 
 func filesOf(files []file, item *yamldoc.Node) []file {
-	return slices.DeleteFunc(slices.Clone(files), func(f file) bool { return f.item != item || emit.IsSharedScript(f.path) })
+	return slices.DeleteFunc(slices.Clone(files), func(f file) bool {
+		return f.item != item || emit.IsSharedScript(f.path)
+	})
 }
 
 // withScripts puts those of the shared scripts before the files which one of them runs.

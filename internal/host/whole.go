@@ -45,7 +45,8 @@ func (w Wanted) LeftOut(scope Scope) (parts []string) {
 			}
 		}
 		storage := config.Storage
-		add(countFunc(config.Entries, func(e ignition.Entry) bool { return !e.Generated }), "files, directories and links")
+		add(countFunc(config.Entries, func(e ignition.Entry) bool { return !e.Generated }),
+			"files, directories and links")
 		add(countFunc(config.Units, func(u ignition.Unit) bool { return !u.Generated }), "units")
 		add(countFunc(config.Users, func(u ignition.User) bool { return !u.Generated }), "users")
 		add(countFunc(config.Groups, func(g ignition.Group) bool { return !g.Generated }), "groups")
@@ -80,7 +81,8 @@ func (v *verifier) kernelArguments(config *ignition.Config) {
 				}
 				checked[word] = true
 				s := v.about("kernel argument "+withoutSecret(word), argument.At).
-					excusedIf(v.Whole.RunsOn([]string{"rpm-ostree", "ostree", "grubby"}, "kargs", "--update-kernel=ALL"), byOwnCommand)
+					excusedIf(v.Whole.RunsOn([]string{"rpm-ostree", "ostree", "grubby"}, "kargs",
+						"--update-kernel=ALL"), byOwnCommand)
 				switch {
 				case err != nil:
 					s.failed(aspectArgument, expected, err)

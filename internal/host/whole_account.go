@@ -98,6 +98,7 @@ func (s subject) keys(home string, keys []ignition.Text) {
 		}
 	}
 	missing := missingLines(written.String(), found.String(), false)
-	s.excusedIf(s.Whole.ChangeTo(s.Whole.Resolve(home+"/.ssh/authorized_keys.d/ignition")) == machine.Rewritten, byOwnCommand).
+	s.excusedIf(s.Whole.ChangeTo(s.Whole.Resolve(home+"/.ssh/authorized_keys.d/ignition")) == machine.Rewritten,
+		byOwnCommand).
 		holds(missing == 0, aspectKeys, expected, fmt.Sprintf("%d missing", missing))
 }

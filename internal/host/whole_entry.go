@@ -23,11 +23,13 @@ import (
 // aboutPath returns the subject for a path that Ignition wrote, with the reason why it may be gone or other by now.
 func (v *verifier) aboutPath(name, place string, at *yamldoc.Node) subject {
 	access, holder := v.Whole.System.Access(place), v.Whole.MountHolding(place)
-	isCovered := holder != nil && holder.Source != holder.Where && !v.Whole.IgnitionMounts(v.Whole.Resolve(holder.Where))
+	isCovered := holder != nil && holder.Source != holder.Where &&
+		!v.Whole.IgnitionMounts(v.Whole.Resolve(holder.Where))
 	return v.about(name, at).
 		excusedIf(access == distro.Volatile || access == distro.Kernel, "nothing lasts there").
 		excusedIf(isCovered, "a mount of the config covers it").
-		excusedIf(slices.Contains([]string{distro.ResolvConf, "/etc/machine-id", "/etc/adjtime"}, place), "the system rewrites it").
+		excusedIf(slices.Contains([]string{distro.ResolvConf, "/etc/machine-id", "/etc/adjtime"}, place),
+			"the system rewrites it").
 		excusedIf(v.Whole.ChangeTo(place) == machine.Rewritten, byOwnCommand)
 }
 
@@ -156,7 +158,9 @@ func (s subject) declaredOwnership(entry machine.Entry, info FileInfo) {
 	}
 	user, group = ownerName(entry.User, user), ownerName(entry.Group, group)
 	isStep := func(step plan.Step) bool { return step.Path == entry.Place && !step.Owner.IsZero() }
-	isPlanned := slices.ContainsFunc(s.Plan.Mounts, func(m *plan.Mount) bool { return slices.ContainsFunc(m.Steps, isStep) })
+	isPlanned := slices.ContainsFunc(s.Plan.Mounts, func(m *plan.Mount) bool {
+		return slices.ContainsFunc(m.Steps, isStep)
+	})
 	// The mount's own check has the last word on its source.
 	if !isPlanned && (user != "" || group != "" || mode != nil) {
 		s.excusedIf(s.Whole.ChangeTo(entry.Place) != machine.Kept, "the config or tmpfiles.d may have done that").

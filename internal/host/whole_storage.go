@@ -79,7 +79,8 @@ func (v *verifier) handWrittenMount(mount *machine.Mount, table *mountTable) {
 	where := v.Whole.Resolve(mount.Where)
 	s := v.about("mount "+where, mount.At).
 		excusedIf(v.Whole.Unit(mount.Name.WithType(systemd.Automount)) != nil, "it is mounted on demand").
-		excusedIf(v.Whole.RunsOn([]string{"umount", "mount", "systemctl"}, where, mount.Where, string(mount.Name)), byOwnCommand)
+		excusedIf(v.Whole.RunsOn([]string{"umount", "mount", "systemctl"}, where, mount.Where, string(mount.Name)),
+			byOwnCommand)
 	stack := table.stack(where)
 	if len(stack) == 0 {
 		s.excusedIf(mount.IsOptional(), "it is optional").excusedIf(table.has(where), "another mount covers it").
@@ -100,7 +101,8 @@ func (v *verifier) handWrittenMount(mount *machine.Mount, table *mountTable) {
 		found = cmp.Or(live.bound, found)
 	// btrfs names any one of its devices.
 	case strings.HasPrefix(mount.Source, "/dev/") && found.FSType != "btrfs" && found.Source != "/dev/root":
-		s.holds(cmp.Or(deviceErr, mountedErr) == nil && device == mountedDevice, aspectSource, mount.Source, found.describe())
+		s.holds(cmp.Or(deviceErr, mountedErr) == nil && device == mountedDevice,
+			aspectSource, mount.Source, found.describe())
 	default:
 		// The kernel may add a version to the type, as in nfs4, or call it after FUSE.
 		isSame := mount.Type == "auto" || mount.Type == "none" || strings.HasPrefix(found.FSType, "fuse") ||

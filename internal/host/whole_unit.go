@@ -28,7 +28,8 @@ func (v *verifier) units() {
 
 func (v *verifier) unit(unit *machine.Unit) {
 	s := v.about("unit "+string(unit.Name), unit.At).
-		excusedIf(v.Whole.MayChangeEnabling(unit.Name) || v.Whole.ChangeTo(unit.Name.File()) == machine.Rewritten, byOwnCommand)
+		excusedIf(v.Whole.MayChangeEnabling(unit.Name) || v.Whole.ChangeTo(unit.Name.File()) == machine.Rewritten,
+			byOwnCommand)
 	if unit.Masked {
 		target, _ := v.node.Readlink(unit.Name.File())
 		s.holds(target == masked, aspectEnabled, "masked", "not masked")

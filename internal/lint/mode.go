@@ -55,7 +55,8 @@ func closedDirectories(p *pass) {
 			!entry.Generated {
 			told[entry.Entry] = true
 			p.report(modePos(entry.Entry), "only root can enter %s, which has mode %04o", entry.Path, mode).
-				Hint("use %04o", mode|mode&0o444>>2).AdviceIf(machine.IsRootsOwn(entry.User) || p.mayChangeMode(entry.Place))
+				Hint("use %04o", mode|mode&0o444>>2).
+				AdviceIf(machine.IsRootsOwn(entry.User) || p.mayChangeMode(entry.Place))
 		}
 	}
 	for _, entry := range p.Entries {
@@ -66,7 +67,8 @@ func closedDirectories(p *pass) {
 		for ancestor := range paths.Upward(paths.Parent(entry.Place)) {
 			above := p.EntryAt(ancestor)
 			if above != nil && !told[above] && above.Kind == paths.Directory && modeOf(above)&0o001 == 0 &&
-				machine.IsRootsOwn(above.User) && machine.IsRootsOwn(above.Group) && !looksDecimal(above) && !p.mayChangeMode(ancestor) &&
+				machine.IsRootsOwn(above.User) && machine.IsRootsOwn(above.Group) && !looksDecimal(above) &&
+				!p.mayChangeMode(ancestor) &&
 				!p.mayChangeOwner(ancestor) {
 				told[above] = true
 				p.report(modePos(above), "%s cannot reach %s: only root can enter %s", entry.User.Name, entry.Path,

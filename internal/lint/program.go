@@ -166,7 +166,8 @@ func (p *pass) checkInterpreter(file *ignition.Entry, command machine.Command, r
 		!strings.Contains(program, "bin/"),
 		shell.IsShell(program) && path.IsAbs(program) && !isSystemDirectory(path.Dir(program)):
 		return refuse("there is no "+quoted(program), "write #!/bin/bash").WarningIf(true)
-	case p.lacksProgram(program), throughEnv != "" && p.System.Software.Lacks.Has(name) && isSystemDirectory(path.Dir(program)):
+	case p.lacksProgram(program), throughEnv != "" && p.System.Software.Lacks.Has(name) &&
+		isSystemDirectory(path.Dir(program)):
 		return refuse(p.System.Name+" has no "+name, "run it in a container, or write it for bash").WarningIf(true).
 			AdviceIf(p.MayGainSoftware() || p.mayInstall(name))
 	}
@@ -225,7 +226,8 @@ func (p *pass) checkProgramExists(word string, command machine.Command) {
 		report("%s runs %s, but the config writes %s", fileName(command.Unit), word, elsewhere.Path).
 			Also(pathPos(elsewhere), "it is written here").Hint("use one path in both places").AdviceIf(unsure)
 	case lacks && software.Programs.Has(name):
-		report("%s has no %s", p.System.Name, word).Hint("it has %s elsewhere: give only that name", name).AdviceIf(unsure)
+		report("%s has no %s", p.System.Name, word).Hint("it has %s elsewhere: give only that name", name).
+			AdviceIf(unsure)
 	case lacks:
 		hint := substituteFor(name)
 		if meant, isSlip := suggest.Slip(name, software.Programs.All()); isSlip && !software.Lacks.Has(name) {

@@ -16,7 +16,8 @@ import (
 // texts include those that JSON and URLs have to escape, and those that Butane warns about or refuses in a unit.
 var texts = []string{
 	"[Install]\nWantedBy=multi-user.target\n[Service]\nExecStart=/bin/true\n", "[Unit]\nDescription=<&> é \b\f\u2028\n",
-	"[Install]\nWantedBy=fcos-prep-blank-0.target\n" + strings.Repeat("#", 64), "[Unit", "", " ", "1", "null", "a b c d e f g h", "[Service]\nA=\\\n",
+	"[Install]\nWantedBy=fcos-prep-blank-0.target\n" + strings.Repeat("#", 64), "[Unit", "", " ", "1", "null",
+	"a b c d e f g h", "[Service]\nA=\\\n",
 }
 
 // A cache has to change nothing: no byte and no finding.

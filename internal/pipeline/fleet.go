@@ -63,6 +63,7 @@ func (r *run) load(sources []load.Source) {
 func (r *run) refuses(findings []diag.Finding) bool {
 	return slices.ContainsFunc(findings, func(found diag.Finding) bool {
 		isButanes := found.Code == finding.Butane.Name
-		return found.Severity == diag.Error || found.Severity == diag.Warning && (r.Strict || r.StrictButane && isButanes)
+		return found.Severity == diag.Error ||
+			found.Severity == diag.Warning && (r.Strict || r.StrictButane && isButanes)
 	})
 }

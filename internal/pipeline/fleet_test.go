@@ -17,7 +17,8 @@ func TestAStoredInventoryOpensWhole(t *testing.T) {
 	}
 	alone := mustRun(t, Options{}, load.Source{Name: "../../testdata/released/node.yaml"})
 	for _, node := range fleet.Nodes {
-		if result := mustRun(t, Options{Node: node}); len(result.Findings) > 0 || !bytes.Equal(result.Output, alone.Output) {
+		if result := mustRun(t, Options{Node: node}); len(result.Findings) > 0 ||
+			!bytes.Equal(result.Output, alone.Output) {
 			t.Errorf("%s gets %v\n%s", node.Name, result.Findings, result.Output)
 		}
 	}

@@ -96,7 +96,8 @@ func (r *run) setTarget(target distro.Target) bool {
 	case known && recorded.Name != target.Name:
 		r.findings.Add(finding.SnapshotInvalid, r.snapshot.at, "the snapshot %s is of %s, but the config is for %s",
 			r.snapshot.file, recorded.System().Name, target.System().Name).
-			Also(r.result.VariantAt, "the variant is here").Hint("take a snapshot of the system that the node will boot")
+			Also(r.result.VariantAt, "the variant is here").
+			Hint("take a snapshot of the system that the node will boot")
 	default:
 		system := r.Cache.completed(r.snapshot.System, target.System())
 		r.result.Target.System = func() *distro.System { return system }

@@ -60,7 +60,8 @@ func FuzzNoSnapshotBreaksARun(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Add(small)
-	f.Add([]byte(`{"format":1,"accounts":{"users":{"lines":["a:x:1:1::/:"]}},"units":{"a.mount":null},"tmpfiles":["- /"]}`))
+	f.Add([]byte(`{"format":1,"accounts":{"users":{"lines":["a:x:1:1::/:"]}},` +
+		`"units":{"a.mount":null},"tmpfiles":["- /"]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if _, err := distro.Parse(data); err != nil {
 			return

@@ -79,22 +79,27 @@ func (c *Change) edit() string {
 	edit := []string{c.Item}
 	for i, line := range c.Removed {
 		was, is := wordsOf(line), wordsOf(c.Added[i])
-		keep := func(word string) {
-			if strings.ContainsFunc(word, unicode.IsDigit) {
-				word = varying
-			}
-			edit = append(edit, word)
+		start, end, shorter := 0, 0, min(len(was), len(is))
+		for start < shorter && was[start] == is[start] {
+			start++
 		}
-		for ; len(was) > 0 && len(is) > 0 && was[0] == is[0]; was, is = was[1:], is[1:] {
-			keep(was[0])
+		for start+end < shorter && was[len(was)-1-end] == is[len(is)-1-end] {
+			end++
 		}
-		edit = append(edit, "\n")
-		for ; len(was) > 0 && len(is) > 0 && was[len(was)-1] == is[len(is)-1]; was, is = was[:len(was)-1], is[:len(is)-1] {
-			keep(was[len(was)-1])
-		}
-		edit = append(edit, "\n", strings.Join(was, ""), strings.Join(is, ""))
+		edit = append(edit, withoutDigits(was[:start]), strings.Join(was[start:len(was)-end], ""),
+			strings.Join(is[start:len(is)-end], ""), withoutDigits(was[len(was)-end:]))
 	}
 	return fmt.Sprintf("%q", edit)
+}
+
+func withoutDigits(words []string) (text string) {
+	for _, word := range words {
+		if strings.ContainsFunc(word, unicode.IsDigit) {
+			word = varying
+		}
+		text += word
+	}
+	return text
 }
 
 // joinByEdit takes the same edit of lines that differ between nodes for one change.

@@ -53,7 +53,8 @@ func Folders(older, newer string, options pipeline.Options) (*Fleet, []diag.Find
 		return nil, nil, err
 	}
 	if len(before)+len(after) == 0 {
-		return nil, nil, fmt.Errorf("neither %s nor %s holds a .ign file: compare folders that build wrote", older, newer)
+		return nil, nil, fmt.Errorf("neither %s nor %s holds a .ign file: compare folders that build wrote", older,
+			newer)
 	}
 	c := comparison{hidden: secrets{}, options: options, byText: map[string]*Change{}, fleet: &Fleet{
 		Added: []string{}, Removed: []string{}, Changed: []string{}, Reencoded: []string{}, Unchanged: []string{},
@@ -66,7 +67,8 @@ func Folders(older, newer string, options pipeline.Options) (*Fleet, []diag.Find
 		case !isThere:
 			c.fleet.Removed = append(c.fleet.Removed, node)
 		default:
-			if err := c.node(node, filepath.Join(older, node+build.Suffix), filepath.Join(newer, node+build.Suffix)); err != nil {
+			if err := c.node(node, filepath.Join(older, node+build.Suffix),
+				filepath.Join(newer, node+build.Suffix)); err != nil {
 				return nil, nil, err
 			}
 		}
@@ -106,7 +108,8 @@ func (c *comparison) node(name string, files ...string) error {
 	var sides [2]*pipeline.Result
 	for i, file := range files {
 		var err error
-		if sides[i], err = pipeline.Run([]load.Source{{Name: file, Reader: bytes.NewReader(texts[i])}}, c.options); err != nil {
+		if sides[i], err = pipeline.Run([]load.Source{{Name: file, Reader: bytes.NewReader(texts[i])}},
+			c.options); err != nil {
 			return err
 		} else if sides[i].Failed {
 			c.findings = append(c.findings, sides[i].Findings...)

@@ -142,7 +142,9 @@ func readQuery(input io.Reader) (*query, error) {
 			return nil, fmt.Errorf("the query has an unknown key %q: %s", key, suggest.OneOf(key, QueryKeys()))
 		}
 	}
-	given := slices.DeleteFunc([]string{"content", "path", "inventory"}, func(key string) bool { return values[key] == "" })
+	given := slices.DeleteFunc([]string{"content", "path", "inventory"}, func(key string) bool {
+		return values[key] == ""
+	})
 	if len(given) != 1 {
 		return nil, errors.New("the query needs exactly one of content and path, or else inventory")
 	}
@@ -218,7 +220,8 @@ func readAllow(q *query, value string) error {
 }
 
 func readStrict(q *query, value string) error {
-	if q.options.StrictButane = value == "butane"; !q.options.StrictButane && readBool(value, &q.options.Strict) != nil {
+	if q.options.StrictButane = value == "butane"; !q.options.StrictButane &&
+		readBool(value, &q.options.Strict) != nil {
 		return fmt.Errorf("%q is neither true nor false, nor butane", value)
 	}
 	return nil

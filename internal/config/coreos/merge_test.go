@@ -38,7 +38,8 @@ func (s snippets) some(parts ...string) string {
 func (s snippets) rarely(part string) string { return s.one(part+",", "", "", "") }
 
 func (s snippets) resource() string {
-	headers := "http_headers: [" + s.some("{name: a, value: "+s.one("x", "y")+"}", s.one("{name: b}", "{name: b, value: z}")) + "]"
+	headers := "http_headers: [" +
+		s.some("{name: a, value: "+s.one("x", "y")+"}", s.one("{name: b}", "{name: b, value: z}")) + "]"
 	return "{" + s.one("inline: one", "inline: two", "local: tree/a", "source: 'data:,three'",
 		"source: 'https://example.com/a', "+s.some(headers, "compression: gzip")) + "}"
 }
@@ -46,27 +47,35 @@ func (s snippets) resource() string {
 func (s snippets) storage() string {
 	lists := map[string][]string{}
 	for _, name := range []string{"/etc/a", "/etc/b", "/etc/c"} {
-		owner := s.some("user: {"+s.one("name: core", "name: root", "name: root", "id: 7")+"}", "group: {id: "+s.one("1", "2")+"}")
+		owner := s.some("user: {"+s.one("name: core", "name: root", "name: root", "id: 7")+"}",
+			"group: {id: "+s.one("1", "2")+"}")
 		switch mode := "mode: " + s.one("0600", "0755"); s.IntN(6) {
 		case 0, 1, 2:
 			lists["files"] = append(lists["files"], "{path: "+name+", "+
-				s.some(mode, "contents: "+s.resource(), "append: ["+s.some("{inline: x}", "{inline: y}")+"]", "overwrite: false")+"}")
+				s.some(mode, "contents: "+s.resource(), "append: ["+s.some("{inline: x}", "{inline: y}")+"]",
+					"overwrite: false")+"}")
 		case 3:
 			lists["links"] = append(lists["links"], "{path: "+name+", target: "+s.one("/x", "/y")+", "+owner+"}")
 		case 4:
 			lists["directories"] = append(lists["directories"], "{path: "+name+", "+owner+"}")
 		}
 	}
-	filesystem := "{device: /dev/" + s.one("a", "a", "mapper/v") + ", format: xfs, path: " + s.one("/var/a", "/var/b") + ", " +
-		s.some("with_mount_unit: true", "mount_options: ["+s.one("ro", "noexec")+"]", "label: "+s.one("a", "b"), "options: [-f]") + "}"
-	partitions := s.some("{number: 1, "+s.some("size_mib: "+s.one("1", "2"), "label: one")+"}", "{label: data, size_mib: "+s.one("3", "4")+"}")
-	luks := "{name: v, device: /dev/" + s.one("c", "d") + ", " + s.some("options: [-a]", "open_options: ["+s.one("-b", "-c")+"]",
-		"key_file: "+s.resource(), "clevis: {tang: [{url: 'https://example.com/"+s.one("a", "b")+"', thumbprint: "+s.one("x", "y")+"}]}") + "}"
+	filesystem := "{device: /dev/" + s.one("a", "a", "mapper/v") + ", format: xfs, path: " + s.one("/var/a", "/var/b") +
+		", " +
+		s.some("with_mount_unit: true", "mount_options: ["+s.one("ro", "noexec")+"]", "label: "+s.one("a", "b"),
+			"options: [-f]") + "}"
+	partitions := s.some("{number: 1, "+s.some("size_mib: "+s.one("1", "2"), "label: one")+"}",
+		"{label: data, size_mib: "+s.one("3", "4")+"}")
+	luks := "{name: v, device: /dev/" + s.one("c", "d") + ", " +
+		s.some("options: [-a]", "open_options: ["+s.one("-b", "-c")+"]",
+			"key_file: "+s.resource(), "clevis: {tang: [{url: 'https://example.com/"+s.one("a",
+				"b")+"', thumbprint: "+s.one("x", "y")+"}]}") + "}"
 	return fmt.Sprintf("storage: {%s%s%s%s%s files: [%s], links: [%s], directories: [%s]}\n",
 		s.rarely("trees: [{local: tree, path: /etc}]"), s.one("filesystems: ["+filesystem+"],", ""),
 		s.rarely("disks: [{device: /dev/e, partitions: ["+partitions+"]}]"), s.rarely("luks: ["+luks+"]"),
 		s.rarely("raid: [{name: r, level: raid"+s.one("0", "1")+", devices: [/dev/f, /dev/"+s.one("g", "h")+"]}]"),
-		strings.Join(lists["files"], ", "), strings.Join(lists["links"], ", "), strings.Join(lists["directories"], ", "))
+		strings.Join(lists["files"], ", "), strings.Join(lists["links"], ", "),
+		strings.Join(lists["directories"], ", "))
 }
 
 func (s snippets) config() string {
@@ -74,25 +83,32 @@ func (s snippets) config() string {
 		return s.one(`contents: "[Unit]\nAfter=a.target"`, `contents: "[Unit]"`, "contents_local: unit")
 	}
 	unit := func(name string) string {
-		return "{name: " + name + ", " + s.some("enabled: "+s.one("true", "false"), "mask: "+s.one("true", "false"), text(),
-			"dropins: ["+s.some("{name: a.conf, "+text()+"}", "{name: b.conf}")+"]") + "}"
+		return "{name: " + name + ", " +
+			s.some("enabled: "+s.one("true", "false"), "mask: "+s.one("true", "false"), text(),
+				"dropins: ["+s.some("{name: a.conf, "+text()+"}", "{name: b.conf}")+"]") + "}"
 	}
-	user := "{name: " + s.one("core", "core", "app") + ", " + s.some("uid: "+s.one("1000", "1001"), "groups: ["+s.some("a", "b")+"]",
-		"ssh_authorized_keys: ["+s.some("k1", "k2")+"]", "should_exist: "+s.one("true", "false")) + "}"
-	child := "{source: 'https://example.com/" + s.one("a", "b") + "', " + s.some("http_headers: [{name: a, value: "+s.one("x", "y")+"}]") + "}"
-	return s.one("variant: fcos\nversion: 1.5.0\n", "variant: fcos\nversion: 1.5.0\n", "variant: flatcar\nversion: 1.1.0\n") + s.storage() +
+	user := "{name: " + s.one("core", "core", "app") + ", " +
+		s.some("uid: "+s.one("1000", "1001"), "groups: ["+s.some("a", "b")+"]",
+			"ssh_authorized_keys: ["+s.some("k1", "k2")+"]", "should_exist: "+s.one("true", "false")) + "}"
+	child := "{source: 'https://example.com/" + s.one("a", "b") + "', " +
+		s.some("http_headers: [{name: a, value: "+s.one("x", "y")+"}]") + "}"
+	return s.one("variant: fcos\nversion: 1.5.0\n", "variant: fcos\nversion: 1.5.0\n",
+		"variant: flatcar\nversion: 1.1.0\n") + s.storage() +
 		"systemd: {units: [" + s.some(unit("a.service"), unit("var-a.mount")) + "]}\n" +
 		"passwd: {users: [" + s.some(user) + "], groups: [" + s.some("{name: a, gid: "+s.one("5", "6")+"}") + "]}\n" +
-		"kernel_arguments: {" + s.one("should_exist: [a, b]", "should_not_exist: [a]", "should_exist: [c], should_not_exist: [b]", "") + "}\n" +
-		"ignition: {" + s.rarely("config: {merge: ["+child+"]}") + s.rarely("timeouts: {http_total: "+s.one("1", "2")+"}") + "}\n" +
-		s.one("", "", "", "", "", "boot_device: {luks: {tpm2: true}}\n", "grub: {users: [{name: "+s.one("a", "b")+", password_hash: x}]}\n")
+		"kernel_arguments: {" + s.one("should_exist: [a, b]", "should_not_exist: [a]",
+		"should_exist: [c], should_not_exist: [b]", "") + "}\n" +
+		"ignition: {" + s.rarely("config: {merge: ["+child+"]}") +
+		s.rarely("timeouts: {http_total: "+s.one("1", "2")+"}") + "}\n" +
+		s.one("", "", "", "", "", "boot_device: {luks: {tpm2: true}}\n",
+			"grub: {users: [{name: "+s.one("a", "b")+", password_hash: x}]}\n")
 }
 
 // meaning writes a config without what Ignition makes nothing of: encoding, empty values, and the order of named items.
-func meaning(t *testing.T, key string, node *yamldoc.Node) string {
+func meaning(key string, node *yamldoc.Node) string {
 	var parts []string
 	for _, item := range node.Items {
-		parts = append(parts, meaning(t, key, item))
+		parts = append(parts, meaning(key, item))
 	}
 	for _, pair := range node.Pairs {
 		value := pair.Value
@@ -100,11 +116,12 @@ func meaning(t *testing.T, key string, node *yamldoc.Node) string {
 			data, _ := coreos.DecodeDataURL(source, "", 1<<20)
 			value = &yamldoc.Node{Kind: yamldoc.Scalar, Value: string(data)}
 		}
-		if text := meaning(t, pair.Key.Value, value); text != "" && pair.Key.Value != "version" {
+		if text := meaning(pair.Key.Value, value); text != "" && pair.Key.Value != "version" {
 			parts = append(parts, pair.Key.Value+": "+text)
 		}
 	}
-	if node.Kind == yamldoc.Map || slices.Contains([]string{"files", "links", "directories", "units", "filesystems", "disks", "luks"}, key) {
+	if node.Kind == yamldoc.Map ||
+		slices.Contains([]string{"files", "links", "directories", "units", "filesystems", "disks", "luks"}, key) {
 		slices.Sort(parts)
 	}
 	if len(parts) == 0 {
@@ -117,7 +134,8 @@ func meaning(t *testing.T, key string, node *yamldoc.Node) string {
 func merged(configs []string, filesDir string) (whole types.Config, accepted bool) {
 	for i, text := range configs {
 		options := common.TranslateOptions{FilesDir: filesDir, NoResourceAutoCompression: true}
-		output, problems, err := butane.TranslateBytes([]byte(text), common.TranslateBytesOptions{TranslateOptions: options})
+		output, problems, err := butane.TranslateBytes([]byte(text),
+			common.TranslateBytesOptions{TranslateOptions: options})
 		if err != nil || strings.Contains(strings.ToLower(problems.String()), "unused key") {
 			return whole, false
 		}
@@ -134,7 +152,8 @@ func merged(configs []string, filesDir string) (whole types.Config, accepted boo
 }
 
 func mountsAnothersVolume(config string) bool {
-	return strings.Contains(config, "mapper/v") && strings.Contains(config, "with_mount_unit") && !strings.Contains(config, "tang:")
+	return strings.Contains(config, "mapper/v") && strings.Contains(config, "with_mount_unit") &&
+		!strings.Contains(config, "tang:")
 }
 
 // TestOverrideIsIgnitionsMerge takes FCOS_PREP_ROUNDS for a longer run.
@@ -162,7 +181,8 @@ func TestOverrideIsIgnitionsMerge(t *testing.T) {
 		_, _, invalid := ignition.Parse(text)
 		result := override(t, configs, filesDir, seed%2 == 0)
 		// Flatcar has no Clevis, which only its own variant of Butane knows.
-		lacksClevis := strings.Contains(configs[0]+configs[len(configs)-1], "flatcar") && strings.Contains(fmt.Sprint(result.Findings), "clevis")
+		lacksClevis := strings.Contains(configs[0]+configs[len(configs)-1], "flatcar") &&
+			strings.Contains(fmt.Sprint(result.Findings), "clevis")
 		// The validator does not look inside contents that have inherited a compression.
 		cannotDecode := regexp.MustCompile(`"compression":"gzip"[^{}]*"source":"data:`).Match(text)
 		switch {
@@ -171,10 +191,12 @@ func TestOverrideIsIgnitionsMerge(t *testing.T) {
 		case slices.ContainsFunc(configs, mountsAnothersVolume):
 			// Butane has a mount wait for Tang only if it sees both in one config, as it does with us.
 		case result.Failed || invalid != nil:
-			t.Fatalf("seed %d: Ignition says %v, and we %v:\n%s", seed, invalid, result.Findings, strings.Join(configs, "---\n"))
+			t.Fatalf("seed %d: Ignition says %v, and we %v:\n%s", seed, invalid, result.Findings,
+				strings.Join(configs, "---\n"))
 		default:
 			compared++
-			if diff := cmp.Diff(meaning(t, "", yamldoc.ParseJSON(text)), meaning(t, "", yamldoc.ParseJSON(result.Ignition))); diff != "" {
+			if diff := cmp.Diff(meaning("", yamldoc.ParseJSON(text)),
+				meaning("", yamldoc.ParseJSON(result.Ignition))); diff != "" {
 				t.Fatalf("seed %d (-Ignition +ours)\n%s\n%s", seed, diff, strings.Join(configs, "---\n"))
 			}
 		}

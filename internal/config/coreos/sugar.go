@@ -47,12 +47,14 @@ func SugarOf(file *yamldoc.Node, head []yamldoc.Pair, options Options) *Sugar {
 		list := file.Get("storage", "filesystems")
 		// The unit of a volume that Tang unlocks waits for the network.
 		storage := put(file.Get("storage"), nil, "trees").Replacing("filesystems", list.WithItems(mounted))
-		units := plainItems(put(&yamldoc.Node{Kind: yamldoc.Map}, storage.With("files", nil), "storage"), head, options).
+		units := plainItems(put(&yamldoc.Node{Kind: yamldoc.Map}, storage.With("files", nil), "storage"), head,
+			options).
 			Get("systemd", "units")
 		if units == nil {
 			return nil
 		}
-		items, rest = put(items, units, "systemd", "units"), put(rest, list.WithItems(filesystems), "storage", "filesystems")
+		items, rest = put(items, units, "systemd", "units"),
+			put(rest, list.WithItems(filesystems), "storage", "filesystems")
 	}
 	if len(items.Pairs) == 0 {
 		return nil

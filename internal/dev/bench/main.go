@@ -104,13 +104,15 @@ func writeInventory(file string, count int) error {
 storage: {files: [{path: /etc/hostname, contents: {inline: "${node}"}}]}
 systemd: {units: [{name: docker.service, dropins: [{name: rack.conf, contents: "[Service]\nEnvironment=RACK=${rack}"}]}]}
 `
-	return errors.Join(os.WriteFile(file, []byte(inventory.String()), 0o644), os.WriteFile("own.yaml", []byte(own), 0o644))
+	return errors.Join(os.WriteFile(file, []byte(inventory.String()), 0o644),
+		os.WriteFile("own.yaml", []byte(own), 0o644))
 }
 
 // butaneOnEach renders the previews that match, into a new directory.
 func butaneOnEach(pattern string) []string {
 	return []string{
-		"sh", "-c", fmt.Sprintf(`ls %s | xargs -P %d -I{} ./butane -o "$(mktemp -d -p .)/{}.ign" {}`, pattern, runtime.NumCPU()),
+		"sh", "-c", fmt.Sprintf(`ls %s | xargs -P %d -I{} ./butane -o "$(mktemp -d -p .)/{}.ign" {}`, pattern,
+			runtime.NumCPU()),
 	}
 }
 
@@ -136,7 +138,8 @@ func fleet() error {
 	}
 	ratio := theirs.ratioTo(ours)
 	return verdict(ratio >= 6 && large.peakMiB < 512,
-		"an inventory of %d: %v against %v for Butane under xargs: %.1f times faster (at least 6); %d take %v, in %d MiB (under 512)",
+		"an inventory of %d: %v against %v for Butane under xargs: %.1f times faster (at least 6); %d take %v, in %d "+
+			"MiB (under 512)",
 		nodes, ours, theirs, ratio, 10*nodes, large, large.peakMiB)
 }
 

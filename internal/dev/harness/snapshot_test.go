@@ -71,7 +71,8 @@ func TestAChangedImageChangesTheFindings(t *testing.T) {
 				fmt.Sprintf(unit, `[Unit]\nRequires=zabbix.service`, "zabbix"),
 			[]string{"error account-unknown", "warning program-missing", "warning unit-missing"}, nil,
 		},
-		{"a missing program", "rm usr/bin/sleep", fmt.Sprintf(unit, "", "sleep 1"), nil, []string{"warning program-missing"}},
+		{"a missing program", "rm usr/bin/sleep", fmt.Sprintf(unit, "", "sleep 1"), nil,
+			[]string{"warning program-missing"}},
 		{
 			"an older mount", "cp --remove-destination " + classic + " " + library,
 			`systemd: {units: [{name: var-b.mount, enabled: true, contents:
@@ -111,7 +112,8 @@ func TestFactsAreThoseOfTheStandIns(t *testing.T) {
 		if err != nil || !known {
 			t.Fatal(err, recorded.Release)
 		}
-		ours, theirs := reliedOn(variant.System(), variant.System()), reliedOn(recorded.CompletedBy(variant.System()), variant.System())
+		ours, theirs := reliedOn(variant.System(), variant.System()),
+			reliedOn(recorded.CompletedBy(variant.System()), variant.System())
 		fmt.Fprintf(&text, "-- %s --\n", image.Name)
 		for _, fact := range slices.Sorted(maps.Keys(ours)) {
 			if answer, asked := theirs[fact]; asked && answer != ours[fact] {
@@ -143,7 +145,8 @@ func reliedOn(system, builtIn *distro.System) map[string]string {
 			if slices.Contains(table.Unpinned, name) {
 				line = fmt.Sprint(line != "")
 			}
-			note(database.Noun()+" "+name, line, " in /etc: ", slices.Contains(m.Accounts(database).Vendor().InEtc, name))
+			note(database.Noun()+" "+name, line, " in /etc: ",
+				slices.Contains(m.Accounts(database).Vendor().InEtc, name))
 		}
 	}
 	for _, place := range slices.Concat(slices.Collect(maps.Keys(builtIn.Links)), builtIn.Directories) {
@@ -164,7 +167,8 @@ func reliedOn(system, builtIn *distro.System) map[string]string {
 		}
 		for _, target := range []systemd.UnitName{systemd.LocalFS, systemd.Sysinit, systemd.Basic} {
 			if stockBoot.IsStarted(name) && boot.IsStarted(name) {
-				note(fmt.Sprint(name, " is before, after ", target), boot.IsAfter(target, name), boot.IsAfter(name, target))
+				note(fmt.Sprint(name, " is before, after ", target), boot.IsAfter(target, name),
+					boot.IsAfter(name, target))
 			}
 		}
 	}

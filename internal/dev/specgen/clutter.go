@@ -43,7 +43,8 @@ func (g *generator) clutterAccounts() {
 	for _, u := range g.Accounts.Users {
 		switch {
 		case g.oneIn(4):
-			g.assert("useradd", "--badname", "--create-home", "--shell=/bin/bash", pick(g, "--system", "--comment=Someone"), u.Name)
+			g.assert("useradd", "--badname", "--create-home", "--shell=/bin/bash",
+				pick(g, "--system", "--comment=Someone"), u.Name)
 		case u.UID != 0 && g.oneIn(4):
 			g.assert("useradd", fmt.Sprint("--uid=", u.UID), fmt.Sprint("taker", u.UID))
 		case u.Home != "" && g.oneIn(2):

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/fcos-prep/fcos-prep/internal/cli"
 	"github.com/fcos-prep/fcos-prep/internal/emit"

@@ -57,8 +57,8 @@ func TestTerraformFleet(t *testing.T) {
 	module := terraformExample(t)
 	run(t, module, "tofu", "apply", "-auto-approve")
 	var nodes map[string]string
-	if err := json.Unmarshal([]byte(run(t, module, "tofu", "output", "-json", "fleet_user_data")), &nodes); err != nil ||
-		len(nodes) != 4 {
+	output := run(t, module, "tofu", "output", "-json", "fleet_user_data")
+	if err := json.Unmarshal([]byte(output), &nodes); err != nil || len(nodes) != 4 {
 		t.Fatalf("got %d nodes: %v", len(nodes), err)
 	}
 	for name, got := range nodes {

@@ -98,14 +98,16 @@ func TestProgramsGetTheirInputTheLockAndAFixedEnvironment(t *testing.T) {
 func TestAProgramRunsInItsDirectoryUnlessALinkLeadsThere(t *testing.T) {
 	n := new(node)
 	directory, _ := n.RealPath(t.TempDir())
-	if err := errors.Join(os.MkdirAll(directory+"/real/below", 0o755), os.Symlink("real", directory+"/link")); err != nil {
+	if err := errors.Join(os.MkdirAll(directory+"/real/below", 0o755),
+		os.Symlink("real", directory+"/link")); err != nil {
 		t.Fatal(err)
 	}
 	touch := func(in, name string) error {
 		return n.Do(host.Run{Command: emit.Command{"touch", name}, In: directory + in})
 	}
 	straight, through := touch("/real/below", "straight"), touch("/link/below", "through")
-	if got := n.List(directory + "/real/below"); straight != nil || through == nil || !slices.Equal(got, []string{"straight"}) {
+	if got := n.List(directory + "/real/below"); straight != nil || through == nil ||
+		!slices.Equal(got, []string{"straight"}) {
 		t.Errorf("the directory holds %q after %v and %v", got, straight, through)
 	}
 }

@@ -26,7 +26,8 @@ func (t *tree) paths() distro.Paths {
 	for _, place := range slices.Sorted(slices.Values(places)) {
 		switch _, isLink := t.readlink(place); {
 		// A config can write to such a root, and nothing tells its items from the image's.
-		case isWritable && paths.Parent(place) == "/" && !paths.Within(t.resolve(place), "/usr") && (!isLink || t.isBooted()):
+		case isWritable && paths.Parent(place) == "/" && !paths.Within(t.resolve(place), "/usr") &&
+			(!isLink || t.isBooted()):
 		case isLink && distro.IsPlace(t.resolve(place)):
 			found.Links[place] = t.resolve(place)
 		// An unpacked image may lack the mountpoints, and a disk has its lost+found.

@@ -69,7 +69,8 @@ func TestAnImageGivesItsFactsAndNoSecret(t *testing.T) {
 
 func TestANodeAndAContainerGiveWhatTheirImageDoes(t *testing.T) {
 	container, node := image(t), image(t)
-	for _, name := range []string{".dockerenv", "etc/hostname", "etc/resolv.conf", "etc/.pwd.lock", "etc/passwd-", "proc/1", "run/.containerenv"} {
+	for _, name := range []string{".dockerenv", "etc/hostname", "etc/resolv.conf", "etc/.pwd.lock", "etc/passwd-",
+		"proc/1", "run/.containerenv"} {
 		container[name] = text("SECRET")
 	}
 	for name, file := range image(t) {
@@ -77,7 +78,8 @@ func TestANodeAndAContainerGiveWhatTheirImageDoes(t *testing.T) {
 			node["usr/"+name] = file
 		}
 	}
-	for _, name := range []string{"etc/passwd", "etc/mine.conf", "etc/systemd/system/mine.service", "run/systemd/system", "var/usrlocal/bin/mine", "lost+found/a"} {
+	for _, name := range []string{"etc/passwd", "etc/mine.conf", "etc/systemd/system/mine.service",
+		"run/systemd/system", "var/usrlocal/bin/mine", "lost+found/a"} {
 		node[name] = text("mine:x:1000:1000::/:/bin/sh")
 	}
 	for name, tree := range map[string]fs.FS{"container": container, "node": node} {
@@ -100,13 +102,15 @@ func TestNoLinkLeadsOutOfATree(t *testing.T) {
 		t.Fatal(err)
 	}
 	tree := image(t)
-	tree["usr/lib/passwd"], tree["usr/lib/group"] = link(outside+"/passwd"), link("../../../../../../.."+outside+"/passwd")
+	tree["usr/lib/passwd"], tree["usr/lib/group"] = link(outside+"/passwd"),
+		link("../../../../../../.."+outside+"/passwd")
 	tree["usr/lib/sysusers.d/loop.conf"], tree["etc/outside"] = link("loop.conf"), link(outside)
 	if err := os.CopyFS(directory, tree); err != nil {
 		t.Skipf("this system makes no symlinks: %v", err)
 	}
 	// Unlike the command's os.Root, DirFS would follow them.
-	if got := record(t, os.DirFS(directory)); strings.Contains(got, "outsider") || strings.Contains(got, "outside/passwd") {
+	if got := record(t, os.DirFS(directory)); strings.Contains(got, "outsider") ||
+		strings.Contains(got, "outside/passwd") {
 		t.Errorf("the snapshot shows what is outside:\n%s", got)
 	}
 }
@@ -133,7 +137,8 @@ func (c closed) ReadDir(name string) ([]fs.DirEntry, error) {
 }
 
 func TestWhatTakesRootIsLeftToTheBuiltInFacts(t *testing.T) {
-	taken, err := Take(closed{image(t), []string{"etc/shadow", "etc/sudoers.d", "etc/ssh/sshd_config.d/40-a.conf"}, fs.ErrPermission})
+	taken, err := Take(closed{image(t), []string{"etc/shadow", "etc/sudoers.d", "etc/ssh/sshd_config.d/40-a.conf"},
+		fs.ErrPermission})
 	if err != nil {
 		t.Fatal(err)
 	}

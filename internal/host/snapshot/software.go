@@ -79,7 +79,8 @@ func (t *tree) features() (features distro.Features) {
 			}
 		}
 		// These are among the features that mount --version prints, from the library's own list.
-		if library := t.read(directory + "/libmount.so.1"); library != "" && !features.NewMount && !features.ClassicMount {
+		if library := t.read(directory + "/libmount.so.1"); library != "" && !features.NewMount &&
+			!features.ClassicMount {
 			features.NewMount = strings.Contains(library, "fd-based-mount\x00") && !t.forcesClassicMount()
 			features.ClassicMount = !features.NewMount
 			features.IDMapsMounts = features.NewMount && strings.Contains(library, "idmapping\x00")
@@ -93,7 +94,8 @@ func (t *tree) forcesClassicMount() bool {
 	files := append(t.settingFiles(".conf", vendorAndLocal("systemd/system.conf.d")...), "/etc/systemd/system.conf")
 	return slices.ContainsFunc(files, func(file string) bool {
 		return slices.ContainsFunc(systemd.Parse(t.read(file)), func(setting systemd.Setting) bool {
-			return setting.Key == "DefaultEnvironment" && strings.Contains(setting.Value, "LIBMOUNT_FORCE_MOUNT2=always")
+			return setting.Key == "DefaultEnvironment" &&
+				strings.Contains(setting.Value, "LIBMOUNT_FORCE_MOUNT2=always")
 		})
 	})
 }

@@ -50,7 +50,8 @@ func (t *tree) name(place string) string {
 // isState reports whether a resolved path belongs to a running node, and not to its image.
 func isState(place string) bool {
 	return paths.WithinAny(paths.Parent(place),
-		"/boot", "/dev", "/home", "/media", "/mnt", "/oem", "/proc", "/root", "/run", "/srv", "/sys", "/sysroot", "/tmp", "/var")
+		"/boot", "/dev", "/home", "/media", "/mnt", "/oem", "/proc", "/root", "/run", "/srv", "/sys", "/sysroot",
+		"/tmp", "/var")
 }
 
 func (t *tree) isBooted() bool {

@@ -88,7 +88,8 @@ func (t *tree) presets() func(systemd.UnitName) bool {
 	var rules [][]string
 	for _, file := range t.settingFiles(".preset", vendorAndLocal("systemd/system-preset")...) {
 		for line := range strings.Lines(t.read(file)) {
-			if words := strings.Fields(line); len(words) > 1 && slices.Contains([]string{"enable", "disable", "ignore"}, words[0]) {
+			if words := strings.Fields(line); len(words) > 1 &&
+				slices.Contains([]string{"enable", "disable", "ignore"}, words[0]) {
 				rules = append(rules, words)
 			}
 		}

@@ -107,7 +107,8 @@ func (e *Expander) items(node *yamldoc.Node, at place) *yamldoc.Node {
 func (e *Expander) scalar(node *yamldoc.Node, at place) *yamldoc.Node {
 	expansion, lines := new(yamldoc.Expansion), 0
 	text, ok := e.Vars.Substitute(node, e.Findings, func(reference spec.Reference, value string) {
-		isSecret := at.secret || strings.Contains(value, "PRIVATE KEY") || at.key == "source" && strings.Contains(node.Value+value, "@")
+		isSecret := at.secret || strings.Contains(value, "PRIVATE KEY") ||
+			at.key == "source" && strings.Contains(node.Value+value, "@")
 		e.Uses = append(e.Uses, Use{node.LinePos(reference.Line), reference.Name, value, isSecret})
 		if added := strings.Count(value, "\n"); added > 0 {
 			for ; lines < reference.Line; lines++ {
@@ -171,13 +172,15 @@ func (e *Expander) checkDirectives(node *yamldoc.Node) {
 			e.Findings.Add(finding.NotExpanded, at, "%%%%{ stays as it is, where Terraform's templates make %%{ of it").
 				Hint("write what the node is to get")
 		} else {
-			e.Findings.Add(finding.InvalidValue, at, "there are no conditions or loops, so this directive stays as text").
+			e.Findings.Add(finding.InvalidValue, at,
+				"there are no conditions or loops, so this directive stays as text").
 				Hint("put what differs into a spec that only some nodes get, or into a variable").WarningIf(true)
 		}
 	}
 }
 
-// Advise points out the variables in a tree that is not expanded. A name that is not defined is the shell's, or systemd's.
+// Advise points out the variables in a tree that is not expanded. A name that is not defined is the shell's, or
+// systemd's.
 func Advise(node *yamldoc.Node, vars *spec.Vars, findings *finding.List) {
 	for _, item := range node.Items {
 		Advise(item, vars, findings)

@@ -52,13 +52,15 @@ func Read(source load.Source, findings *finding.List) *Inventory {
 		return inventory
 	}
 	if format := root.Get(formatKey); !format.IsNull() && format.Text() != formatVersion {
-		findings.Add(finding.InvalidValue, format.Pos(), "the inventory has format %s, and this fcos-prep reads format %s",
+		findings.Add(finding.InvalidValue, format.Pos(),
+			"the inventory has format %s, and this fcos-prep reads format %s",
 			format.Describe(), formatVersion).Hint("upgrade fcos-prep")
 		return inventory
 	}
 	nodes := root.Get(nodesKey)
 	if len(nodes.Entries()) == 0 {
-		findings.Add(finding.MissingKey, root.Near(nodesKey).Pos(), "an inventory needs nodes: a map from each host name to its specs and vars").
+		findings.Add(finding.MissingKey, root.Near(nodesKey).Pos(),
+			"an inventory needs nodes: a map from each host name to its specs and vars").
 			Hint("write nodes: {web-01: {vars: {address: 192.0.2.1}}}; a spec goes on the command line, or under specs")
 		return inventory
 	}
@@ -90,7 +92,8 @@ func checkKeys(node *yamldoc.Node, schema jsonschema.Schema, what string, findin
 		names := slices.Sorted(maps.Keys(schema.Properties))
 		_, isSlip := suggest.Nearest(key, names)
 		findings.Add(finding.UnknownKey, pair.Key.Pos(), "%s has no key %s", what, pair.Key.Describe()).
-			Hint("%s", suggest.Hint(key, names, "put a variable under vars, or start the name of a key for anchors with x-")).
+			Hint("%s", suggest.Hint(key, names,
+				"put a variable under vars, or start the name of a key for anchors with x-")).
 			WarningIf(!isSlip && pair.Value.Kind != yamldoc.Scalar)
 	}
 }
@@ -111,7 +114,8 @@ func (i *Inventory) Find(name string, findings *finding.List) *Node {
 			return node
 		}
 	}
-	findings.Add(finding.InvalidValue, i.Document.Root.Pair(nodesKey).Key.Pos(), "the inventory has no node %q", yamldoc.Abbreviate(name)).
+	findings.Add(finding.InvalidValue, i.Document.Root.Pair(nodesKey).Key.Pos(),
+		"the inventory has no node %q", yamldoc.Abbreviate(name)).
 		Hint("%s", suggest.Hint(name, names, "name one of those under nodes"))
 	return nil
 }
@@ -120,7 +124,8 @@ func (i *Inventory) Find(name string, findings *finding.List) *Node {
 func isHostName(name string) bool {
 	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 	return len(name) <= 64 && !slices.ContainsFunc(strings.Split(name, "."), func(label string) bool {
-		return label == "" || len(label) > 63 || strings.Trim(label, letters+"-") != "" || strings.Trim(label, "-") != label
+		return label == "" || len(label) > 63 || strings.Trim(label, letters+"-") != "" ||
+			strings.Trim(label, "-") != label
 	})
 }
 
@@ -135,7 +140,8 @@ func (n *Node) Inputs(options load.Options, findings *finding.List) ([]load.Sour
 			Hint("use up to 64 letters, digits, dashes and dots")
 	}
 	if !own.IsNull() && own.Kind != yamldoc.Map {
-		findings.Add(finding.InvalidValue, own.Pos(), "node %s is %s, but must be a map of keys", n.Name, own.Describe()).
+		findings.Add(finding.InvalidValue, own.Pos(), "node %s is %s, but must be a map of keys", n.Name,
+			own.Describe()).
 			Hint("write {specs: [FILE], vars: {NAME: VALUE}}")
 		return nil, options
 	}

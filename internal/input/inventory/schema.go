@@ -28,7 +28,8 @@ func Schema() jsonschema.Schema {
 	nodes.Description = "the nodes, by host name, which is also their ${node}"
 	schema.Properties[nodesKey], schema.Required = nodes, []string{nodesKey}
 	schema.Properties[formatKey] = jsonschema.Schema{
-		Type: []jsonschema.Type{jsonschema.Integer}, Description: "the version of this file's format; by default " + formatVersion,
+		Type:        []jsonschema.Type{jsonschema.Integer},
+		Description: "the version of this file's format; by default " + formatVersion,
 	}
 	schema.Dialect, schema.Title = jsonschema.Draft7, "fcos-prep inventory"
 	return schema

@@ -122,7 +122,8 @@ func (l *loader) loadIncludes(loaded *file, source Source, inherited map[string]
 	visible := maps.Clone(loaded.definitions)
 	maps.Copy(visible, inherited)
 	l.open = append(l.open, loaded)
-	for _, include := range spec.FileNames(loaded.doc.Root, spec.IncludeKey, spec.NewVars(visible, l.Vars), l.findings) {
+	for _, include := range spec.FileNames(loaded.doc.Root, spec.IncludeKey, spec.NewVars(visible, l.Vars),
+		l.findings) {
 		if len(l.open) > MaxIncludeDepth {
 			l.findings.Add(finding.LimitExceeded, include.At.Pos(),
 				"includes are nested deeper than the limit of %d levels", MaxIncludeDepth)

@@ -49,7 +49,8 @@ func (l *Log) maps(subject string, beaten, winner *yamldoc.Node, nameKeys ...str
 		switch mine := beaten.Get(key); {
 		// What names an item is the same in both, and has to stay so.
 		case mine.IsNull() || theirs.IsNull() || slices.Contains(nameKeys, key):
-		case mine.Kind == yamldoc.List && theirs.Kind == yamldoc.List && (len(mine.Items) == 0 || len(theirs.Items) == 0):
+		case mine.Kind == yamldoc.List && theirs.Kind == yamldoc.List &&
+			(len(mine.Items) == 0 || len(theirs.Items) == 0):
 		case subject == "" && mine.Kind == yamldoc.Map && theirs.Kind == yamldoc.Map:
 			mine, theirs = l.maps(subject, mine, theirs)
 			beaten, winner = beaten.Replacing(key, mine), winner.Replacing(key, theirs)
@@ -65,7 +66,8 @@ func (l *Log) maps(subject string, beaten, winner *yamldoc.Node, nameKeys ...str
 
 // namedLists hold the items that a third file is likely to have a say in.
 var namedLists = []string{
-	"files", "directories", "links", "filesystems", "disks", "luks", "raid", "units", "quadlets", "dropins", "users", "groups",
+	"files", "directories", "links", "filesystems", "disks", "luks", "raid", "units", "quadlets", "dropins", "users",
+	"groups",
 }
 
 // hasItems tells such a list from a user's groups, which are only names.
@@ -126,7 +128,8 @@ func (l *Log) merge(subject, key string, parent, child *yamldoc.Node) *yamldoc.N
 func (l *Log) mergeMaps(subject string, parent, child *yamldoc.Node) *yamldoc.Node {
 	merged := child
 	for _, pair := range l.withoutRivals(subject, parent, child).Pairs {
-		merged = merged.Replacing(pair.Key.Value, l.merge(subject, pair.Key.Value, pair.Value, child.Get(pair.Key.Value)))
+		merged = merged.Replacing(pair.Key.Value,
+			l.merge(subject, pair.Key.Value, pair.Value, child.Get(pair.Key.Value)))
 	}
 	return merged
 }
@@ -165,7 +168,8 @@ var sources = []string{"source", "inline", "local"}
 func (l *Log) withoutRivals(subject string, parent, child *yamldoc.Node) *yamldoc.Node {
 	for _, spellings := range [][]string{sources, {"contents", "contents_local"}} {
 		for _, key := range spellings {
-			if theirs := child.Near(spellings...); theirs != child && !theirs.IsNull() && child.Get(key).IsNull() && !parent.Get(key).IsNull() {
+			theirs := child.Near(spellings...)
+			if theirs != child && !theirs.IsNull() && child.Get(key).IsNull() && !parent.Get(key).IsNull() {
 				l.Note(of(spellings[0], subject), theirs, parent.Get(key))
 				parent = parent.With(key, nil)
 			}
@@ -204,14 +208,14 @@ func (l *Log) withoutMoved(lists []string, parent, child *yamldoc.Node) *yamldoc
 		if len(moved) == 0 {
 			continue
 		}
-		parent = parent.Replacing(list, parent.Get(list).WithItems(slices.DeleteFunc(slices.Clone(parent.Get(list).Items),
-			func(item *yamldoc.Node) bool {
-				theirs := moved[name(item)]
-				if theirs != nil {
-					*l = append(*l, Record{name(item) + " under " + list, theirs.Pos(), item.Pos()})
-				}
-				return theirs != nil
-			})))
+		kept := slices.DeleteFunc(slices.Clone(parent.Get(list).Items), func(item *yamldoc.Node) bool {
+			theirs := moved[name(item)]
+			if theirs != nil {
+				*l = append(*l, Record{name(item) + " under " + list, theirs.Pos(), item.Pos()})
+			}
+			return theirs != nil
+		})
+		parent = parent.Replacing(list, parent.Get(list).WithItems(kept))
 	}
 	return parent
 }

@@ -41,7 +41,9 @@ func (i *Image) Override(order Precedence) {
 	i.Snapshots = unbeaten(order, i.Snapshots, func(name Located[string]) (*yamldoc.Node, string) {
 		return name.At, "image.snapshot"
 	})
-	i.Links = unbeaten(order, i.Links, func(link Link) (*yamldoc.Node, string) { return link.At, "the link " + link.Path })
+	i.Links = unbeaten(order, i.Links, func(link Link) (*yamldoc.Node, string) {
+		return link.At, "the link " + link.Path
+	})
 }
 
 func unbeaten[T any](order Precedence, items []T, identify func(T) (*yamldoc.Node, string)) []T {

@@ -92,7 +92,8 @@ func (f Format) Decode(roots []*yamldoc.Node, vars *Vars, findings *finding.List
 // Misspelt returns the key of a spec that an unknown top-level key was meant to be.
 func Misspelt(pair yamldoc.Pair) (string, bool) {
 	key := pair.Key.Value
-	if meant, isSlip := suggest.Nearest(key, []string{ExpandKey, OverrideKey}); isSlip && pair.Value.Tag == yamldoc.Bool {
+	if meant, isSlip := suggest.Nearest(key, []string{ExpandKey, OverrideKey}); isSlip &&
+		pair.Value.Tag == yamldoc.Bool {
 		return meant, true
 	}
 	if slices.Contains([]string{"mounts", "binds"}, key) {
@@ -128,7 +129,8 @@ func FileNames(root *yamldoc.Node, key string, vars *Vars, findings *finding.Lis
 func (f Format) Schema() map[string]jsonschema.Schema {
 	properties := f.sections.schema().Properties
 	properties[IncludeKey] = FileNamesSchema("other specs that are part of this one, relative to this file")
-	properties[VarsKey] = VarsSchema("values for ${name}: in the keys that fcos-prep adds and, with expand, in Butane's")
+	properties[VarsKey] = VarsSchema(
+		"values for ${name}: in the keys that fcos-prep adds and, with expand, in Butane's")
 	properties[ExpandKey] = SwitchSchema("replace ${name} in this file's Butane sections too")
 	properties[OverrideKey] = SwitchSchema("let this file's items beat those of the files that it includes")
 	return properties

@@ -205,7 +205,8 @@ func (v *Vars) appendItems(items []*yamldoc.Node, list, use *yamldoc.Node, findi
 	const itemCost = 128
 	name := WholeName(use)
 	if len(v.stack) >= yamldoc.MaxDepth {
-		findings.Add(finding.LimitExceeded, use.Pos(), "the list %s holds itself, or lists more than %d levels deep", name,
+		findings.Add(finding.LimitExceeded, use.Pos(), "the list %s holds itself, or lists more than %d levels deep",
+			name,
 			yamldoc.MaxDepth)
 		v.room = -1
 	}
@@ -246,7 +247,8 @@ func (v *Vars) value(name string, use diag.Position, findings *finding.List) (st
 		return "", false
 	case definition.Kind == yamldoc.List:
 		findings.Add(finding.InvalidValue, use, "variable %s is a list, but text is wanted here", name).
-			Also(definition.Pos(), "it is defined here").Hint("a list can be the whole value of a key that takes one, or an item there")
+			Also(definition.Pos(), "it is defined here").
+			Hint("a list can be the whole value of a key that takes one, or an item there")
 		return "", false
 	case definition.Kind != yamldoc.Scalar:
 		(&decoder{findings: findings}).wrongShape("variable "+name, definition, "text or a list")

@@ -44,7 +44,8 @@ func Parse(text []byte) (*System, error) {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, errors.New("is cut off: it ends in the middle of its JSON")
 	case errors.As(err, &syntaxErr):
-		return nil, fmt.Errorf("is not valid JSON, from line %d on", 1+bytes.Count(text[:syntaxErr.Offset-1], []byte("\n")))
+		return nil, fmt.Errorf("is not valid JSON, from line %d on",
+			1+bytes.Count(text[:syntaxErr.Offset-1], []byte("\n")))
 	case system.Format > FormatVersion:
 		return nil, fmt.Errorf("has format %d, from a newer fcos-prep; this one reads format %d", system.Format,
 			FormatVersion)
@@ -91,7 +92,8 @@ func (s *System) Validate() error {
 	check(s.OSReleaseIDs, IsReleaseWord)
 	check(s.Accounts.Users.Lines, func(line string) bool { _, err := users.ParseUser(line); return err == nil })
 	check(s.Accounts.Groups.Lines, func(line string) bool { _, err := users.ParseGroup(line); return err == nil })
-	check(slices.Concat(s.Directories, s.EtcDirectories, s.Files, s.SymlinkedFiles, s.LabelledForSystem, s.OperatorFiles,
+	check(slices.Concat(s.Directories, s.EtcDirectories, s.Files, s.SymlinkedFiles, s.LabelledForSystem,
+		s.OperatorFiles,
 		slices.Sorted(maps.Keys(s.Links)), slices.Sorted(maps.Values(s.Links)), slices.Sorted(maps.Keys(s.Places)),
 		slices.Sorted(maps.Keys(s.FilesBeforeIgnition))), IsPlace)
 	check([]string{s.Accounts.NoLoginShell, s.Accounts.VendorDirectory},

@@ -26,7 +26,8 @@ func (r OSRelease) IDs() []string {
 // VariantOf returns the variant whose system goes by one of the ids.
 func VariantOf(ids []string) (Variant, bool) {
 	for _, variant := range Variants() {
-		if slices.ContainsFunc(variant.System().OSReleaseIDs, func(id string) bool { return slices.Contains(ids, id) }) {
+		if slices.ContainsFunc(variant.System().OSReleaseIDs,
+			func(id string) bool { return slices.Contains(ids, id) }) {
 			return variant, true
 		}
 	}

@@ -34,7 +34,8 @@ func (m *Machine) openDirectories() map[string]bool {
 	const writableByOthers = 0o022
 	open := map[string]bool{"/dev/shm": true}
 	for _, entry := range m.Entries {
-		if entry.Kind == paths.Directory && (!IsRootsOwn(entry.User) || entry.Mode != nil && *entry.Mode&writableByOthers != 0) {
+		if entry.Kind == paths.Directory &&
+			(!IsRootsOwn(entry.User) || entry.Mode != nil && *entry.Mode&writableByOthers != 0) {
 			open[entry.Place] = true
 		}
 	}
@@ -44,7 +45,9 @@ func (m *Machine) openDirectories() map[string]bool {
 		}
 	}
 	for place, mount := range m.mountAt {
-		setsMode := slices.ContainsFunc(mount.Options, func(option string) bool { return strings.HasPrefix(option, "mode=") })
+		setsMode := slices.ContainsFunc(mount.Options, func(option string) bool {
+			return strings.HasPrefix(option, "mode=")
+		})
 		open[place] = open[place] || mount.Type == "tmpfs" && !setsMode // 1777 by default
 	}
 	for _, unit := range m.Units {
