@@ -60,6 +60,11 @@ func (e *emitter) lateMemberships(accounts plan.Accounts) {
 			late.add(membership.At, "add_member", membership.User, membership.Group)
 		}
 	}
+	for _, user := range accounts.Rootless {
+		if len(user.Makers) > 0 {
+			late.delegate(user)
+		}
+	}
 	if len(late.Steps) == 0 {
 		return
 	}
@@ -152,13 +157,18 @@ func (e *emitter) homeService(user *plan.User) {
 
 // script is the accounts script: calls of its functions, and which functions those need.
 type script struct {
-	Steps                         []Command
-	Creates, PromotesUsers, Joins bool
-	at                            *yamldoc.Node
+	Steps                                    []Command
+	Creates, PromotesUsers, Joins, Delegates bool
+	at                                       *yamldoc.Node
 }
 
 func (s *script) add(at *yamldoc.Node, step ...string) {
 	s.Steps, s.at = append(s.Steps, step), cmp.Or(s.at, at)
+}
+
+func (s *script) delegate(user *plan.Rootless) {
+	s.add(user.At, plan.SubordinateStep, user.Name)
+	s.PromotesUsers, s.Delegates = true, true
 }
 
 // AccountsScript returns the boot unit's script with the steps that Ignition
@@ -190,6 +200,11 @@ func newScript(accounts plan.Accounts, everything bool) script {
 		if everything || membership.AtBoot && len(membership.Makers) == 0 {
 			add(membership.At, "add_member", membership.User, membership.Group)
 			s.Joins = true
+		}
+	}
+	for _, user := range accounts.Rootless {
+		if everything || len(user.Makers) == 0 {
+			s.delegate(user)
 		}
 	}
 	return s

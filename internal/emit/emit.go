@@ -32,8 +32,8 @@ func Config(p *plan.Plan, tag Tag) (*ignition.Config, error) {
 	return (&emitter{plan: p, tag: tag}).all()
 }
 
-// Earlier returns the items of Config in the form that the first release gave them: without tags, and with
-// prepare services that neither spare a label nor follow a restart. What guards against a user's link stays.
+// Earlier returns the items of Config in the form that the first release gave them: without tags or labels for devices,
+// and with prepare services that neither spare a label nor follow a restart. What guards against a user's link stays.
 // A node that was provisioned with those has what its spec says.
 func Earlier(p *plan.Plan) (*ignition.Config, error) {
 	return (&emitter{plan: p, earlier: true}).all()
@@ -41,7 +41,10 @@ func Earlier(p *plan.Plan) (*ignition.Config, error) {
 
 func (e *emitter) all() (*ignition.Config, error) {
 	e.accounts()
+	e.rootless()
 	e.gpus()
+	e.gpuTarget()
+	e.userManagers()
 	e.mounts()
 	e.sharedScripts()
 	return &e.config, e.err
@@ -86,10 +89,13 @@ func (e *emitter) unit(name systemd.UnitName, from ignition.Origin, enabled bool
 
 // dropin adds settings to a unit of the system's or the user's, or to a family of units.
 func (e *emitter) dropin(unit systemd.UnitName, from ignition.Origin, section string, lines settings) {
-	e.file(unit.File()+".d/"+dropinName, from, dropinTemplate, struct {
-		Section string
-		Lines   settings
-	}{section, lines})
+	e.file(unit.File()+".d/"+dropinName, from, unitTemplate, []part{{section, lines}})
+}
+
+// part is a section of a unit.
+type part struct {
+	Name  string
+	Lines settings
 }
 
 // Command is a program and its arguments.
@@ -100,6 +106,8 @@ type service struct {
 	Description   string
 	Unit, Install settings
 	Commands      []Command
+	// EnvironmentFile is read anew for each command, and may be absent.
+	EnvironmentFile string
 	// Ends says that it does not stay active.
 	Ends bool
 }
@@ -133,7 +141,10 @@ func (e *emitter) quoted(quote func(string) (string, error), text string) string
 var (
 	mountTemplate      = load("mount.tmpl")
 	serviceTemplate    = load("service.tmpl")
-	dropinTemplate     = load("dropin.tmpl")
+	unitTemplate       = load("unit.tmpl")
+	cdiTemplate        = load("cdi.sh.tmpl")
+	cdiRulesTemplate   = load("cdi.rules.tmpl")
+	idMapTemplate      = load("idmap.sh.tmpl")
 	nvidiaShimTemplate = load("nvidia-service.sh.tmpl")
 	flagsTemplate      = load("bind-flags.sh.tmpl")
 	pathsTemplate      = load("paths.sh.tmpl")

@@ -1,12 +1,15 @@
 package emit
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
@@ -28,8 +31,13 @@ func SetsDevicePermissions(file string) bool {
 
 // rule is a line of the rules file.
 type rule struct {
-	Subsystem, Kernel, PCI, Vendor, Classes, User, Group, Mode string
+	Subsystem, Kernel, PCI, Vendor, Classes, User, Group, Mode, Label string
 }
+
+// RenderNodeLabel is one with which containers may both open and map a node.
+const RenderNodeLabel = "system_u:object_r:dri_device_t:s0"
+
+func gpuClasses() string { return strings.Join(plan.GPUClasses(), "*|") + "*" }
 
 var udevNames = map[plan.Class][2]string{
 	plan.Card:   {"drm", "card[0-9]*"},
@@ -41,7 +49,11 @@ var udevNames = map[plan.Class][2]string{
 func (e *emitter) gpus() {
 	var rules []rule
 	var from ignition.Origin
-	for _, planned := range e.plan.GPUs.Rules {
+	labels, forgetsTag := e.plan.GPUs.Labels, false
+	if e.earlier {
+		labels = nil
+	}
+	for i, planned := range slices.Concat(e.plan.GPUs.Rules, labels) {
 		names, byUdev := udevNames[planned.Class]
 		if !byUdev {
 			continue
@@ -52,17 +64,28 @@ func (e *emitter) gpus() {
 		}
 		if planned.Class != plan.KFD {
 			line.PCI, line.Vendor = planned.PCI, string(planned.Vendor)
-			line.Classes = strings.Join(plan.GPUClasses(), "*|") + "*"
+			line.Classes = gpuClasses()
+		}
+		if i >= len(e.plan.GPUs.Rules) {
+			line.Label = RenderNodeLabel
+		} else {
+			forgetsTag = !e.earlier
 		}
 		if rules = append(rules, line); from.At == nil {
 			from = origin(planned.At, "sets the permissions of the GPU nodes")
 		}
 	}
 	if len(rules) > 0 {
-		e.file(e.tag.file(rulesFile), from, rulesTemplate, rules)
+		e.file(e.tag.file(rulesFile), from, rulesTemplate, struct {
+			Rules      []rule
+			ForgetsTag bool
+		}{rules, forgetsTag})
 	}
 	e.nvidia(e.plan.GPUs.NVIDIA())
 	e.selinux(e.plan.GPUs.Booleans)
+	if i := slices.IndexFunc(labels, func(r plan.DeviceRule) bool { return r.Class == plan.NVIDIANodes }); i >= 0 {
+		e.nvidiaLabels(labels[i].At)
+	}
 }
 
 // udevOwner avoids the name nobody, which systemd takes for 65534 whatever the system says.
@@ -135,7 +158,36 @@ func (e *emitter) selinux(booleans []spec.Located[string]) {
 	s.Install.units("WantedBy", systemd.Sysinit)
 	for _, boolean := range booleans {
 		// Persisting it would fork the policy, which then misses the system's updates.
-		s.Commands = append(s.Commands, Command{"/usr/sbin/setsebool", boolean.Value, "on"})
+		command := Command{"/usr/sbin/setsebool", boolean.Value, "on"}
+		if !e.earlier {
+			command = Command{"/usr/bin/sh", "-c", fmt.Sprintf(setBoolean, boolean.Value)}
+		}
+		s.Commands = append(s.Commands, command)
 	}
 	e.service(e.tag.SELinuxUnit(), origin(booleans[0].At, "lets containers use the GPU nodes under SELinux"), s)
+}
+
+const setBoolean = "test -e /sys/fs/selinux/booleans/%[1]s && exec /usr/sbin/setsebool %[1]s on ; " +
+	"echo this policy has no boolean %[1]s, so containers may be kept from the GPU"
+
+// nvidiaLabels mends those of the nodes that the policy labels only by their path. No udev event tells of them.
+func (e *emitter) nvidiaLabels(at *yamldoc.Node) {
+	from, name := origin(at, "labels NVIDIA's nodes when they appear"), e.tag.NVIDIALabelsUnit()
+	s := service{Description: "Label NVIDIA's nodes", Ends: true}
+	s.Commands = []Command{{"/usr/bin/sh", "-c", "restorecon -iR /dev/nvidia*"}}
+	watcher := name.WithType(".path")
+	s.Unit.set("ConditionSecurity", "selinux")
+	s.Unit.set("StartLimitIntervalSec", "0")
+	s.Unit.units("After", watcher)
+	s.Install.units("WantedBy", systemd.MultiUser)
+	e.service(name, from, s)
+
+	var watched settings
+	for _, node := range []string{"nvidia-uvm-tools", "nvidia-modeset", "nvidia-caps", "nvidia10"} {
+		watched.set("PathChanged", "/dev/"+node)
+	}
+	e.unit(watcher, from, true, unitTemplate, []part{
+		{"Unit", settings{{"Description", "Watch for NVIDIA's nodes"}, {"ConditionSecurity", "selinux"}}},
+		{"Path", watched}, {"Install", settings{{"WantedBy", string(systemd.MultiUser)}}},
+	})
 }

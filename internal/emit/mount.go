@@ -1,6 +1,8 @@
 package emit
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -29,7 +31,7 @@ func (e *emitter) mounts() {
 			e.service(name, origin(mount.At, "waits for what the mount on "+mount.Mountpoint+" comes after"),
 				e.waitService(mount))
 		}
-		if mount.OwnerAgain != nil {
+		if mount.OwnerAgain != nil || len(mount.LabelAgain) > 0 {
 			from := origin(mount.At, "restores the owner of "+mount.Source+" after systemd-tmpfiles")
 			e.service(mount.OwnerUnit(), from, e.ownerService(mount))
 		}
@@ -89,9 +91,18 @@ func (e *emitter) mount(mount *plan.Mount) {
 	from := origin(mount.At, "mounts "+mount.Source+" on "+mount.Mountpoint)
 	from.At.Position = mount.At.Near("mountpoint").Pos()
 	e.unit(mount.Unit, from, true, mountTemplate, struct {
-		Unit, Install               settings
-		Source, Mountpoint, Options string
-	}{unit, install, mount.Source, mount.Mountpoint, joinOptions(options(mount))})
+		Unit, Install                          settings
+		Source, Mountpoint, Options, IDMapFile string
+	}{unit, install, mount.Source, mount.Mountpoint, joinOptions(options(mount)), IDMapFile(mount)})
+}
+
+// IDMapFile returns where the prepare service notes the ids that a mount maps, or "" if it maps none.
+func IDMapFile(mount *plan.Mount) string {
+	if mount.IDMap.IsZero() {
+		return ""
+	}
+	// systemd takes the name for a pattern, so it cannot hold the unit's backslashes.
+	return fmt.Sprintf("/run/fcos-prep/idmap-%.8x", sha256.Sum256([]byte(mount.Mountpoint)))
 }
 
 // placeInBoot returns the target that waits for the mount, if one can, and the target that starts it.
@@ -152,6 +163,11 @@ func Propagation(mount *plan.Mount) []spec.Option {
 		return []spec.Option{"r" + spec.Slave, named}
 	}
 	return []spec.Option{named}
+}
+
+// ForRemount returns flags as a remount has to give them. On top of noatime, relatime alone changes nothing.
+func ForRemount(flags []spec.Option) string {
+	return strings.Replace(joinOptions(flags), string(spec.RelativeTime), "atime,"+string(spec.RelativeTime), 1)
 }
 
 func joinOptions(all []spec.Option) string {

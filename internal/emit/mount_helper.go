@@ -49,16 +49,26 @@ func (e *emitter) prepareService(mount *plan.Mount) service {
 	for _, step := range mount.Steps {
 		s.Commands = append(s.Commands, e.step(step)...)
 	}
-	if mount.Relabel {
+	if mount.Relabels() {
 		s.Commands = append(s.Commands, e.relabelCommand(mount))
+	}
+	if s.EnvironmentFile = IDMapFile(mount); s.EnvironmentFile != "" {
+		s.Commands = append(s.Commands,
+			Command{bash, idMapScript, s.EnvironmentFile, mount.IDMap.From.Value, mount.IDMap.To.Value})
 	}
 	s.guard(mount)
 	return s
 }
 
+// ContainerFileLabel is the one that Podman's :z gives, with which every container may use a file.
+const ContainerFileLabel = "system_u:object_r:container_file_t:s0"
+
 // relabelCommand uses a private bind, which shows the contents at the mountpoint, writable,
 // before anything can use them.
 func (e *emitter) relabelCommand(mount *plan.Mount) Command {
+	if mount.Labels == plan.LabelsForContainers {
+		return ShareCommand(mount)
+	}
 	script := Command{bash, bindScript}
 	if e.earlier && mount.Guard == plan.Unguarded {
 		script = Command{"/usr/bin/sh", "-c",
@@ -66,6 +76,11 @@ func (e *emitter) relabelCommand(mount *plan.Mount) Command {
 	}
 	return slices.Concat(Command{"/usr/bin/unshare", "--mount"}, script,
 		Command{"relabel", mount.Source, mount.Mountpoint})
+}
+
+// ShareCommand labels a mount's source for containers.
+func ShareCommand(mount *plan.Mount) Command {
+	return Command{"/usr/bin/unshare", "--mount", bash, bindScript, plan.ShareStep, mount.Source, mount.Mountpoint}
 }
 
 func (s *service) guard(mount *plan.Mount) {
@@ -80,7 +95,7 @@ func (s *service) guard(mount *plan.Mount) {
 		s.Unit.units("Before", mount.Followers()...)
 		attach := Command{
 			bash, bindScript, "attach", mount.Source, mount.Mountpoint, string(bindOption(mount)),
-			joinOptions(mount.Flags), joinOptions(mount.SubmountFlags()),
+			ForRemount(mount.Flags), joinOptions(mount.SubmountFlags()),
 		}
 		for _, change := range Propagation(mount) {
 			attach = append(attach, string(change))
@@ -98,7 +113,15 @@ func (e *emitter) waitService(mount *plan.Mount) service {
 }
 
 func (e *emitter) ownerService(mount *plan.Mount) service {
-	s := service{Description: "Restore the owner of " + mount.Source, Commands: e.step(*mount.OwnerAgain)}
+	s := service{Description: "Restore the owner of " + mount.Source}
+	if mount.OwnerAgain != nil {
+		s.Commands = e.step(*mount.OwnerAgain)
+	}
+	for _, place := range mount.LabelAgain {
+		// A read-only mountpoint has kept its label.
+		const line = `test ! -e /sys/fs/selinux/enforce || test ! -w "$1" || chcon -h ` + ContainerFileLabel + ` "$1"`
+		s.Commands = append(s.Commands, Command{"/usr/bin/sh", "-c", line, "label", place})
+	}
 	s.Unit.units("Requisite", mount.Unit)
 	s.Unit.units("After", mount.Unit, systemd.TmpfilesSetup)
 	s.Unit.units("Before", systemd.Sysinit)
@@ -107,7 +130,7 @@ func (e *emitter) ownerService(mount *plan.Mount) service {
 }
 
 func flagsService(mount *plan.Mount) service {
-	flags, submountFlags := joinOptions(mount.Flags), joinOptions(mount.SubmountFlags())
+	flags, submountFlags := ForRemount(mount.Flags), joinOptions(mount.SubmountFlags())
 	s := service{
 		Description: "Set the flags of the bind mount on " + mount.Mountpoint,
 		Commands:    []Command{{"/usr/bin/bash", flagsScript, mount.Mountpoint, mount.Source, flags, submountFlags}},

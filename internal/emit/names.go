@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
 
@@ -30,6 +31,9 @@ func TagFor(name string) Tag {
 
 // TagOf returns the tag in the name of a generated file.
 func TagOf(file string) Tag {
+	if IsLingerFile(file) {
+		return "" // its name is a user's
+	}
 	_, tag, _ := strings.Cut(strings.TrimSuffix(path.Base(file), path.Ext(file)), tagSeparator)
 	return Tag(tag)
 }
@@ -60,14 +64,18 @@ func (t Tag) NVIDIAOptionsFile() string { return t.file(nvidiaFile) }
 // NVIDIAUnit writes NVIDIAIDsFile.
 func (t Tag) NVIDIAUnit() systemd.UnitName { return t.Unit("fcos-prep-nvidia.service") }
 
+// NVIDIALabelsUnit labels NVIDIA's nodes.
+func (t Tag) NVIDIALabelsUnit() systemd.UnitName { return t.Unit("fcos-prep-nvidia-labels.service") }
+
 // SELinuxUnit sets the booleans.
 func (t Tag) SELinuxUnit() systemd.UnitName { return t.Unit("fcos-prep-selinux.service") }
 
 // Patterns match every file that may be generated, whatever its tag. Mount units come first.
 func Patterns() []string {
+	const dropins = "/*.d/zz-fcos-prep*.conf"
 	return []string{
 		systemd.UnitDirectory + "/*.mount", systemd.UnitDirectory + "/fcos-prep-*",
-		systemd.UnitDirectory + "/*.d/" + dropinName,
+		systemd.UnitDirectory + dropins, usersQuadlets + dropins, machine.LingerDirectory + "/*",
 		ScriptDirectory + "/*.sh", "/etc/udev/rules.d/72-fcos-prep-*", "/etc/modprobe.d/fcos-prep-*",
 	}
 }

@@ -1,7 +1,6 @@
 package emit
 
 import (
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,8 +30,12 @@ func Recover(m *machine.Machine) *plan.Plan {
 			p.Mounts = append(p.Mounts, recoverMount(m, unit))
 		default:
 			for _, command := range Commands(unit.Contents.Data) {
-				if len(command) == 3 && path.Base(command[0]) == "setsebool" {
-					p.GPUs.Booleans = append(p.GPUs.Booleans, spec.Located[string]{Value: command[1], At: unit.At})
+				if _, rest, sets := strings.Cut(strings.Join(command, " "), "/setsebool "); sets {
+					name, _, _ := strings.Cut(rest, " ")
+					p.GPUs.Booleans = append(p.GPUs.Booleans, spec.Located[string]{Value: name, At: unit.At})
+				}
+				if unit.Name == TagOf(string(unit.Name)).NVIDIALabelsUnit() {
+					p.GPUs.Labels = append(p.GPUs.Labels, plan.DeviceRule{At: unit.At, Class: plan.NVIDIANodes})
 				}
 			}
 		}
@@ -46,6 +49,8 @@ func Recover(m *machine.Machine) *plan.Plan {
 			recoverRules(&p.GPUs, entry)
 		case entry.Path == tag.file(nvidiaFile):
 			recoverNVIDIA(&p.GPUs, entry)
+		case entry.Path == tag.CDIScript():
+			recoverCDI(&p.GPUs, entry)
 		}
 	}
 	return p
@@ -91,6 +96,11 @@ func recoverMount(m *machine.Machine, unit ignition.Unit) *plan.Mount {
 			if step, sets := OwnerStepOf(command); sets && name == mount.PossiblePrepareUnit() {
 				mount.Steps = append(mount.Steps, step)
 			}
+			if len(command) == 5 && command[1] == idMapScript {
+				mount.IDMap.From.Value, mount.IDMap.To.Value = command[3], command[4]
+			} else if len(command) > 4 && command[3] == bindScript && command[4] == plan.ShareStep {
+				mount.Labels = plan.LabelsForContainers
+			}
 			// The unit of a classic mount lacks the flags that lift a restriction.
 			if len(command) > 4 && command[1] == flagsScript {
 				words = append(words, strings.Split(command[4], ",")...)
@@ -132,9 +142,10 @@ func RecoverAccounts(accounts *plan.Accounts, text string, at *yamldoc.Node) {
 		}
 		return nil
 	}
-	// The steps are its last paragraph.
-	for line := range strings.SplitSeq(text[strings.LastIndex(text, "\n\n")+1:], "\n") {
-		switch words := append(shell.Unquote(line), "", "", "", "", ""); words[0] {
+	for _, words := range stepsOf(text) {
+		switch words[0] {
+		case plan.SubordinateStep:
+			accounts.Rootless = append(accounts.Rootless, &plan.Rootless{At: at, Name: words[1]})
 		case "add_group":
 			accounts.Groups = append(accounts.Groups, &plan.Group{At: at, Name: words[1], GID: id(words[2])})
 		case "add_user":
@@ -150,6 +161,25 @@ func RecoverAccounts(accounts *plan.Accounts, text string, at *yamldoc.Node) {
 				promotion.Database = machine.Passwd
 			}
 			accounts.Promotions = append(accounts.Promotions, promotion)
+		}
+	}
+}
+
+// stepsOf returns the commands of a script's last paragraph, with room for absent arguments.
+func stepsOf(script string) (steps []Command) {
+	for line := range strings.SplitSeq(script[strings.LastIndex(script, "\n\n")+1:], "\n") {
+		steps = append(steps, append(shell.Unquote(line), "", "", "", "", ""))
+	}
+	return steps
+}
+
+func recoverCDI(gpus *plan.GPUs, script ignition.Entry) {
+	for _, words := range stepsOf(script.Contents.Data) {
+		if words[0] == "take" {
+			cards := spec.Selector{Vendor: spec.Vendor(words[2]), PCI: words[3]}
+			gpus.AddCards(spec.Located[spec.CDIName]{Value: spec.CDIName(words[1]), At: script.At},
+				plan.CDICards{Selector: cards, WithCardNode: words[4] == withCard})
+			gpus.Device(spec.CDIName(words[1])).File = TagOf(script.Path).CDIFile(spec.CDIName(words[1]))
 		}
 	}
 }
@@ -177,12 +207,17 @@ func recoverRules(gpus *plan.GPUs, file ignition.Entry) {
 			values[token.Key+token.Attribute] = token.Value
 		}
 		for class, names := range udevNames {
-			if names == [2]string{values["SUBSYSTEM"], values["KERNEL"]} {
-				addRule(gpus, plan.DeviceRule{
-					At: file.At, Class: class, Mode: parseMode(values["MODE"]),
-					Selector: spec.Selector{PCI: values["KERNELS"], Vendor: spec.Vendor(values["ATTRSvendor"])},
-					User:     plan.Owner{Name: values["OWNER"]}, Group: plan.Owner{Name: values["GROUP"]},
-				})
+			rule := plan.DeviceRule{
+				At: file.At, Class: class, Mode: parseMode(values["MODE"]),
+				Selector: spec.Selector{PCI: values["KERNELS"], Vendor: spec.Vendor(values["ATTRSvendor"])},
+				User:     plan.Owner{Name: values["OWNER"]}, Group: plan.Owner{Name: values["GROUP"]},
+			}
+			switch {
+			case names != [2]string{values["SUBSYSTEM"], values["KERNEL"]}:
+			case values["SECLABELselinux"] != "":
+				gpus.Labels = append(gpus.Labels, rule)
+			default:
+				addRule(gpus, rule)
 			}
 		}
 	}

@@ -14,11 +14,12 @@ const (
 	flagsScript = ScriptDirectory + "/bind-flags.sh"
 	pathsScript = ScriptDirectory + "/paths.sh"
 	bindScript  = ScriptDirectory + "/bind.sh"
+	idMapScript = ScriptDirectory + "/idmap.sh"
 )
 
 // IsSharedScript reports whether a generated file is only there for the units that run it.
 func IsSharedScript(file string) bool {
-	return file == flagsScript || file == pathsScript || file == bindScript
+	return file == flagsScript || file == pathsScript || file == bindScript || file == idMapScript
 }
 
 // Runs reports whether a generated unit needs a shared script.
@@ -42,6 +43,9 @@ func (e *emitter) sharedScripts() {
 	}
 	if i := firstToRun(bindScript); i >= 0 {
 		e.file(bindScript, origin(e.config.Units[i].Source, "binds a path, and follows no user's link"),
-			bindTemplate, pathsScript)
+			bindTemplate, struct{ Paths, Label string }{pathsScript, ContainerFileLabel})
+	}
+	if i := firstToRun(idMapScript); i >= 0 {
+		e.file(idMapScript, origin(e.config.Units[i].Source, "looks up the ids of a mapped mount"), idMapTemplate, nil)
 	}
 }

@@ -52,6 +52,9 @@ func (v *verifier) accounts(planned *plan.Plan) {
 	for _, membership := range planned.Accounts.Memberships {
 		v.membership(membership)
 	}
+	for _, user := range planned.Accounts.Rootless {
+		v.subordinateIDs(user)
+	}
 }
 
 // entry checks that an account is once in its file, and returns that line.

@@ -49,6 +49,7 @@ func Apply(node Node, wanted Wanted, options ApplyOptions) ([]Check, error) {
 	a.mounts()
 	a.homes()
 	a.gpus()
+	a.rootless()
 	if a.err != nil || a.DryRun {
 		return cleared.checks, a.err
 	}
@@ -169,7 +170,7 @@ func (a *applier) mounts() {
 			continue
 		}
 		for _, repair := range []func(mountRepair) []action{
-			mountRepair.propagation, mountRepair.remake, mountRepair.flags,
+			mountRepair.propagation, mountRepair.remake, mountRepair.flags, mountRepair.labels,
 		} {
 			if found, differs := a.examine(mount); differs {
 				a.take(repair(found)...)
@@ -179,7 +180,7 @@ func (a *applier) mounts() {
 		if found, differs := a.examine(mount); differs && found.isUp() {
 			for _, step := range mount.Steps {
 				// What the mount covers is out of reach, and the path now leads into the source.
-				if step.Path == mount.Source && mount.HidesSource() {
+				if step.Path == mount.Source && mount.HidesSource() && mount.IDMap.IsZero() {
 					step.Path = mount.Mountpoint
 				} else if paths.Within(step.Path, mount.Mountpoint) {
 					continue
@@ -205,4 +206,6 @@ func (a *applier) gpus() {
 		a.take(repairDevice(a.node, found, a.Plan.GPUs)...)
 	}
 	a.take(repairBooleans(a.node, a.Wanted)...)
+	a.take(repairNVIDIALabels(a.node, a.Wanted)...)
+	a.take(repairCDI(a.node, a.Wanted)...)
 }

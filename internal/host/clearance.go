@@ -104,6 +104,9 @@ func (c *clearance) clearedAccounts() *plan.Plan {
 	accounts.Memberships = slices.DeleteFunc(slices.Clone(accounts.Memberships), func(m plan.Membership) bool {
 		return c.beforeOwner(m.User, m.Group).what != ""
 	})
+	accounts.Rootless = slices.DeleteFunc(slices.Clone(accounts.Rootless), func(user *plan.Rootless) bool {
+		return c.heldAccounts[account{machine.Passwd, user.Name}]
+	})
 	return &cleared
 }
 
@@ -116,6 +119,10 @@ func (c *clearance) clearedFiles() []file {
 	}
 	for _, rule := range c.Plan.GPUs.Rules {
 		items[rule.At] = c.heldGPUs
+	}
+	for _, user := range c.Plan.Accounts.Rootless {
+		held[user.LingerFile()] = c.heldAccounts[account{machine.Passwd, user.Name}]
+		held[c.tag.Unit(user.Unit()).File()] = held[user.LingerFile()]
 	}
 	for user, isHeld := range c.heldHomes {
 		if user.HomeService != nil {

@@ -21,7 +21,8 @@ func (c *clearance) beforeMount(mount *plan.Mount) obstruction {
 	have, err := unitFile(mount.Unit).installed(c.node)
 	isOurs := err == nil
 	found := cmp.Or(c.beforePath(mount.Source, mount), c.beforePath(mount.Mountpoint, mount),
-		c.beforeKind(mount), c.beforeUnits(mount), c.beforeMountpoint(mount, isOurs))
+		c.beforeKind(mount), c.beforeUnits(mount), c.beforeMountpoint(mount, isOurs), c.beforeLabels(mount),
+		c.beforeOwner(mount.IDMap.From.Value, ""), c.beforeOwner(mount.IDMap.To.Value, ""))
 	for _, step := range mount.Steps {
 		// A source that is still root's is as systemd made it for this very mount.
 		info, _ := c.node.Lstat(step.Path)
@@ -105,7 +106,7 @@ func (c *clearance) beforeMountpoint(mount *plan.Mount, isOurs bool) obstruction
 	if len(live.stack) > 0 {
 		v := verifier{node: c.node}
 		if v.mount(live, c.Plan); !isOurs &&
-			AnyDiffers(v.checks, aspectSource, aspectFlags, aspectPropagation, aspectSubmount) {
+			AnyDiffers(v.checks, aspectSource, aspectFlags, aspectPropagation, aspectSubmount, aspectIDMap) {
 			return obstructed("unmount it", "a mount that fcos-prep did not make is there: %s",
 				live.stack[0].describe())
 		}
@@ -121,11 +122,30 @@ func (c *clearance) beforeMountpoint(mount *plan.Mount, isOurs bool) obstruction
 		return obstructed("move them to "+mount.Source+" or, to hide them on purpose, run: "+byHand,
 			"it would hide the files in %s", visible)
 	}
-	if !isOurs && mount.Relabel && exists(c.node, selinuxEnforce) && holdsData(c.node, c.visible(mount.Source, mount)) {
+	relabels := mount.Labels == plan.LabelsOfMountpoint && exists(c.node, selinuxEnforce)
+	if !isOurs && relabels && holdsData(c.node, c.visible(mount.Source, mount)) {
 		return obstructed("run: "+byHand+" && restorecon -R "+shell.Quote(mount.Mountpoint),
 			"it would rewrite the labels of the files in %s", mount.Source)
 	}
 	return obstruction{}
+}
+
+// beforeLabels covers files that would lose their own labels to that for containers.
+func (c *clearance) beforeLabels(mount *plan.Mount) obstruction {
+	if mount.Labels != plan.LabelsForContainers {
+		return obstruction{}
+	}
+	source, v := c.visible(mount.Source, mount), verifier{node: c.node}
+	service, _ := unitFile(mount.PossiblePrepareUnit()).installed(c.node)
+	isLookedAfter := slices.ContainsFunc(emit.Commands(service.contents), func(command emit.Command) bool {
+		return slices.Contains(command, plan.ShareStep) && slices.Contains(command, mount.Source)
+	})
+	v.about(source, nil).label(source, emit.ContainerFileLabel)
+	if isLookedAfter || !AnyDiffers(v.checks) || !holdsData(c.node, source) {
+		return obstruction{}
+	}
+	return obstructed("run: chcon -Rh "+emit.ContainerFileLabel+" "+shell.Quote(source),
+		"it would rewrite the labels of the files in %s", source)
 }
 
 // holdsData takes empty files and directories for mountpoints that something has left.

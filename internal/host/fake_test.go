@@ -38,9 +38,9 @@ type fakeNode struct {
 
 type fakeFile struct {
 	FileInfo
-	contents, target, sameAs string
-	acl                      bool
-	err                      error
+	contents, target, sameAs, label string
+	acl                             bool
+	err                             error
 }
 
 // newNode reads a description, whose lines are those of testdata/README.md.
@@ -108,6 +108,8 @@ func (n *fakeNode) describeFile(verb string, args []string) bool {
 			f.Type = fs.ModeDir
 		}
 		_, _ = fmt.Sscanf(args[1]+" "+args[2], "%d:%d %o", &f.UID, &f.GID, &f.Mode)
+	case "label":
+		f.label = "system_u:object_r:" + args[1] + ":s0"
 	case "acl":
 		f.acl = true
 	case "unreadable":
@@ -248,6 +250,7 @@ func (n *fakeNode) Filesystem(device string) (kind, label string, err error) {
 
 func (n *fakeNode) State(unit systemd.UnitName) UnitState { return n.states[unit] }
 func (n *fakeNode) IsSameFile(a, b string) bool           { return n.files[a].sameAs == b }
+func (n *fakeNode) Label(name string) string              { return n.files[name].label }
 func (n *fakeNode) HasACL(name string) bool               { return n.files[name].acl }
 
 func (n *fakeNode) Mounts() ([]*mountinfo.Info, error) {

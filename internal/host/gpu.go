@@ -1,10 +1,13 @@
 package host
 
 import (
+	"errors"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
@@ -90,9 +93,16 @@ func (v *verifier) gpus(gpus plan.GPUs, scope Scope) {
 	for _, boolean := range gpus.Booleans {
 		v.boolean(boolean)
 	}
+	v.nvidiaLabels(gpus)
+	v.cdi(gpus, devices)
 }
 
 func (v *verifier) device(found device, gpus plan.GPUs) {
+	if i := slices.IndexFunc(gpus.Labels, func(rule plan.DeviceRule) bool {
+		return rule.Class == found.class && (found.class == plan.KFD || plan.Covers(rule.Selector, found.card))
+	}); i >= 0 && found.sysPath != "" {
+		v.about(found.path, gpus.Labels[i].At).label(found.path, emit.RenderNodeLabel)
+	}
 	rule := gpus.Effective(found.class, found.card)
 	if rule.At == nil {
 		return
@@ -107,8 +117,20 @@ func (v *verifier) device(found device, gpus plan.GPUs) {
 	s.equal(aspectACL, "none", acl)
 }
 
-// selinuxEnforce exists wherever SELinux is on.
-const selinuxEnforce = "/sys/fs/selinux/enforce"
+// nvidiaLabel is the one that the policy has for the path of each of NVIDIA's nodes.
+const nvidiaLabel = "system_u:object_r:xserver_misc_device_t:s0"
+
+func (v *verifier) nvidiaLabels(gpus plan.GPUs) {
+	i := slices.IndexFunc(gpus.Labels, func(rule plan.DeviceRule) bool { return rule.Class == plan.NVIDIANodes })
+	if i < 0 {
+		return
+	}
+	for _, node := range slices.Concat(v.node.Glob("/dev/nvidia*"), v.node.Glob("/dev/nvidia-caps/*")) {
+		if info, err := v.node.Lstat(node); err == nil && !info.Type.IsDir() {
+			v.about(node, gpus.Labels[i].At).label(node, nvidiaLabel)
+		}
+	}
+}
 
 func (v *verifier) boolean(boolean spec.Located[string]) {
 	s := v.about(boolean.Value, boolean.At)
@@ -117,6 +139,8 @@ func (v *verifier) boolean(boolean spec.Located[string]) {
 		return
 	}
 	switch value, err := v.node.ReadFile("/sys/fs/selinux/booleans/" + boolean.Value); {
+	case errors.Is(err, fs.ErrNotExist):
+		s.add(Unchecked, aspectSELinux, "on", "this policy has no such boolean")
 	case err != nil:
 		s.failed(aspectSELinux, "on", err)
 	case strings.HasPrefix(value, "1"):

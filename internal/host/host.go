@@ -63,6 +63,10 @@ const (
 	aspectPassword    Aspect = "password"
 	aspectKeys        Aspect = "keys"
 	aspectArgument    Aspect = "argument"
+	aspectIDMap       Aspect = "idmap"
+	aspectLabel       Aspect = "label"
+	aspectCDI         Aspect = "cdi"
+	aspectSubIDs      Aspect = "subordinate ids"
 )
 
 // AnyDiffers reports whether one of the checks, of one of the aspects if any are given, found a difference.

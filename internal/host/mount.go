@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
@@ -54,6 +55,11 @@ func (v *verifier) mount(live liveMount, planned *plan.Plan) {
 		s.add(OK, aspectSource, mount.Source, mount.Source)
 		s.flags(live.wantedFlags(), live.bound)
 		s.equal(aspectPropagation, live.wantedPropagation(), live.propagation())
+		s.idMap(live)
+		if mount.Labels == plan.LabelsForContainers {
+			hasLabels := strings.Contains(live.bound.VFSOptions, "seclabel")
+			s.excusedIf(!hasLabels, "its filesystem has no labels").label(mount.Mountpoint, emit.ContainerFileLabel)
+		}
 		for _, sub := range live.submounts(planned) {
 			s.submount(live, sub)
 		}
@@ -62,10 +68,10 @@ func (v *verifier) mount(live liveMount, planned *plan.Plan) {
 		// Below its own mountpoint, only the source can still be reached, and only through the mount.
 		if step.Path == mount.Source && live.isUp() {
 			step.Path = mount.Mountpoint
-		} else if live.isUp() && paths.Within(step.Path, mount.Mountpoint) {
-			continue
+			v.about(step.Path, mount.At).stepThrough(live, step)
+		} else if !live.isUp() || !paths.Within(step.Path, mount.Mountpoint) {
+			v.about(step.Path, mount.At).step(step)
 		}
-		v.about(step.Path, mount.At).step(step)
 	}
 }
 
@@ -105,33 +111,6 @@ func (s subject) step(step plan.Step) {
 		s.failed(aspectExists, "a "+string(step.Kind), err)
 	}
 }
-
-func (s subject) flags(wanted []string, found *mounted) {
-	s.equal(aspectFlags, strings.Join(wanted, ","), strings.Join(flagsOf(found), ","))
-}
-
-// flagsOf returns one word for each restriction, whether it is set or lifted.
-func flagsOf(m *mounted) []string {
-	var flags []string
-	for _, restriction := range spec.Restrictions() {
-		if m.hasFlag(string(restriction)) {
-			flags = append(flags, string(restriction))
-		} else {
-			flags = append(flags, string(restriction.Lifted()))
-		}
-	}
-	return flags
-}
-
-// overlay returns flags with the named ones in their places.
-func overlay(flags []string, named []spec.Option) []string {
-	for _, flag := range named {
-		flags[slices.Index(spec.Restrictions(), flag.Restriction())] = string(flag)
-	}
-	return flags
-}
-
-func (l liveMount) wantedFlags() []string { return overlay(flagsOf(l.origin), l.Flags) }
 
 // The propagations, as a check names them.
 const (
@@ -230,7 +209,7 @@ func (s subject) submount(live liveMount, sub submount) {
 	default:
 		s.add(OK, aspectSubmount, expected, expected)
 		if named := live.SubmountFlags(); len(named) > 0 {
-			s.about("mount "+sub.place, s.at).flags(overlay(flagsOf(sub.copy), named), sub.copy)
+			s.about("mount "+sub.place, s.at).flags(flagsOf(sub.copy).with(named), sub.copy)
 		}
 	}
 }

@@ -31,6 +31,8 @@ type Observer interface {
 	// IsSameFile follows no final symlink.
 	IsSameFile(a, b string) bool
 	HasACL(path string) bool
+	// Label returns a file's SELinux context, or "".
+	Label(path string) string
 	Mounts() ([]*mountinfo.Info, error)
 
 	// LookUp returns an account's line as NSS gives it, by name or id, or "".

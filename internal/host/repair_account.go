@@ -14,7 +14,7 @@ func repairAccounts(node Observer, planned *plan.Plan) ([]action, error) {
 	v.accounts(planned)
 	var subjects []string
 	for _, check := range v.checks {
-		differs := AnyDiffers([]Check{check}, aspectEntry, aspectShadow, aspectMembership)
+		differs := AnyDiffers([]Check{check}, aspectEntry, aspectShadow, aspectMembership, aspectSubIDs)
 		if differs && !slices.Contains(subjects, check.Subject) {
 			subjects = append(subjects, check.Subject)
 		}
@@ -26,6 +26,9 @@ func repairAccounts(node Observer, planned *plan.Plan) ([]action, error) {
 	setUp := attempt("set up "+strings.Join(subjects, ", "), Run{Command: emit.Command{"bash", "-s"}, Input: script})
 	if AnyDiffers(v.checks, aspectMembership) {
 		setUp = setUp.followedBy(note("running processes keep their old groups: restart the services, or log in again"))
+	}
+	if AnyDiffers(v.checks, aspectSubIDs) {
+		setUp = setUp.followedBy(note("a user who has run Podman gets the new ids only after: podman system migrate"))
 	}
 	return []action{setUp}, err
 }

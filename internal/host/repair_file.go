@@ -3,6 +3,7 @@ package host
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/fcos-prep/fcos-prep/internal/emit"
@@ -60,7 +61,9 @@ func reload(node Observer, removed []file) action {
 	}
 	for _, gone := range removed {
 		// Nothing depends on it any more. These fail if systemd has already forgotten it.
-		if gone.unit.Type() == systemd.Service {
+		// The service for the GPUs' target would take along whatever requires that.
+		isForTarget := gone.unit == emit.TagOf(gone.path).GPUUnit()
+		if kind := gone.unit.Type(); kind == systemd.Service && !isForTarget || kind == ".path" {
 			operations = append(operations, Run{Command: systemctl("stop", gone.unit).Command, MayFail: true})
 		}
 		if gone.unit != "" {
@@ -76,7 +79,12 @@ func removeFile(node Observer, have file, wanted Wanted) (actions []action, err 
 	if have.unit.Type() == systemd.Mount {
 		actions, err = pruneMount(node, have)
 	}
-	actions = append(actions, change("remove "+have.path, removals(append(have.ownLinks(node), have.path))...))
+	actions = append(actions, change("remove "+have.path,
+		removals(slices.Concat(have.ownLinks(node), cdiFilesOf(node, have), []string{have.path}))...))
+	if emit.IsLingerFile(have.path) {
+		actions = append(actions, note("%s keeps its subordinate ids, and its units run until the next reboot",
+			path.Base(have.path)))
+	}
 	if renamed := hasPath(wanted.earlier, have.path); emit.SetsDevicePermissions(have.path) && !renamed {
 		actions = append(actions, note("the GPU nodes keep their permissions until the next reboot"))
 	}

@@ -45,3 +45,14 @@ func repairBooleans(node Observer, wanted Wanted) []action {
 	}
 	return restart(wanted.tag.SELinuxUnit())
 }
+
+// repairNVIDIALabels also starts what watches for further nodes.
+func repairNVIDIALabels(node Observer, wanted Wanted) []action {
+	v, unit := verifier{node: node}, wanted.tag.NVIDIALabelsUnit()
+	v.nvidiaLabels(wanted.Plan.GPUs)
+	watcher := unit.WithType(".path")
+	if !wanted.hasUnit(unit) || !exists(node, selinuxEnforce) || !AnyDiffers(v.checks) && node.IsActive(watcher) {
+		return nil
+	}
+	return []action{attempt("label NVIDIA's nodes", systemctl("start", watcher, unit))}
+}

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
@@ -58,7 +57,7 @@ func (l liveMount) canLoosen() bool {
 func (m mountRepair) remake() []action {
 	needsNewTie := AnyDiffers(m.checks, aspectPropagation) && !m.canLoosen()
 	switch {
-	case !AnyDiffers(m.checks, aspectSource, aspectSubmount) && !needsNewTie:
+	case !AnyDiffers(m.checks, aspectSource, aspectSubmount, aspectIDMap) && !needsNewTie:
 		return nil
 	case m.bound != nil && !m.isUp():
 		return []action{
@@ -116,21 +115,29 @@ func (m mountRepair) flags() (actions []action) {
 	if !m.isUp() {
 		return nil
 	}
-	remount := func(found *mounted, wanted []string) {
-		if list := strings.Join(wanted, ","); !slices.Equal(wanted, flagsOf(found)) {
+	remount := func(found *mounted, wanted flagSet) {
+		if wanted != flagsOf(found) {
 			// Without bind, a remount would change the source's whole filesystem.
-			options := "remount,bind," + found.Options + "," + list
-			actions = append(actions, attempt("set the flags of "+found.Mountpoint+" to "+list,
+			options := "remount,bind," + found.Options + "," + wanted.replacing(flagsOf(found))
+			actions = append(actions, attempt("set the flags of "+found.Mountpoint+" to "+wanted.String(),
 				onMount(found.Mountpoint, "mount", "-o", options, "none")))
 		}
 	}
 	remount(m.bound, m.wantedFlags())
 	for _, sub := range m.submounts(m.planned) {
 		if sub.copy != nil {
-			remount(sub.copy, overlay(flagsOf(sub.copy), m.SubmountFlags()))
+			remount(sub.copy, flagsOf(sub.copy).with(m.SubmountFlags()))
 		}
 	}
 	return actions
+}
+
+// labels is for a mount that is up, whose prepare service will not run again.
+func (m mountRepair) labels() []action {
+	if !m.isUp() || !AnyDiffers(m.checks, aspectLabel) {
+		return nil
+	}
+	return []action{attempt("label "+m.Source+" for containers", Run{Command: emit.ShareCommand(m.Mount)})}
 }
 
 func pruneMount(node Observer, have file) ([]action, error) {

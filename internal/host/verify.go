@@ -32,6 +32,9 @@ func Verify(node Observer, wanted Wanted, scope Scope) ([]Check, error) {
 	}
 	v := verifier{Wanted: wanted, node: node}
 	v.accounts(wanted.Plan)
+	for _, user := range wanted.Plan.Accounts.Rootless {
+		v.home(user)
+	}
 	files := wanted.accepted(node)
 	for _, file := range files {
 		v.file(file)
@@ -143,6 +146,19 @@ func (s subject) ownershipOf(info FileInfo, err error, user, group string, mode 
 		return
 	}
 	s.equal(aspectOwnership, strings.Join(expected, ", "), strings.Join(found, ", "))
+}
+
+// selinuxEnforce exists wherever SELinux is on.
+const selinuxEnforce = "/sys/fs/selinux/enforce"
+
+// label compares the type of a file's SELinux context with that of a wanted one.
+func (s subject) label(path, wanted string) {
+	typeOf := func(context string) string { return append(strings.Split(context, ":"), "", "none")[2] }
+	if exists(s.node, selinuxEnforce) {
+		s.equal(aspectLabel, typeOf(wanted), typeOf(s.node.Label(path)))
+	} else {
+		s.add(Unchecked, aspectLabel, typeOf(wanted), "SELinux is off")
+	}
 }
 
 // nameIfSame returns want if it stands for the id, and otherwise the id with its own name.

@@ -31,8 +31,8 @@ func Want(node Observer, planned *plan.Plan, whole *machine.Machine, tag emit.Ta
 		generated, err := emit.Config(guarded, tag)
 		rendered, renderedErr := emit.Config(planned, tag)
 		earlier, earlierErr := emit.Earlier(planned)
-		return Wanted{guarded, whole, tag, generatedFiles(generated), generatedFiles(rendered),
-				generatedFiles(earlier)},
+		files := func(config *ignition.Config) []file { return withoutOthersLinger(node, generatedFiles(config)) }
+		return Wanted{guarded, whole, tag, files(generated), files(rendered), files(earlier)},
 			errors.Join(err, renderedErr, earlierErr)
 	}
 	wanted, err := want(tag)
@@ -136,7 +136,14 @@ func tagsOn(node Observer) (tags []emit.Tag) {
 // isAnothers reports whether a generated file belongs to another MachineConfig of the pool, or serves one too.
 func (w Wanted) isAnothers(node Observer, f file) bool {
 	hasOtherTag := func(name string) bool { return emit.TagOf(name) != "" && emit.TagOf(name) != w.tag }
-	shared := f.unit == plan.AccountsUnit && slices.ContainsFunc(node.Glob(emit.AccountsScripts), hasOtherTag)
+	// These have no tag, and serve whichever files match.
+	served := map[string]string{
+		plan.AccountsUnit.File(): emit.AccountsScripts, plan.GPUTarget.File(): emit.Tag("*").GPUUnit().File(),
+	}[f.path]
+	if emit.IsLingerFile(f.path) {
+		served = emit.AccountsScripts
+	}
+	shared := served != "" && slices.ContainsFunc(node.Glob(served), hasOtherTag)
 	return w.Plan.System.ManagedByOperator && (shared || hasOtherTag(f.path))
 }
 

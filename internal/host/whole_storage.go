@@ -111,11 +111,12 @@ func (v *verifier) handWrittenMount(mount *machine.Mount, table *mountTable) {
 	}
 	var named []spec.Option
 	for _, restriction := range spec.Restrictions() {
-		if mount.HasOption(string(restriction)) && !mount.HasOption(string(restriction.Lifted())) {
+		if restriction.IsAboutRights() && mount.HasOption(string(restriction)) &&
+			!mount.HasOption(string(restriction.Lifted())) {
 			named = append(named, restriction)
 		}
 	}
 	if len(named) > 0 {
-		s.flags(overlay(flagsOf(found), named), found)
+		s.flags(flagsOf(found).with(named), found)
 	}
 }

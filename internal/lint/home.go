@@ -10,6 +10,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
@@ -22,7 +23,7 @@ var homeChecks = []check{
 			Effect: "Ignition creates missing parents as root. With `~/.config` or `~/.local` root's, the user's " +
 				"programs cannot write there, and rootless Podman refuses to run. It is advice for other " +
 				"directories, and where another config may declare them.",
-			Fix: "List each parent under `storage.directories`, with its `user` and `group`.",
+			Fix: "Name the user under `accounts.rootless`, or list each parent under `storage.directories`, with its `user` and `group`.",
 		},
 		onNode: parentsLeftToRoot,
 	},
@@ -31,7 +32,7 @@ var homeChecks = []check{
 			Name: "home-file-root", Severity: diag.Warning, Evidence: finding.Booted,
 			Effect: "A file in a user's home names no owner, so it is root's. It is a warning where the user " +
 				"needs it and cannot read it, and advice where they only cannot change it.",
-			Fix: "Set `user` and `group`.",
+			Fix: "Set `user` and `group`, or name the user under `accounts.rootless`.",
 		},
 		onNode: filesLeftToRoot,
 	},
@@ -40,7 +41,7 @@ var homeChecks = []check{
 			Name: "linger-missing", Severity: diag.Warning, Evidence: finding.Upstream,
 			Effect: "A user's units start at boot only if the user lingers; otherwise they run from login to " +
 				"logout. It is advice unless the file for lingering has a misspelt name.",
-			Fix: "Write the empty file `/var/lib/systemd/linger/USER`.",
+			Fix: "Name the user under `accounts.rootless`, or write the empty file `/var/lib/systemd/linger/USER`.",
 		},
 		onNode: usersWithoutLinger,
 	},
@@ -49,7 +50,7 @@ var homeChecks = []check{
 			Name: "subid-missing", Severity: diag.Warning, Evidence: finding.Booted,
 			Effect: "The user runs containers but has no subordinate ids: useradd gives a system account none, " +
 				"and overwriting `/etc/subuid` drops them. Podman cannot unpack most images.",
-			Fix: "Append `USER:START:65536` to `/etc/subuid` and `/etc/subgid`.",
+			Fix: "Name the user under `accounts.rootless`, or append `USER:START:65536` to `/etc/subuid` and `/etc/subgid`.",
 		},
 		onNode: usersWithoutSubordinateIDs,
 	},
@@ -62,7 +63,29 @@ var homeChecks = []check{
 		},
 		onNode: invalidSubordinateIDs,
 	},
+	{
+		Code: finding.Code{
+			Name: "rootless-no-home", Severity: diag.Error, Evidence: finding.Upstream,
+			Effect: "A rootless user keeps its units and its containers' storage in its home, so it needs one of " +
+				"its own that it can write to. root is never rootless.",
+			Fix: "Give the user a `home_dir`, such as `/var/lib/NAME`.",
+		},
+		inPlan: func(p *pass, planned *plan.Plan) {
+			for _, user := range planned.Accounts.Rootless {
+				if user.Name == "root" {
+					p.report(user.At.Pos(), "root cannot be rootless").
+						Hint("name another user; root's Quadlets go in %s", machine.QuadletDirectory)
+				} else if user.Home == "" {
+					p.report(user.At.Pos(), "%s has no home of its own to keep containers in", user.Name).
+						Hint("give it a home_dir, such as /var/lib/%s", user.Name)
+				}
+			}
+		},
+	},
 }
+
+// orRootless ends a hint with the key that does the same.
+func orRootless(user string) string { return "; or add accounts: {rootless: [" + user + "]}" }
 
 // configuresUser reports whether the config has the user's item, and so is likely to have all that concerns them.
 func (p *pass) configuresUser(name string) bool {
@@ -112,7 +135,7 @@ func parentsLeftToRoot(p *pass) {
 		if l := found[top]; !p.isHandedOver(top) {
 			p.report(pathPos(l.entry.Entry), "%s will belong to root, so %s cannot write in it", top, l.home.User).
 				Hint("list it, and each directory below it, under storage.directories with user: {name: %s} and "+
-					"group: {name: %[1]s}", l.home.User).
+					"group: {name: %[1]s}%s", l.home.User, orRootless(l.home.User)).
 				AdviceIf(!l.harms || isPlaceholder(top) || p.mayChangeOwner(top))
 		}
 	}
@@ -160,7 +183,7 @@ func filesLeftToRoot(p *pass) {
 		_, _, isUnit := p.UserUnitDirectory(entry.Place)
 		needed := isQuadlet || isUnit || paths.Below(entry.Place, home.Place+"/.ssh") &&
 			!usedPaths.of(p)[entry.Place]
-		hint := "add user: {name: " + home.User + "} and group: {name: " + home.User + "}"
+		hint := "add user: {name: " + home.User + "} and group: {name: " + home.User + "}" + orRootless(home.User)
 		switch {
 		case modeOf(entry.Entry)&0o004 == 0 && machine.IsRootsOwn(entry.Group) && needed:
 			p.report(pathPos(entry.Entry), "%s cannot read %s, which is root's and has mode %04o", home.User,
@@ -203,7 +226,7 @@ func usersWithoutLinger(p *pass) {
 		}
 		p.report(namePos(unit), "%s starts only when its user logs in, since that user does not linger",
 			fileName(unit)).
-			Hint("add the empty file %s/%s", machine.LingerDirectory, user).AdviceIf(true)
+			Hint("add the empty file %s/%s%s", machine.LingerDirectory, user, orRootless(user)).AdviceIf(true)
 	}
 }
 
@@ -223,7 +246,8 @@ func usersWithoutSubordinateIDs(p *pass) {
 		}
 		account := p.Users.Find(user)
 		if unit.Quadlet == nil && !runsPodman || account == nil ||
-			account.At == nil && user != p.System.Accounts.Admin || told[user] || user == "root" {
+			account.At == nil && user != p.System.Accounts.Admin || told[user] || user == "root" ||
+			rootlessUsers.of(p)[user] {
 			continue
 		}
 		told[user] = true
@@ -235,13 +259,30 @@ func usersWithoutSubordinateIDs(p *pass) {
 				}
 				p.report(at, "%s runs containers, but gets no subordinate ids in %s", user, file).
 					Also(namePos(unit), "this is one").
-					Hint("append a line such as %s:2000000:65536 to /etc/subuid and /etc/subgid", user).
+					Hint("append a line such as %s:2000000:65536 to /etc/subuid and /etc/subgid%s", user,
+						orRootless(user)).
 					AdviceIf(p.Config.Partial)
 				break
 			}
 		}
 	}
 }
+
+// rootlessUsers are those to whom a generated script gives subordinate ids.
+var rootlessUsers = share(func(p *pass) map[string]bool {
+	names := map[string]bool{}
+	for _, entry := range p.Entries {
+		if !entry.Generated || entry.Contents == nil {
+			continue
+		}
+		for line := range strings.SplitSeq(entry.Contents.Data, "\n") {
+			if name, found := strings.CutPrefix(line, plan.SubordinateStep+" "); found {
+				names[name] = true
+			}
+		}
+	}
+	return names
+})
 
 func (p *pass) hasRange(account *machine.Account, file string) bool {
 	entry := p.EntryAt(file)

@@ -30,7 +30,7 @@ type family struct {
 func families() []family {
 	return []family{
 		{"Paths", slices.Concat(writeChecks, modeChecks, hiddenChecks, resetChecks, filesystemChecks, replaceChecks)},
-		{"Mounts and order", slices.Concat(mountpointChecks, sourceChecks, mountEffectChecks, orderChecks)},
+		{"Mounts and order", slices.Concat(mountpointChecks, sourceChecks, mountEffectChecks, idMapChecks, orderChecks)},
 		{"Units", slices.Concat(unitTextChecks, unitChecks, unitNameChecks, unitStartChecks, execChecks)},
 		{"Programs and scripts", slices.Concat(programChecks, neededPathChecks, commandChecks)},
 		{"Quadlets", quadletChecks},
@@ -40,7 +40,7 @@ func families() []family {
 			settingChecks, networkManagerChecks, sshdChecks, sudoersChecks, kernelChecks, tmpfilesChecks, zincatiChecks,
 			dataFileChecks,
 		)},
-		{"Devices and SELinux", slices.Concat(udevChecks, gpuChecks, selinuxChecks)},
+		{"Devices and SELinux", slices.Concat(udevChecks, gpuChecks, cdiChecks, selinuxChecks)},
 		{"Accounts", slices.Concat(accountChecks, idChecks, accountTimeChecks, accountFileChecks)},
 	}
 }

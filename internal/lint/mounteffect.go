@@ -117,7 +117,7 @@ func (p *pass) reportIneffective(mount *machine.Mount, option string) {
 	switch meant, isSlip := suggest.Nearest(word, bindOptions); {
 	case isSlip && value == "" && !slices.Contains(bindOptions, word):
 		p.report(at, "a bind mount ignores the unknown option %q", word).Hint("did you mean %q?", meant)
-	case flag.Restriction() == "":
+	case !flag.IsAboutRights():
 	case p.System.ClassicMount && (value == "recursive" || flag != flag.Restriction() && flag != spec.ReadWrite):
 		p.report(at, "the classic mount command, as on Flatcar and RHCOS 9, ignores %s on a bind mount", option).
 			Hint("use bind_mounts, whose flags hold there too").

@@ -32,21 +32,29 @@ var neededPathChecks = []check{
 			Name: "volume-not-labelled", Severity: diag.Advice, Evidence: finding.Upstream,
 			Effect: "SELinux keeps a container from most files that Ignition writes below `/var`, until they " +
 				"are labelled for it.",
-			Fix: "Add `:z` or `:Z` to the volume.",
+			Fix: "Add `:z` or `:Z` to the volume, or `containers: true` to its item of `bind_mounts`.",
 		},
-		onNode: func(p *pass) {
-			for _, need := range neededPaths.of(p) {
-				entry := p.EntryAt(need.place)
-				if need.unlabelled && entry != nil && paths.Below(need.place, "/var") &&
-					!paths.Below(need.place, "/var/usrlocal") &&
-					!paths.Below(need.place, "/var/opt") && p.MountHolding(need.place) == nil && p.enforcesSELinux() &&
-					!p.runsAny("chcon", "semanage") {
-					p.report(need.at, "SELinux keeps the container from %s", entry.Path).
-						Hint("add the option z to the volume, as in SOURCE:TARGET:z")
-				}
-			}
-		},
+		onNode: unlabelledVolumes,
 	},
+}
+
+func unlabelledVolumes(p *pass) {
+	for _, need := range neededPaths.of(p) {
+		if !need.unlabelled || !p.enforcesSELinux() || p.runsAny("chcon", "semanage") {
+			continue
+		}
+		isOrdinary := paths.Below(need.place, "/var") && !paths.WithinAny(need.place, "/var/usrlocal", "/var/opt")
+		entry, holder := p.EntryAt(need.place), p.MountHolding(need.place)
+		switch labelled, isOurs := paths.Closest(containerMounts.of(p), need.place); {
+		case labelled:
+		case isOurs && paths.Below(holder.Source, "/var") && p.MountHolding(holder.Source) == p.MountHolding("/var"):
+			p.report(need.at, "SELinux keeps the container from %s", holder.Where).
+				Hint("add containers: true to that item of bind_mounts")
+		case entry != nil && isOrdinary && holder == nil:
+			p.report(need.at, "SELinux keeps the container from %s", entry.Path).
+				Hint("add the option z to the volume, as in SOURCE:TARGET:z")
+		}
+	}
 }
 
 // neededPath is one without which a unit does not start.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
@@ -23,24 +24,33 @@ var selinuxChecks = []check{
 	{
 		Code: finding.Code{
 			Name: "selinux-relabel-system", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
-			Effect: "`relabel` rewrites the labels of the source itself. The system's own services can then no " +
-				"longer use what is there.",
-			Fix: "Drop `relabel`, or mount a directory that holds only your data.",
+			Effect: "`relabel` and `containers` rewrite the labels of the source itself. The system's own services " +
+				"can then no longer use what is there.",
+			Fix: "Drop the key, or mount a directory that holds only your data.",
 		},
 		inPlan: relabelledSystemSources,
 	},
 }
 
 func relabelledSystemSources(p *pass, planned *plan.Plan) {
+	homes := map[string]bool{}
+	for i := range p.Config.Users {
+		homes[p.HomeOf(&p.Config.Users[i])] = true
+	}
+	for _, user := range planned.Accounts.Rootless {
+		homes[user.Home] = true
+	}
 	for _, mount := range planned.Mounts {
-		source := mount.SourceView
+		source, key := mount.SourceView, mount.Labels.Key()
+		forContainers := mount.Labels == plan.LabelsForContainers
 		// Onto itself, a directory gets the labels that it should have anyway.
-		changesLabels := mount.Relabel && source.Backing != mount.Mountpoint && p.System.EnforcesSELinux
+		changesLabels := forContainers || mount.Relabels() && source.Backing != mount.Mountpoint
 		refusedAlready := source.Access == distro.ReadOnly || source.Access == distro.Kernel
-		if changesLabels && !refusedAlready && p.SystemNeedsLabels(source.Backing) {
-			p.report(mount.At.Near("relabel").Pos(),
-				"relabel would rewrite the labels in %s, which the system depends on",
-				source.Backing).Hint("drop relabel, or mount a directory that holds only your data")
+		isNeeded := p.SystemNeedsLabels(source.Backing) ||
+			forContainers && (homes[source.Backing] || source.Backing == "/var/lib/containers")
+		if changesLabels && p.System.EnforcesSELinux && !refusedAlready && isNeeded {
+			p.report(mount.At.Near(key).Pos(), "%s would rewrite the labels in %s, which the system depends on",
+				key, source.Backing).Hint("drop %s, or mount a directory that holds only your data", key)
 		}
 	}
 }
@@ -80,3 +90,21 @@ func persistsBoolean(line string) bool {
 	isFlag := func(word string) bool { return word[0] == '-' && strings.Contains(word, "P") }
 	return found && !strings.Contains(before, "#") && slices.ContainsFunc(strings.Fields(arguments), isFlag)
 }
+
+// containerMounts says, for the source and the mountpoint of each generated mount, whether it is labelled for containers.
+var containerMounts = share(func(p *pass) map[string]bool {
+	labelled := map[string]bool{}
+	for _, mount := range p.Mounts() {
+		if unit := p.Unit(mount.Name); unit == nil || !unit.Generated {
+			continue
+		}
+		prepare := p.Unit((&plan.Mount{Unit: mount.Name}).PossiblePrepareUnit())
+		labelled[mount.Where] = prepare != nil && slices.ContainsFunc(prepare.Settings, func(s machine.Setting) bool {
+			return strings.Contains(s.Value, ".sh "+plan.ShareStep+" ")
+		})
+		if labelled[mount.Where] {
+			labelled[mount.Source] = true
+		}
+	}
+	return labelled
+})

@@ -215,7 +215,7 @@ func (p *pass) plannedSourceFault(mount *plan.Mount) sourceFault {
 		return sourceAbsent
 	case mount.HidesSource() && slices.Contains(p.System.Mounts, mount.Mountpoint):
 		return replacesHolder
-	case seen.Filesystem != nil && seen.Filesystem.IsReadOnly() && (!mount.Owner.IsZero() || mount.Relabel):
+	case seen.Filesystem != nil && seen.Filesystem.IsReadOnly() && (!mount.Owner.IsZero() || mount.Relabels()):
 		return onReadOnlyMount
 	}
 	return usableSource
@@ -226,7 +226,7 @@ func changeToSource(mount *plan.Mount) string {
 	switch create := mount.Declared.CreateSource; {
 	case !mount.Owner.IsZero():
 		return "given an owner or mode"
-	case mount.Relabel:
+	case mount.Relabels():
 		return "relabelled"
 	case create != nil && *create && mount.SourceView.Kind == "":
 		return "created"

@@ -156,6 +156,7 @@ func (r *run) translate() error {
 		declared.Override(r.precedence(), node.Resolve)
 	}
 	r.result.Plan = plan.New(declared, node, &r.findings)
+	r.checkCDISupported(target)
 	lint.CheckPlan(r.result.Plan, &r.findings)
 	if r.result.Generated, err = emit.Config(r.result.Plan, r.result.Tag); err != nil {
 		return err

@@ -75,6 +75,14 @@ func (r *run) checkJobsSupported(target distro.Target) bool {
 	return false
 }
 
+func (r *run) checkCDISupported(target distro.Target) {
+	if devices := r.result.Plan.GPUs.CDI; len(devices) > 0 && !target.ReadsCDI() {
+		r.findings.Add(finding.TargetUnsupported, devices[0].At.Pos(),
+			"cdi cannot work on %s, whose CRI-O reads no CDI file that names groups", target).
+			Hint("use version 4.17.0 or later, or drop cdi and let a device plugin give pods the nodes")
+	}
+}
+
 // whole joins the generated items to the user's own.
 func (r *Result) whole(comments func(ignition.Origin) []string, findings *finding.List) *yamldoc.Node {
 	return coreos.Hoist(join.Trees(r.butaneTree, coreos.Tree(r.Generated, comments), findings), r.Generated)

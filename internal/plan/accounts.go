@@ -25,6 +25,7 @@ type Accounts struct {
 	Users       []*User
 	Promotions  []*Promotion
 	Memberships []Membership
+	Rootless    []*Rootless
 	// CreatedAtBoot says that the boot unit creates Groups and Users, rather than Ignition.
 	CreatedAtBoot bool
 	// Claims are the accounts that the spec asks for, and References those that it takes to exist.
@@ -100,6 +101,9 @@ func (a Accounts) Makers() (units []systemd.UnitName) {
 		for _, maker := range membership.Makers {
 			units = append(units, maker.Unit.Name)
 		}
+	}
+	for _, user := range a.Rootless {
+		units = append(units, user.Makers...)
 	}
 	return sortedSet(units)
 }

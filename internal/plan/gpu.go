@@ -19,6 +19,13 @@ type GPUs struct {
 	Rules []DeviceRule
 	// Booleans are the SELinux booleans to turn on.
 	Booleans []spec.Located[string]
+	// Labels are the nodes that get the label of a render node, as containers may not map them with their own.
+	// NVIDIA's get the one that the policy has for them.
+	Labels []DeviceRule
+	CDI    []*CDIDevice
+	Uses   []CDIUse
+	// TargetAt is what calls for GPUTarget, or nil.
+	TargetAt *yamldoc.Node
 }
 
 // Class is a class of device nodes.
@@ -87,6 +94,7 @@ func (p *planner) planGPUs(declared []spec.GPU) {
 		p.addRules(entry, "render", entry.Render, Render)
 		p.addRules(entry, "compute", entry.Compute, computeClasses(entry.Selector)...)
 		p.addBooleans(entry)
+		p.addCDI(entry)
 	}
 	for _, entry := range entries {
 		p.addGPUUsers(entry)
@@ -131,6 +139,10 @@ func (p *planner) deviceOwner(accounts *machine.Accounts, name spec.Name) Owner 
 func (p *planner) addBooleans(entry spec.GPU) {
 	if !isTrue(entry.Containers) || !p.System.HasContainerBooleans {
 		return
+	}
+	for _, class := range computeClasses(spec.Selector{Vendor: entry.Vendor}) {
+		p.GPUs.Labels = append(p.GPUs.Labels,
+			DeviceRule{At: entry.At.Near("containers"), Selector: entry.Selector, Class: class})
 	}
 	var needed []string
 	if entry.Vendor != spec.NVIDIA || !entry.Card.IsZero() || !entry.Render.IsZero() {

@@ -62,7 +62,8 @@ func (p *planner) planHomes() {
 
 func (p *planner) planHomeInMount(user *User, step Step, mount *Mount) {
 	if step.Path == mount.Mountpoint && mount.Source != mount.Mountpoint {
-		if mount.Owner.User.Value == "" && !mount.HasFlag(spec.ReadOnly) && !p.mounts.owned[mount.Source] {
+		isMapped := mount.IDMap.To.Value == user.Name
+		if mount.Owner.User.Value == "" && !isMapped && !mount.HasFlag(spec.ReadOnly) && !p.mounts.owned[mount.Source] {
 			user.HomeMount = mount
 		}
 		return

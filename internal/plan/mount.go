@@ -19,7 +19,9 @@ type Mount struct {
 	Unit               systemd.UnitName
 	Source, Mountpoint string
 	Kind               paths.Kind
-	Recursive, Relabel bool
+	Recursive          bool
+	Labels             Labels
+	IDMap              spec.IDMap
 	// Flags are in the order of spec.Restrictions.
 	Flags []spec.Option
 	// Propagation is as named, or empty for the default.
@@ -60,6 +62,8 @@ type Mount struct {
 	Steps []Step
 	// OwnerAgain is taken once systemd-tmpfiles has run, which resets the owner of the source.
 	OwnerAgain *Step
+	// LabelAgain are the paths of the source's top whose label systemd-tmpfiles resets.
+	LabelAgain []string
 	// FlagsByService says that mount(8) cannot be trusted with the flags.
 	FlagsByService bool
 	// Guard says how the mount is kept from following a user's link.
@@ -79,6 +83,25 @@ type Mount struct {
 	showsInnerMount bool
 }
 
+// Labels says which SELinux labels the source's contents get before each mount.
+type Labels uint8
+
+// The labels.
+const (
+	OwnLabels Labels = iota
+	LabelsOfMountpoint
+	LabelsForContainers
+)
+
+// ShareStep is the function of a generated script that gives LabelsForContainers.
+const ShareStep = "share"
+
+// Key returns the one that asks for them.
+func (l Labels) Key() string { return [...]string{"", "relabel", "containers"}[l] }
+
+// Relabels reports whether the source's labels are rewritten.
+func (m *Mount) Relabels() bool { return m.Labels != OwnLabels }
+
 // Followers returns the units that the spec has start after the mount.
 func (m *Mount) Followers() []systemd.UnitName {
 	return sortedSet(slices.Concat(m.RequiredBy, m.Before))
@@ -86,9 +109,13 @@ func (m *Mount) Followers() []systemd.UnitName {
 
 // PreparesAtRestart reports whether a restart has something to restore, which systemd would not by itself.
 func (m *Mount) PreparesAtRestart() bool {
-	return !m.RefusesStop && (m.Relabel || m.Guard != Unguarded || slices.ContainsFunc(m.Steps, func(step Step) bool {
+	return !m.RefusesStop && (m.alwaysPrepares() || slices.ContainsFunc(m.Steps, func(step Step) bool {
 		return step.Owner == m.Owner && !m.Owner.IsZero()
 	}))
+}
+
+func (m *Mount) alwaysPrepares() bool {
+	return m.Relabels() || m.Guard != Unguarded || !m.IDMap.IsZero()
 }
 
 // HasFlag reports whether the flag is named.
@@ -120,7 +147,7 @@ func (m *Mount) HidesSource() bool { return paths.Within(m.Source, m.Mountpoint)
 
 // PrepareUnit returns the service that runs before the mount, or "" if it needs none.
 func (m *Mount) PrepareUnit() systemd.UnitName {
-	if !m.SourceMustExist && len(m.Steps) == 0 && !m.Relabel && m.Guard == Unguarded {
+	if !m.SourceMustExist && len(m.Steps) == 0 && !m.alwaysPrepares() {
 		return ""
 	}
 	return m.PossiblePrepareUnit()
@@ -142,7 +169,7 @@ func (m *Mount) WaitUnit() systemd.UnitName {
 	return m.helper("wait")
 }
 
-// OwnerUnit returns the service that takes OwnerAgain.
+// OwnerUnit returns the service that takes OwnerAgain and LabelAgain.
 func (m *Mount) OwnerUnit() systemd.UnitName { return m.helper("owner") }
 
 // PossiblePrepareUnit returns the name of PrepareUnit, whether or not the mount needs it.

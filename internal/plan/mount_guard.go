@@ -27,7 +27,6 @@ const (
 
 // guardPlanned guards what lies below a directory that the config or the system gives to a user.
 func (p *planner) guardPlanned() {
-
 	open := map[string]bool{}
 	note := func(place string, owner spec.Ownership) {
 		open[place] = open[place] || !machine.IsRoot(owner.User.Value) || owner.Mode != nil && *owner.Mode&0o022 != 0
@@ -37,7 +36,13 @@ func (p *planner) guardPlanned() {
 			note(user.HomeStep.Path, user.HomeStep.Owner)
 		}
 	}
+	for _, user := range p.Accounts.Rootless {
+		open[user.Home], open[user.backing] = true, true
+	}
 	for _, mount := range p.Mounts {
+		if !mount.IDMap.IsZero() {
+			note(mount.Mountpoint, spec.Ownership{User: mount.IDMap.To})
+		}
 		note(mount.SourceView.Backing, mount.Owner)
 		for _, step := range mount.Steps {
 			note(step.Path, step.Owner)

@@ -41,9 +41,12 @@ func (p *planner) addStep(mount *Mount, step Step, needsAccounts bool) {
 		before.Steps = append(before.Steps, step)
 	}
 	if needsAccounts {
-		before.After = sortedSet(append(before.After, AccountsUnit))
-		before.Wants = sortedSet(append(before.Wants, AccountsUnit))
+		before.waitForAccounts()
 	}
+}
+
+func (m *Mount) waitForAccounts() {
+	m.After, m.Wants = sortedSet(append(m.After, AccountsUnit)), sortedSet(append(m.Wants, AccountsUnit))
 }
 
 // joinOwners refuses two mounts that give one source different owners.
@@ -112,7 +115,7 @@ func (p *planner) planSource(mount *Mount) {
 
 	user, group := p.require(p.Machine.Users, mount.Owner.User), p.require(p.Machine.Groups, mount.Owner.Group)
 	// systemd creates a missing source by itself, but only at the last moment and not through a read-only mount.
-	leftToSystemd := !mount.Relabel && seen.writableBefore == mount &&
+	leftToSystemd := !mount.Relabels() && seen.writableBefore == mount &&
 		(seen.Kind != "" || p.initCreates(mount.Source, seen))
 	if writable && (!mount.Owner.IsZero() || create && !leftToSystemd) {
 		step := Step{Path: mount.Source, Kind: mount.Kind, Create: create, Owner: mount.Owner}
@@ -120,9 +123,17 @@ func (p *planner) planSource(mount *Mount) {
 	}
 	if writable && mount.Phase == ordering.Early && p.tmpfilesResets(mount) {
 		mount.OwnerAgain = &Step{Path: seen.writablePath, Kind: mount.Kind, Owner: mount.Owner}
-		if !mount.HasFlag(spec.ReadOnly) {
+		if !mount.HasFlag(spec.ReadOnly) && mount.IDMap.IsZero() {
 			mount.OwnerAgain.Path = mount.Mountpoint
 		}
+	}
+	if mount.Labels == LabelsForContainers && mount.Phase == ordering.Early && !mount.Optional {
+		mount.LabelAgain = slices.DeleteFunc([]string{mount.Source, mount.Mountpoint}, func(place string) bool {
+			return len(p.Machine.TmpfilesAt(place)) == 0
+		})
+	}
+	if p.waitsForAccounts(p.Machine.Users.Find(mount.IDMap.From.Value), p.Machine.Users.Find(mount.IDMap.To.Value)) {
+		mount.waitForAccounts()
 	}
 }
 
@@ -141,7 +152,7 @@ func (p *planner) planMountpoint(mount *Mount) {
 	}
 	seen := mount.MountpointView
 	if mount.NeedsMountpoint() && seen.IsCreatable() &&
-		(mount.Kind == paths.File || mount.Relabel || seen.writableBefore != mount ||
+		(mount.Kind == paths.File || mount.Relabels() || seen.writableBefore != mount ||
 			!p.initCreates(mount.Mountpoint, seen)) {
 		p.addStep(mount, Step{Path: mount.Mountpoint, Kind: mount.Kind, Create: true}, false)
 	}

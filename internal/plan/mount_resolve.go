@@ -163,7 +163,7 @@ func (p *planner) newMount(item spec.Mount) *Mount {
 	mount := &Mount{
 		At: item.At, Declared: item, Unit: systemd.PathUnit(item.Mountpoint, systemd.Mount),
 		Source: item.Source, Mountpoint: item.Mountpoint, Owner: item.Owner,
-		Recursive: isTrue(item.Recursive), Relabel: isTrue(item.Relabel), Remote: isTrue(item.Remote),
+		Recursive: isTrue(item.Recursive), Remote: isTrue(item.Remote), Labels: p.labels(item), IDMap: p.idMap(item),
 	}
 	// A propagation's restriction is "", so the map holds at most one of those too.
 	chosen := map[spec.Option]spec.Located[spec.Option]{}
@@ -186,6 +186,36 @@ func (p *planner) newMount(item spec.Mount) *Mount {
 	mount.FlagsByService = p.System.ClassicMount && len(mount.Flags) > 0
 	mount.RequiredBy, mount.Before = unitSet(item.RequiredBy), unitSet(item.Before)
 	return mount
+}
+
+func (p *planner) labels(item spec.Mount) Labels {
+	switch relabel, containers := isTrue(item.Relabel), isTrue(item.Containers); {
+	case relabel && containers:
+		p.findings.Add(finding.InvalidValue, item.At.Near("containers").Pos(),
+			"containers and relabel contradict each other, as a file has one label").
+			Also(item.At.Near("relabel").Pos(), "relabel is here").Hint("keep containers if containers use the mount")
+	case relabel:
+		return LabelsOfMountpoint
+	case containers && p.System.HasContainerBooleans:
+		return LabelsForContainers
+	}
+	return OwnLabels
+}
+
+func (p *planner) idMap(item spec.Mount) spec.IDMap {
+	from, to := p.require(p.Machine.Users, item.IDMap.From), p.require(p.Machine.Users, item.IDMap.To)
+	switch {
+	case item.IDMap.IsZero():
+	case !p.System.IDMapsMounts:
+		p.findings.Add(finding.TargetUnsupported, item.IDMap.From.At.Pos(),
+			"idmap cannot work on %s, whose mount command is not known to map ids", p.System.Name).
+			Hint("give the source its owner with user and group, or map ids in the container runtime; " +
+				"image.snapshot lifts this for a system that can")
+	case item.IDMap.From.Value == item.IDMap.To.Value || from != nil && from == to:
+		p.findings.Add(finding.InvalidValue, item.IDMap.To.At.Pos(), "idmap maps %s to itself", item.IDMap.From.Value).
+			Hint("name the owner in the source under from, and the owner at the mountpoint under to")
+	}
+	return item.IDMap
 }
 
 func unitSet(named []spec.Located[systemd.UnitName]) (units []systemd.UnitName) {

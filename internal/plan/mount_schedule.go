@@ -3,7 +3,6 @@ package plan
 import (
 	"slices"
 
-	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
@@ -39,7 +38,8 @@ func (o *orderer) schedule(mount *Mount) {
 	if mount.Remote {
 		o.waitForUnit(mount, systemd.NetworkOnline)
 	}
-	if (mount.Optional || mount.Phase != ordering.Early) && o.tmpfilesResets(mount) {
+	losesLabel := mount.Labels == LabelsForContainers && len(o.Machine.TmpfilesAt(mount.Source)) > 0
+	if (mount.Optional || mount.Phase != ordering.Early) && (losesLabel || o.tmpfilesResets(mount)) {
 		o.waitForUnit(mount, systemd.TmpfilesSetup)
 	}
 	o.waitForPlanned(mount)
@@ -101,12 +101,13 @@ func (o *orderer) waitForSource(mount *Mount) {
 	}
 }
 
-// waitForOwners waits for a service of the config that creates the source's user or group.
+// waitForOwners waits for a service of the config that creates an account which the mount names.
 func (o *orderer) waitForOwners(mount *Mount) {
-	for accounts, name := range map[*machine.Accounts]spec.Name{
-		o.Machine.Users: mount.Owner.User, o.Machine.Groups: mount.Owner.Group,
+	users, groups := o.Machine.Users, o.Machine.Groups
+	for _, named := range []Reference{
+		{users, mount.Owner.User}, {groups, mount.Owner.Group}, {users, mount.IDMap.From}, {users, mount.IDMap.To},
 	} {
-		maker, found := accounts.Maker(name.Value)
+		maker, found := named.Accounts.Maker(named.Name.Value)
 		if !found || slices.Contains(mount.Followers(), maker.Unit.Name) {
 			continue
 		}

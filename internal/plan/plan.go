@@ -49,6 +49,8 @@ func New(s *spec.Spec, handWritten *machine.Machine, findings *finding.List) *Pl
 	p.planGPUs(s.GPUs)
 	p.planMounts(s.Mounts)
 	p.planHomes()
+	p.planRootless(s.Accounts.Rootless)
+	p.planGPUTarget()
 	p.guardPlanned()
 	return p.Plan
 }

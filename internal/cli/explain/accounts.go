@@ -8,7 +8,8 @@ import (
 
 func (p *page) accounts(planned *plan.Plan) {
 	accounts := planned.Accounts
-	if len(accounts.Groups)+len(accounts.Users)+len(accounts.Promotions)+len(accounts.Memberships) == 0 {
+	if len(accounts.Groups)+len(accounts.Users)+len(accounts.Promotions)+len(accounts.Memberships)+
+		len(accounts.Rootless) == 0 {
 		return
 	}
 	p.heading("Accounts")
@@ -44,6 +45,21 @@ func (p *page) accounts(planned *plan.Plan) {
 			when = "after " + list(accounts.Makers())
 		}
 		p.item(membership.At, "%s joins %s, %s", membership.User, membership.Group, when)
+	}
+	for _, user := range accounts.Rootless {
+		p.rootless(user)
+	}
+}
+
+func (p *page) rootless(user *plan.Rootless) {
+	p.item(user.At, "%s is rootless: it lingers, so its units start at boot", user.Name)
+	p.detail("Unless it has %d subordinate ids, it gets a free range early in the boot.", plan.SubordinateIDs)
+	for _, owned := range user.Owned {
+		p.detail("It owns %s.", owned.Place)
+	}
+	if user.HomeIsLate {
+		p.leave("The home of %s may be mounted too late for its units: order that mount before user@UID.service.",
+			user.Name)
 	}
 }
 

@@ -26,7 +26,13 @@ func (p *page) gpus(planned *plan.Plan) {
 		if !named {
 			p.detail("The nodes keep their permissions.")
 		}
-		if entry.Containers != nil && *entry.Containers && !planned.System.HasContainerBooleans {
+		if name := entry.CDI.Value; name != "" {
+			p.detail("A container gets them and their groups by the CDI name %s, which follows the devices that are there.",
+				name)
+		}
+		if entry.Containers != nil && *entry.Containers && planned.System.HasContainerBooleans {
+			p.detail("The compute nodes get an SELinux label with which containers may map them.")
+		} else if entry.Containers != nil && *entry.Containers {
 			p.detail("%s has no SELinux boolean for containers, and does not enforce SELinux by default.",
 				planned.System.Name)
 		}
@@ -36,8 +42,15 @@ func (p *page) gpus(planned *plan.Plan) {
 			boolean.Value)
 	}
 	p.leave("Install the GPU driver, if the system does not have it.")
-	p.leave("Give containers the device with --device, CDI or a device plugin: a host path alone does not pass " +
-		"the device cgroup, whatever its mode.")
+	if gpus.TargetAt != nil {
+		p.item(gpus.TargetAt, "%s is reached once the devices that are present are ready", plan.GPUTarget)
+	}
+	if len(gpus.CDI) == 0 {
+		p.leave("Give containers the device with cdi, --device or a device plugin: a host path alone does not pass " +
+			"the device cgroup, whatever its mode.")
+	} else if len(gpus.Uses) == 0 {
+		p.leave("Give a container the device: AddDevice=%s in its Quadlet, or podman run --device %[1]s.", gpus.CDI[0].Name)
+	}
 	namesNVIDIA := func(r plan.DeviceRule) bool { return r.Class == plan.NVIDIANodes && r.Vendor == spec.NVIDIA }
 	if slices.ContainsFunc(gpus.Rules, namesNVIDIA) {
 		if unit := planned.System.NVIDIAService; unit != "" {

@@ -54,8 +54,17 @@ func (p *page) mountEffect(mount *plan.Mount) {
 		p.detail("The source first gets %s.",
 			ownership(mount.Owner.User.Value, mount.Owner.Group.Value, mount.Owner.Mode))
 	}
-	if mount.Relabel {
+	switch {
+	case mount.Labels == plan.LabelsOfMountpoint:
 		p.detail("Under SELinux, the source's own contents first get the labels of the mountpoint's path.")
+	case mount.Labels == plan.LabelsForContainers:
+		p.detail("Under SELinux, the source's own contents first get the label with which all containers may use them.")
+	case mount.Declared.Containers != nil && *mount.Declared.Containers:
+		p.detail("Containers need no label on this system, so it gets none.")
+	}
+	if ids := mount.IDMap; !ids.IsZero() {
+		p.detail("Ids are mapped: what %s and its group own in the source is %s's here, and the reverse. No file changes.",
+			ids.From.Value, ids.To.Value)
 	}
 	if mount.Guard != plan.Unguarded {
 		p.detail("A user can write above one of its paths, so %s fails it on a link there.", mount.PrepareUnit())

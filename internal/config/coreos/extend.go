@@ -61,7 +61,8 @@ func overlap(handWritten, generated *ignition.Config) bool {
 	found := false
 	for _, entry := range generated.Entries {
 		_, covered := paths.Closest(taken, entry.Path)
-		found = found || covered
+		// Only plain files are spliced.
+		found = found || covered || entry.User.Name != ""
 	}
 	for _, unit := range generated.Units {
 		found = found || taken[unit.Name.File()]

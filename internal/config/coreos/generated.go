@@ -7,12 +7,13 @@ import (
 	"strconv"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
 // Tree writes generated items as Butane sections. comments returns what to put above an item.
 func Tree(generated *ignition.Config, comments func(ignition.Origin) []string) *yamldoc.Node {
-	var files, units, users, groups []*yamldoc.Node
+	var files, directories, links, units, users, groups []*yamldoc.Node
 	item := func(list *[]*yamldoc.Node, origin ignition.Origin) object {
 		o := newObject(origin.At)
 		o.Node = o.WithComments(comments(origin)...)
@@ -28,8 +29,9 @@ func Tree(generated *ignition.Config, comments func(ignition.Origin) []string) *
 	for _, user := range generated.Users {
 		writeUser(item(&users, user.Origin), user)
 	}
-	for _, file := range generated.Entries {
-		writeFile(item(&files, file.Origin), file)
+	listOf := map[paths.Kind]*[]*yamldoc.Node{paths.File: &files, paths.Directory: &directories, paths.Link: &links}
+	for _, entry := range generated.Entries {
+		writeEntry(item(listOf[entry.Kind], entry.Origin), entry)
 	}
 	for _, unit := range generated.Units {
 		o := item(&units, unit.Origin)
@@ -39,7 +41,7 @@ func Tree(generated *ignition.Config, comments func(ignition.Origin) []string) *
 	}
 	root := newObject(nil)
 	root.section("passwd", map[string][]*yamldoc.Node{"groups": groups, "users": users})
-	root.section("storage", map[string][]*yamldoc.Node{"files": files})
+	root.section("storage", map[string][]*yamldoc.Node{"files": files, "directories": directories, "links": links})
 	root.section("systemd", map[string][]*yamldoc.Node{"units": units})
 	return root.Node
 }
@@ -93,7 +95,7 @@ func writeUser(o object, user ignition.User) {
 	o.text("shell", user.Shell)
 }
 
-func writeFile(o object, file ignition.Entry) {
+func writeEntry(o object, file ignition.Entry) {
 	inline := func(text ignition.Text) *yamldoc.Node {
 		resource := newObject(text.At)
 		resource.text("inline", text.Data)
@@ -104,6 +106,12 @@ func writeFile(o object, file ignition.Entry) {
 		o.set("mode", o.scalar(yamldoc.Int, fmt.Sprintf("0%o", *file.Mode)))
 	}
 	o.flag("overwrite", file.Overwrite)
+	for i, owner := range []ignition.Owner{file.User, file.Group} {
+		if named := newObject(file.At); owner.Name != "" {
+			named.text("name", owner.Name)
+			o.set([]string{"user", "group"}[i], named.Node)
+		}
+	}
 	if file.Contents != nil {
 		o.set("contents", inline(*file.Contents))
 	}

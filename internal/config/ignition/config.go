@@ -62,6 +62,8 @@ type Entry struct {
 	Appends  []Text
 	Target   string
 	Hard     bool
+	// Amends says that a generated entry only adds keys to the hand-written one with its path.
+	Amends bool
 }
 
 // Texts returns the contents and then the appends.
@@ -155,7 +157,7 @@ func (c *Config) Plus(more *Config) *Config {
 		Version:     c.Version,
 		Partial:     c.Partial || more.Partial,
 		ReplacedAt:  c.ReplacedAt,
-		Entries:     slices.Concat(c.Entries, more.Entries),
+		Entries:     slices.DeleteFunc(slices.Concat(c.Entries, more.Entries), func(e Entry) bool { return e.Amends }),
 		Units:       slices.Concat(c.Units, more.Units),
 		Users:       slices.Concat(c.Users, more.Users),
 		Groups:      slices.Concat(c.Groups, more.Groups),

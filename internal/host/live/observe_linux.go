@@ -78,6 +78,12 @@ func (*node) HasACL(path string) bool {
 	return err == nil
 }
 
+func (*node) Label(path string) string {
+	label := make([]byte, 1024)
+	size, _ := unix.Getxattr(path, "security.selinux", label)
+	return unix.ByteSliceToString(label[:max(size, 0)])
+}
+
 func (*node) Mounts() ([]*mountinfo.Info, error) { return mountinfo.GetMounts(nil) }
 
 // LookUp asks getent, because a static program cannot use NSS by itself.

@@ -15,6 +15,7 @@ type Accounts struct {
 	Users       []User
 	Groups      []Group
 	Memberships []Membership
+	Rootless    []Name
 }
 
 // Method is how a vendor account gets into /etc.
@@ -117,6 +118,9 @@ func accountsKeys() keys[Accounts] {
 			"system groups to create"),
 		key("memberships", list(membership), unite, func(a *Accounts) *[]Membership { return &a.Memberships },
 			"groups for existing accounts"),
+		key("rootless", oneOrMore(nameValue()), unite, func(a *Accounts) *[]Name { return &a.Rootless },
+			"users who run containers or units without logging in: "+
+				"each gets subordinate ids, lingers, and owns what the config writes in its home"),
 	}
 }
 

@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,7 @@ type GPU struct {
 	Card, Render, Compute Ownership
 	Users                 []Name
 	Containers            *bool
+	CDI                   Located[CDIName]
 }
 
 // Selector says which cards an item is about.
@@ -93,6 +95,31 @@ func parsePCI(text string) (string, *mistake) {
 	return address, nil
 }
 
+// CDIName is a device's name in the Container Device Interface: VENDOR/CLASS=DEVICE.
+type CDIName string
+
+// Kind returns the part before the equals sign.
+func (n CDIName) Kind() string {
+	kind, _, _ := strings.Cut(string(n), "=")
+	return kind
+}
+
+// A vendor or class of one letter makes older runtimes panic.
+var cdiName = sync.OnceValue(func() *regexp.Regexp {
+	const word = `[A-Za-z][\w.-]{0,61}[A-Za-z0-9]`
+	return regexp.MustCompile(`^` + word + `/` + word + `=[A-Za-z0-9]([\w.:-]{0,38}[A-Za-z0-9])?$`)
+})
+
+func parseCDIName(text string) (CDIName, *mistake) {
+	if !cdiName().MatchString(text) {
+		return "", &mistake{
+			"is not a CDI name",
+			"write VENDOR/CLASS=NAME, such as example.com/gpu=media, in letters, digits and _-. with a name of up to 40",
+		}
+	}
+	return CDIName(text), nil
+}
+
 func vendorSchema() jsonschema.Schema {
 	id := jsonschema.Of(jsonschema.String, jsonschema.Integer)
 	id.Pattern = "^(0x)?[0-9a-fA-F]{4}$"
@@ -133,7 +160,10 @@ var gpuKeys = sync.OnceValue(func() keys[GPU] {
 		key("users", oneOrMore(nameValue()), unite, func(g *GPU) *[]Name { return &g.Users },
 			"accounts that join the groups of these nodes"),
 		key("containers", optional(boolValue()), agreeIfSet, func(g *GPU) **bool { return &g.Containers },
-			"turn on the narrowest SELinux boolean that lets containers use these nodes"),
+			"have SELinux let containers open and map these nodes"),
+		key("cdi", located(scalar("a CDI name", typed(jsonschema.String), parseCDIName)), agreeLocated,
+			func(g *GPU) *Located[CDIName] { return &g.CDI },
+			"a name such as example.com/gpu=media, by which a container gets these nodes and their groups"),
 	}
 })
 

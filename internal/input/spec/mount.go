@@ -1,13 +1,9 @@
 package spec
 
 import (
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
-	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
@@ -22,80 +18,30 @@ type Mount struct {
 	Options                                            []Located[Option]
 	Type                                               paths.Kind
 	Recursive, CreateSource, Remote, Relabel, Optional *bool
+	Containers                                         *bool
 	Owner                                              Ownership
+	IDMap                                              IDMap
 	RequiredBy, Before, After                          []Located[systemd.UnitName]
 }
 
-// Option is a mount flag or a propagation.
-type Option string
+// IDMap shows what one user and its group own as another's. Each is a name or a decimal id.
+type IDMap struct{ From, To Name }
 
-// The options that the plan tells apart.
-const (
-	ReadOnly   Option = "ro"
-	ReadWrite  Option = "rw"
-	Shared     Option = "shared"
-	Slave      Option = "slave"
-	Private    Option = "private"
-	Unbindable Option = "unbindable"
-)
+// IsZero reports whether nothing is mapped.
+func (m IDMap) IsZero() bool { return m.From.Value == "" }
 
-// Restrictions returns the flags that take something away, in the order in which they are written.
-func Restrictions() []Option { return []Option{ReadOnly, "nosuid", "nodev", "noexec"} }
-
-// OptionNames returns every option.
-func OptionNames() []string {
-	return []string{
-		"ro", "rw", "exec", "noexec", "suid", "nosuid", "dev", "nodev",
-		"shared", "rshared", "slave", "rslave", "private", "rprivate", "unbindable", "runbindable",
+var idMapKeys = sync.OnceValue(func() keys[IDMap] {
+	return keys[IDMap]{
+		required(key("from", ownerValue(), agreeLocated, func(m *IDMap) *Name { return &m.From },
+			"the user, by name or id, who owns the files in the source")),
+		required(key("to", ownerValue(), agreeLocated, func(m *IDMap) *Name { return &m.To },
+			"the user, by name or id, who owns them at the mountpoint")),
 	}
-}
+})
 
-// Restriction returns the restriction that a flag sets or lifts, and "" for a propagation.
-func (o Option) Restriction() Option {
-	if o == ReadOnly || o == ReadWrite {
-		return ReadOnly
-	}
-	if restriction := "no" + o.Lifted(); slices.Contains(Restrictions(), restriction) {
-		return restriction
-	}
-	return ""
-}
-
-// Propagation returns a propagation without its r.
-func (o Option) Propagation() Option { return Option(strings.TrimPrefix(string(o), "r")) }
-
-func parseOptions(text string) ([]Option, *mistake) {
-	var options []Option
-	for word := range strings.SplitSeq(text, ",") {
-		switch word = strings.TrimSpace(word); {
-		case word == "bind" || word == "rbind":
-			return nil, &mistake{
-				"holds " + word + ", which is not an option here",
-				"drop it: every item is a bind mount, and recursive: true stands for rbind",
-			}
-		case word != "" && !slices.Contains(OptionNames(), word):
-			return nil, &mistake{"holds an unknown option", suggest.OneOf(word, OptionNames())}
-		case word != "":
-			options = append(options, Option(word))
-		}
-	}
-	return options, nil
-}
-
-func optionsValue() reader[[]Located[Option]] {
-	schema := func() jsonschema.Schema {
-		commaSeparated := jsonschema.Schema{Type: []jsonschema.Type{jsonschema.String}, Pattern: ","}
-		return orVariable(jsonschema.Schema{Enum: OptionNames()}, commaSeparated)
-	}
-	return convert(oneOrMore(located(scalar("an option", schema, parseOptions))),
-		func(items []Located[[]Option], _ *yamldoc.Node) (options []Located[Option]) {
-			for _, item := range items {
-				for _, option := range item.Value {
-					options = append(options, Located[Option]{option, item.At})
-				}
-			}
-			return options
-		})
+func joinIDMaps(j joiner, key string, into *IDMap, more IDMap) {
+	within := joiner{j.findings, "the idmap of " + j.subject, j.first.Near(key), j.second.Near(key)}
+	idMapKeys().keyByKey(within, key, into, more)
 }
 
 type unitNames = []Located[systemd.UnitName]
@@ -108,7 +54,7 @@ var mountKeys = sync.OnceValue(func() keys[Mount] {
 		required(key("mountpoint", pathValue(), identifies, func(m *Mount) *string { return &m.Mountpoint },
 			"the absolute path at which they appear")),
 		key("recursive", flag, agreeIfSet, func(m *Mount) **bool { return &m.Recursive },
-			"carry the source's submounts along; ro, noexec, nosuid and nodev then cover them too"),
+			"carry the source's submounts along; ro and the flags that start with no then cover them too"),
 		key("options", optionsValue(), unite, func(m *Mount) *[]Located[Option] { return &m.Options },
 			"flags, and at most one propagation, as a list or separated by commas"),
 		key("type", choice[paths.Kind]("directory", "file"), agree, func(m *Mount) *paths.Kind { return &m.Type },
@@ -132,6 +78,10 @@ var mountKeys = sync.OnceValue(func() keys[Mount] {
 			"the source is on a network filesystem; inferred when the config mounts one above it"),
 		key("relabel", flag, agreeIfSet, func(m *Mount) **bool { return &m.Relabel },
 			"rewrite the SELinux labels of the source's contents to those of the mountpoint's path"),
+		key("containers", flag, agreeIfSet, func(m *Mount) **bool { return &m.Containers },
+			"rewrite the SELinux labels of the source's contents so that confined containers can use them"),
+		key("idmap", idMapKeys().value(), joinIDMaps, func(m *Mount) *IDMap { return &m.IDMap },
+			"show what one user and its group own in the source as another's, without changing the files"),
 	}
 })
 
@@ -151,12 +101,4 @@ func (m *Mount) Join(more Mount, findings *finding.List) {
 // JoinOwner adds the ownership that another mount gives the same source.
 func (m *Mount) JoinOwner(more Mount, findings *finding.List) {
 	ownershipKeys().keyByKey(joiner{findings, m.Source, m.At, more.At}, "", &m.Owner, more.Owner)
-}
-
-// Lifted returns the flag that lifts a restriction.
-func (o Option) Lifted() Option {
-	if o == ReadOnly {
-		return ReadWrite
-	}
-	return Option(strings.TrimPrefix(string(o), "no"))
 }

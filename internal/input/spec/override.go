@@ -34,6 +34,9 @@ func (s *Spec) Override(order Precedence, resolve func(string) string) {
 	override(order, promoteKeys(), s.Accounts.Promote, func(p *Promote) (**yamldoc.Node, string) {
 		return &p.At, "promote"
 	})
+	s.Accounts.Rootless = unbeaten(order, s.Accounts.Rootless, func(name Name) (*yamldoc.Node, string) {
+		return name.At, "accounts.rootless"
+	})
 }
 
 // Override drops the snapshots and links that give way to another file's.

@@ -90,5 +90,11 @@ func (v Variant) VersionLike(other Variant, version string) string {
 	return v.Versions[min(max(step, 0), slices.Index(v.Versions, v.NewestStable()))]
 }
 
+// ReadsCDI reports whether the container runtime takes the CDI files that are generated, which name groups.
+// CRI-O does from 1.30 on.
+func (t Target) ReadsCDI() bool {
+	return !t.System().ManagedByOperator || slices.Index(t.Versions, t.Version) >= slices.Index(t.Versions, "4.17.0")
+}
+
 // NewestStable returns the last version before the experimental one.
 func (v Variant) NewestStable() string { return v.Versions[len(v.Versions)-2] }

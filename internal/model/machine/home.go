@@ -3,9 +3,13 @@ package machine
 import (
 	"cmp"
 	"path"
+	"slices"
+	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
 // Home is a user's home directory.
@@ -47,4 +51,63 @@ func (m *Machine) HomeHolding(place string) *Home {
 		}
 	}
 	return nil
+}
+
+// Login is where a user lives, as far as the hand-written config and the system tell.
+type Login struct {
+	// Home is as it was typed. Group is the primary one, or empty if it is not known.
+	Home, Group string
+	// HomeIsMade says that the directory is the user's before Ignition writes any file.
+	HomeIsMade bool
+	// KnownToIgnition says that the user exists by then.
+	KnownToIgnition bool
+}
+
+// LoginOf returns that of a user who is not the spec's. For one that another config makes, it is the usual one.
+func (m *Machine) LoginOf(name string) Login {
+	login := Login{Home: "/home/" + name, Group: name, HomeIsMade: true, KnownToIgnition: true}
+	if user, err := users.ParseUser(m.Users.Vendor().Line(name)); err == nil {
+		login.Home, login.Group = user.Home, m.System.Accounts.PrimaryGroup(name)
+	}
+	if i := slices.IndexFunc(m.Config.Users, func(user ignition.User) bool { return user.Name == name }); i >= 0 {
+		item := m.Config.Users[i]
+		if item.NoUserGroup {
+			login.Group = ""
+		}
+		login.Home, login.Group = cmp.Or(item.Home, login.Home), cmp.Or(item.PrimaryGroup, login.Group)
+		login.HomeIsMade = !item.NoCreateHome
+	} else if home, found := m.homeMadeLater(name); found {
+		return Login{Home: cmp.Or(home, login.Home)}
+	}
+	return login
+}
+
+// homeMadeLater is for a user of a service's useradd, of sysusers.d or of a line in /etc/passwd.
+func (m *Machine) homeMadeLater(name string) (home string, found bool) {
+	if maker, made := m.Users.Maker(name); made {
+		words := append(strings.FieldsFunc(maker.line, separatesWords), "")
+		isOption := func(word string) bool { return word == "-d" || word == "--home-dir" || word == "--home" }
+		if i := slices.IndexFunc(words, isOption); i >= 0 {
+			home = words[i+1]
+		}
+		return home, true
+	}
+	for _, entry := range m.Entries {
+		isPasswd := entry.Place == Passwd.File()
+		if !isPasswd && paths.Parent(entry.Place) != "/etc/sysusers.d" {
+			continue
+		}
+		for _, text := range entry.Texts() {
+			for line := range strings.SplitSeq(text.Data, "\n") {
+				if user, err := users.ParseUser(line); isPasswd && err == nil && user.Name == name {
+					return user.Home, true
+				}
+				words := append(systemd.Words(line), "", "", "", "", "")
+				if !isPasswd && strings.HasPrefix(words[0], "u") && words[1] == name {
+					return cmp.Or(strings.TrimPrefix(words[4], "-"), "/"), true
+				}
+			}
+		}
+	}
+	return "", false
 }

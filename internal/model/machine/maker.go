@@ -21,6 +21,8 @@ type accountMakers struct {
 type Maker struct {
 	Unit    *Unit
 	Setting Setting
+	// line is the command itself, which may be in a script that Setting runs.
+	line string
 }
 
 // EndsFirst reports whether the command has ended by the time that its unit counts as started.
@@ -63,7 +65,7 @@ func (m *Machine) accountMakers() *accountMakers {
 	for _, unit := range m.Units {
 		for _, setting := range unit.Settings {
 			if add(setting.Value); strings.HasPrefix(setting.Key, "ExecStart") {
-				m.addCommand(Maker{unit, setting})
+				m.addCommand(Maker{Unit: unit, Setting: setting})
 			}
 		}
 	}
@@ -83,6 +85,7 @@ func (m *Machine) addCommand(maker Maker) {
 	}
 	for _, line := range lines {
 		if createsAccounts(line) && !strings.HasPrefix(strings.TrimSpace(line), "#") {
+			maker.line = line
 			for word := range strings.FieldsFuncSeq(line, separatesWords) {
 				m.makers.commands[word] = append(m.makers.commands[word], maker)
 			}

@@ -6,6 +6,9 @@
 //	probe user NAME         print the uid and gid
 //	probe group NAME        print the gid
 //	probe open PATH ro|rw   open a device node
+//	probe drm PATH ro|rw    print the driver's name, as a DRM query gives it
+//	probe map PATH          map a device node, where only a denial counts as a failure
+//	probe task USER ROOT COMMAND...  run a command as Nomad's exec driver does
 //	probe mount PATH        print the id of the mount that a path is on
 //	probe lock COMMAND...   run a command while holding the account lock
 //	probe deliver CONFIG    write files and enable units as OpenShift's operator does
@@ -23,7 +26,7 @@ import (
 )
 
 func main() {
-	err := errors.New("usage: probe user|group|open|mount|lock|deliver ARGUMENT")
+	err := errors.New("usage: probe user|group|open|drm|map|task|mount|lock|deliver ARGUMENT")
 	if len(os.Args) > 2 {
 		err = run(os.Args[1], os.Args[2:])
 	}
@@ -47,13 +50,10 @@ func run(verb string, args []string) error {
 			fmt.Println(found.Gid)
 		}
 		return err
-	case "open":
-		flags := syscall.O_RDONLY
-		if args[len(args)-1] == "rw" {
-			flags = syscall.O_RDWR
-		}
-		_, err := syscall.Open(args[0], flags, 0)
-		return err
+	case "open", "drm", "map":
+		return useDevice(verb, args[0], args[len(args)-1] == "rw")
+	case "task":
+		return runTask(args[0], args[1], args[2:])
 	case "mount":
 		var status unix.Statx_t
 		err := unix.Statx(unix.AT_FDCWD, args[0], 0, unix.STATX_MNT_ID, &status)
@@ -65,6 +65,20 @@ func run(verb string, args []string) error {
 		return deliver(args[0])
 	}
 	return fmt.Errorf("unknown verb %q", verb)
+}
+
+func runTask(name, root string, command []string) error {
+	found, err := user.Lookup(name)
+	if err != nil {
+		return err
+	}
+	var credential syscall.Credential
+	if _, err := fmt.Sscan(found.Uid+" "+found.Gid, &credential.Uid, &credential.Gid); err != nil {
+		return err
+	}
+	cmd := &exec.Cmd{Path: command[0], Args: command, Dir: "/", Stdout: os.Stdout, Stderr: os.Stderr}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Chroot: root, Credential: &credential}
+	return cmd.Run()
 }
 
 // withAccountLock takes the lock of lckpwdf(3).

@@ -30,6 +30,7 @@ install_drivers() {
 	# amdgpu creates a real /dev/kfd even when it finds no card.
 	copy_modules "$modules/kernel" virtio-gpu amdgpu autofs4 ${extra:+nfsd nfsv4} >/dev/null
 	[[ ! -e $root/usr/sbin/mdadm ]] || copy_modules "$modules/kernel" loop raid{0,1,10,456} dm-crypt xts ecb aes_generic >/dev/null
+	[[ ! -e $root/usr/bin/podman ]] || copy_modules "$modules/kernel" overlay >/dev/null
 	cp "$base/kernel/lib/modules/$kernel"/modules.{order,builtin*} "$modules"
 	depmod --basedir "$root" "$kernel"
 }

@@ -100,6 +100,8 @@ prepare_first_boot() {
 		rpcbind.{socket,service} rpc-statd{,-notify}.service selinux-autorelabel-mark.service; do
 		ln -s /dev/null "$root/etc/systemd/system/$unit"
 	done
+	# It starts the units of users who linger.
+	[[ ! -e $root/usr/bin/podman ]] || rm "$root/etc/systemd/system/systemd-logind.service"
 	find "$root/lib/systemd/system-generators" ! -type d ! -name systemd-fstab-generator ! -name 'ostree-*' ! -name 'podman-*' -delete
 	rm -f "$root/usr/lib/tmpfiles.d/rpcbind.conf"
 	mkdir -p "$units/systemd-udev-trigger.service.d"

@@ -1,0 +1,90 @@
+package emit
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+)
+
+const (
+	// CDIDirectory is the only one that Podman 5.5 reads. /run/cdi would otherwise fit better.
+	CDIDirectory = "/etc/cdi"
+	cdiScript    = ScriptDirectory + "/cdi.sh"
+	cdiRules     = "/etc/udev/rules.d/72-fcos-prep-cdi.rules"
+)
+
+// CDIScript writes the CDI files.
+func (t Tag) CDIScript() string { return t.file(cdiScript) }
+
+// GPUUnit is the service that plan.GPUTarget waits for.
+func (t Tag) GPUUnit() systemd.UnitName { return t.Unit("fcos-prep-gpus.service") }
+
+func (t Tag) cdiPrefix() string { return t.file("fcos-prep") + "+" }
+
+// CDIFile returns where the node describes a device. The name may be a pattern.
+func (t Tag) CDIFile(name spec.CDIName) string {
+	return CDIDirectory + "/" + t.cdiPrefix() + strings.Replace(string(name), "/", "+", 1) + ".json"
+}
+
+// The last word of a step of the script.
+const withCard, withoutCard = "card", "render"
+
+func (e *emitter) cdi() {
+	var steps []Command
+	for _, device := range e.plan.GPUs.CDI {
+		for _, cards := range device.Cards {
+			step := Command{"take", string(device.Name), string(cards.Vendor), cards.PCI, withoutCard}
+			if cards.WithCardNode {
+				step[4] = withCard
+			}
+			steps = append(steps, step)
+		}
+	}
+	from := origin(e.plan.GPUs.CDI[0].At, "writes the CDI files from the devices that are there")
+	e.file(e.tag.CDIScript(), from, cdiTemplate, struct {
+		Directory, Prefix, Classes string
+		AMD                        spec.Vendor
+		Steps                      []Command
+	}{CDIDirectory, e.tag.cdiPrefix(), gpuClasses(), spec.AMD, steps})
+	from.Why = "renews the CDI files when a device comes or goes"
+	e.file(e.tag.file(cdiRules), from, cdiRulesTemplate, e.tag.CDIScript())
+}
+
+func (e *emitter) gpuTarget() {
+	gpus := e.plan.GPUs
+	if gpus.TargetAt == nil {
+		return
+	}
+	// Drivers are loaded by udev's events. Where those take too long, the devices that are there have to do.
+	s := service{Description: "Wait for the GPU nodes", Commands: []Command{{"-/usr/bin/udevadm", "settle"}}}
+	s.Unit.units("After", "systemd-udev-trigger.service", "systemd-modules-load.service")
+	if len(gpus.Booleans) > 0 {
+		s.Unit.units("After", e.tag.SELinuxUnit())
+	}
+	if slices.ContainsFunc(gpus.Entries, func(entry spec.GPU) bool { return entry.Vendor == spec.NVIDIA }) {
+		s.Unit.units("After", e.plan.System.NVIDIAService)
+	}
+	followers := []systemd.UnitName{plan.GPUTarget}
+	for _, use := range gpus.Uses {
+		if !slices.Contains(followers, use.Unit) {
+			followers = append(followers, use.Unit)
+		}
+	}
+	s.Unit.units("Before", followers...)
+	s.Install.units("RequiredBy", plan.GPUTarget)
+	if len(gpus.CDI) > 0 {
+		e.cdi()
+		s.Commands = append(s.Commands, Command{bash, e.tag.CDIScript()})
+	}
+	from := origin(gpus.TargetAt, "waits until the GPU nodes that are present are ready")
+	e.service(e.tag.GPUUnit(), from, s)
+	// The MachineConfigs of a pool share it, so it is the same for every spec.
+	from.Why = "is for services to wait for"
+	e.unit(plan.GPUTarget, from, true, unitTemplate, []part{
+		{"Unit", settings{{"Description", "GPU nodes are ready"}}},
+		{"Install", settings{{"WantedBy", string(systemd.MultiUser)}}},
+	})
+}
