@@ -11,7 +11,7 @@ bind_mounts:
     mountpoint: /mnt/models
     recursive: true
     options: [ro, noexec]
-    relabel: true
+    containers: true # so that confined pods can read it through a hostPath
     required_by: [kubelet.service]
 
 gpus:

@@ -1,5 +1,5 @@
 # A host for AMD's node labeller, run without privilege.
-# The container side is in docs/gpus.md.
+# Its pod is in kubernetes/rocm-labeller.yaml.
 
 # The labeller opens the card node, not the render node, so the risk is accepted.
 allow: [gpu-card-world-access]
@@ -12,6 +12,7 @@ gpus:
     compute: {group: render, mode: 0660}
     users: [rocm]
     containers: true
+    cdi: example.com/gpu=amd
 
 accounts:
   system_users:

@@ -24,7 +24,8 @@ func (g grant) String() string {
 	if len(g.nodes) == 0 {
 		return "no file, as no card matches"
 	}
-	return fmt.Sprintf("%s with the groups %v", strings.Join(slices.Compact(slices.Sorted(slices.Values(g.nodes))), " "),
+	return fmt.Sprintf("%s with the groups %v",
+		strings.Join(slices.Compact(slices.Sorted(slices.Values(g.nodes))), " "),
 		slices.Compact(slices.Sorted(slices.Values(g.groups))))
 }
 
@@ -38,7 +39,8 @@ func wantedGrant(node Observer, named *plan.CDIDevice, devices []device) (wanted
 	}
 	for _, found := range devices {
 		for _, cards := range named.Cards {
-			belongs := found.class == plan.Render || found.class == plan.Accel || found.class == plan.Card && cards.WithCardNode
+			belongs := found.class == plan.Render || found.class == plan.Accel ||
+				found.class == plan.Card && cards.WithCardNode
 			if !belongs || !plan.Covers(cards.Selector, found.card) {
 				continue
 			}
@@ -97,7 +99,8 @@ func (v *verifier) cdi(gpus plan.GPUs, devices []device) {
 		}
 	}
 	for _, file := range others {
-		v.about(file, gpus.CDI[0].At).add(Differs, aspectCDI, "no such file", "a CDI name that the config does not have")
+		v.about(file, gpus.CDI[0].At).
+			add(Differs, aspectCDI, "no such file", "a CDI name that the config does not have")
 	}
 }
 

@@ -22,6 +22,10 @@ func repairDevice(node Observer, found device, gpus plan.GPUs) (actions []action
 	if AnyDiffers(v.checks, aspectACL) {
 		actions = append(actions, attempt("remove the ACL of "+found.path, RemoveACL{found.path}))
 	}
+	event := "change"
+	if AnyDiffers(v.checks, aspectLabel) {
+		event = "add" // udev sets a label on no other, unless the mode changes too
+	}
 	switch {
 	case found.sysPath == "" && AnyDiffers(v.checks, aspectOwnership):
 		actions = append(actions,
@@ -30,7 +34,7 @@ func repairDevice(node Observer, found device, gpus plan.GPUs) (actions []action
 		// udev looks names up when it reads its rules, and a group may be newer than that.
 		actions = append(actions, attempt("have udev apply its rules to "+found.path,
 			run("udevadm", "control", "--reload"),
-			run("udevadm", "trigger", "--action=change", "--settle", found.sysPath)))
+			run("udevadm", "trigger", "--action="+event, "--settle", found.sysPath)))
 	}
 	return actions
 }

@@ -43,7 +43,8 @@ func unknownCDINames(p *pass, planned *plan.Plan) {
 		if name := string(use.Name); planned.GPUs.Device(use.Name) == nil && !isPlaceholder(name) {
 			_, isSlip := suggest.Nearest(name, capped(names))
 			p.report(use.At, "no entry of gpus has the CDI name %s", quoted(name)).
-				Hint("%s", suggest.OneOf(name, capped(names))).AdviceIf(!isSlip || p.Config.Partial || p.Mentions("/etc/cdi"))
+				Hint("%s", suggest.OneOf(name, capped(names))).
+				AdviceIf(!isSlip || p.Config.Partial || p.Mentions("/etc/cdi"))
 		}
 	}
 }
@@ -62,7 +63,8 @@ func closedCDIDevices(p *pass, planned *plan.Plan) {
 				Also(device.At.Pos(), "the entry").Hint("add users: [%s] to that entry of gpus", use.User).
 				AdviceIf(p.Config.Partial || p.runsAny("usermod", "gpasswd", "useradd"))
 		case use.NamesGroups && !use.KeepsGroups:
-			p.report(use.At, "this container names its own groups, and so loses %s, which it needs for %s", group, use.Name).
+			p.report(use.At, "this container names its own groups, and so loses %s, which it needs for %s", group,
+				use.Name).
 				Hint("drop GroupAdd=, or make it keep-groups")
 		}
 	}

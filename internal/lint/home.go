@@ -23,7 +23,8 @@ var homeChecks = []check{
 			Effect: "Ignition creates missing parents as root. With `~/.config` or `~/.local` root's, the user's " +
 				"programs cannot write there, and rootless Podman refuses to run. It is advice for other " +
 				"directories, and where another config may declare them.",
-			Fix: "Name the user under `accounts.rootless`, or list each parent under `storage.directories`, with its `user` and `group`.",
+			Fix: "Name the user under `accounts.rootless`, or list each parent under `storage.directories`, with its " +
+				"`user` and `group`.",
 		},
 		onNode: parentsLeftToRoot,
 	},
@@ -50,7 +51,8 @@ var homeChecks = []check{
 			Name: "subid-missing", Severity: diag.Warning, Evidence: finding.Booted,
 			Effect: "The user runs containers but has no subordinate ids: useradd gives a system account none, " +
 				"and overwriting `/etc/subuid` drops them. Podman cannot unpack most images.",
-			Fix: "Name the user under `accounts.rootless`, or append `USER:START:65536` to `/etc/subuid` and `/etc/subgid`.",
+			Fix: "Name the user under `accounts.rootless`, or append `USER:START:65536` to `/etc/subuid` and " +
+				"`/etc/subgid`.",
 		},
 		onNode: usersWithoutSubordinateIDs,
 	},

@@ -22,7 +22,8 @@ var idMapChecks = []check{
 		inPlan: func(p *pass, planned *plan.Plan) {
 			for _, mount := range planned.Mounts {
 				if kind := unmappable(mount); !mount.IDMap.IsZero() && kind != "" {
-					p.report(mount.IDMap.From.At.Pos(), "ids cannot be mapped on %s, which lies on %s", mount.Source, kind).
+					p.report(mount.IDMap.From.At.Pos(), "ids cannot be mapped on %s, which lies on %s", mount.Source,
+						kind).
 						Hint("drop idmap, or map a directory of a local disk")
 				}
 			}
@@ -37,8 +38,10 @@ var idMapChecks = []check{
 		},
 		inPlan: func(p *pass, planned *plan.Plan) {
 			for _, mount := range planned.Mounts {
-				if ids := mount.IDMap; !ids.IsZero() && machine.IsRoot(ids.From.Value) && !mount.HasFlag(spec.ReadOnly) {
-					p.report(ids.From.At.Pos(), "%s can make setuid programs of root's in %s", ids.To.Value, mount.Source).
+				if ids := mount.IDMap; !ids.IsZero() && machine.IsRoot(ids.From.Value) &&
+					!mount.HasFlag(spec.ReadOnly) {
+					p.report(ids.From.At.Pos(), "%s can make setuid programs of root's in %s", ids.To.Value,
+						mount.Source).
 						Hint("map from another user, add the option ro, or close the directory above the source")
 				}
 			}

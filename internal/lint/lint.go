@@ -30,7 +30,8 @@ type family struct {
 func families() []family {
 	return []family{
 		{"Paths", slices.Concat(writeChecks, modeChecks, hiddenChecks, resetChecks, filesystemChecks, replaceChecks)},
-		{"Mounts and order", slices.Concat(mountpointChecks, sourceChecks, mountEffectChecks, idMapChecks, orderChecks)},
+		{"Mounts and order", slices.Concat(mountpointChecks, sourceChecks, mountEffectChecks, idMapChecks,
+			orderChecks)},
 		{"Units", slices.Concat(unitTextChecks, unitChecks, unitNameChecks, unitStartChecks, execChecks)},
 		{"Programs and scripts", slices.Concat(programChecks, neededPathChecks, commandChecks)},
 		{"Quadlets", quadletChecks},

@@ -36,6 +36,25 @@ var neededPathChecks = []check{
 		},
 		onNode: unlabelledVolumes,
 	},
+	{
+		Code: finding.Code{
+			Name: "volume-writable", Severity: diag.Advice, Evidence: finding.Booted,
+			Effect: "Podman, run by root, makes a volume writable although it is a read-only bind mount on the host.",
+			Fix:    "Add `:ro` to the volume.",
+		},
+		onNode: func(p *pass) {
+			for _, need := range neededPaths.of(p) {
+				holder := p.MountHolding(need.place)
+				isRoots := !need.unit.Manager.IsUsers && machine.IsRoot(need.unit.Last("Service", "User").Value)
+				if need.writable && isRoots && holder != nil && holder.HasOption("ro") &&
+					(holder.HasOption("bind") || holder.HasOption("rbind")) {
+					p.report(need.at, "the container can write to %s, although that is mounted read-only",
+						holder.Where).
+						Hint("add the option ro to the volume, as in SOURCE:TARGET:ro")
+				}
+			}
+		},
+	},
 }
 
 func unlabelledVolumes(p *pass) {
@@ -66,6 +85,8 @@ type neededPath struct {
 	inContainer string
 	// unlabelled volumes are for a confined container and are not relabelled. Docker creates what is missing.
 	unlabelled, createdIfMissing bool
+	// writable volumes are Podman's, and are neither read-only nor an overlay.
+	writable bool
 }
 
 var neededPaths = share(func(p *pass) (needs []neededPath) {
@@ -79,6 +100,8 @@ var neededPaths = share(func(p *pass) (needs []neededPath) {
 	addVolume := func(need neededPath, volume string) {
 		parts := append(strings.Split(volume, ":"), "", "")
 		need.inContainer, need.unlabelled = parts[1], need.unlabelled && !strings.ContainsAny(parts[2], "zZO")
+		need.writable = !need.createdIfMissing && !slices.ContainsFunc(strings.Split(parts[2], ","),
+			func(option string) bool { return option == "ro" || option == "O" })
 		if parts[1] != "" {
 			add(need, parts[0])
 		}

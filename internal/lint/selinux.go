@@ -91,7 +91,8 @@ func persistsBoolean(line string) bool {
 	return found && !strings.Contains(before, "#") && slices.ContainsFunc(strings.Fields(arguments), isFlag)
 }
 
-// containerMounts says, for the source and the mountpoint of each generated mount, whether it is labelled for containers.
+// containerMounts says, for the source and the mountpoint of each generated mount, whether it is labelled for
+// containers.
 var containerMounts = share(func(p *pass) map[string]bool {
 	labelled := map[string]bool{}
 	for _, mount := range p.Mounts() {

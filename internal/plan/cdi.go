@@ -95,14 +95,16 @@ func (p *planner) firstToName(unit string) *yamldoc.Node {
 	}
 	// Most configs do not, and are spared the reading of their Quadlets and users' units.
 	isInFile := slices.ContainsFunc(p.Machine.Entries, func(entry machine.Entry) bool {
-		return entry.Contents != nil && strings.Contains(entry.Place, "/systemd/") && strings.Contains(entry.Contents.Data, unit)
+		return entry.Contents != nil && strings.Contains(entry.Place, "/systemd/") &&
+			strings.Contains(entry.Contents.Data, unit)
 	})
 	units := p.Machine.Units
 	if isInFile {
 		units = p.Machine.Written()
 	}
 	for _, candidate := range units {
-		if slices.ContainsFunc(candidate.Settings, func(s machine.Setting) bool { return strings.Contains(s.Value, unit) }) {
+		if slices.ContainsFunc(candidate.Settings,
+			func(s machine.Setting) bool { return strings.Contains(s.Value, unit) }) {
 			return candidate.At
 		}
 	}

@@ -84,6 +84,13 @@ func (d *description) accounts(accounts plan.Accounts) {
 		d.line(membership.User+" joins "+membership.Group, "at boot", membership.AtBoot, "services awaited",
 			len(membership.Makers))
 	}
+	for _, user := range accounts.Rootless {
+		d.line("rootless "+user.Name, "group", user.Group, "home", user.Home, "at boot", user.AtBoot,
+			"made by", user.Makers, "after", user.After, "late", user.HomeIsLate)
+		for _, step := range user.Steps() {
+			d.step(step)
+		}
+	}
 }
 
 func (d *description) gpus(gpus plan.GPUs) {
@@ -94,6 +101,21 @@ func (d *description) gpus(gpus plan.GPUs) {
 	}
 	for _, boolean := range gpus.Booleans {
 		d.line("boolean " + boolean.Value)
+	}
+	for _, rule := range gpus.Labels {
+		d.line("label " + string(rule.Class) + " of " + rule.String())
+	}
+	for _, device := range gpus.CDI {
+		for _, cards := range device.Cards {
+			d.line(string(device.Name)+" has "+cards.String(), "with its card node", cards.WithCardNode)
+		}
+	}
+	for _, use := range gpus.Uses {
+		d.line(string(use.Name)+" is used", "by", use.Unit, "in", use.Quadlet, "of", use.User,
+			"names groups", use.NamesGroups, "keeps groups", use.KeepsGroups)
+	}
+	if gpus.TargetAt != nil {
+		d.line(string(plan.GPUTarget), "for line", gpus.TargetAt.Pos().Line)
 	}
 }
 
@@ -110,7 +132,8 @@ func (d *description) mount(m *plan.Mount) {
 		"device", m.SourceIsDevice, "prepared by", m.PrepareUnit(), "flags by", m.FlagsUnit(),
 		"looks local", m.LooksLocal, "before", m.Before, "optional", m.Optional, "kept mounted", m.IdleAutomounts,
 		"copies", copies[m.Copies],
-		"except", m.UnitsBelow, "again at a restart", m.PreparesAtRestart())
+		"except", m.UnitsBelow, "again at a restart", m.PreparesAtRestart(), "labels", m.Labels.Key(),
+		"label again", m.LabelAgain, "from", m.IDMap.From.Value, "to", m.IDMap.To.Value)
 	if m.OwnerAgain != nil {
 		d.line("  after tmpfiles, " + m.OwnerAgain.Path)
 	}

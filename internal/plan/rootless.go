@@ -67,7 +67,8 @@ func (r *Rootless) LingerFile() string { return path.Join(machine.LingerDirector
 func (r *Rootless) Steps() (steps []Step) {
 	for _, owned := range r.Owned {
 		// The user may have removed or replaced any of it since.
-		step := Step{Path: owned.Place, Kind: owned.Kind, Create: owned.Entry == nil, Private: owned.IsHome, MayFail: true}
+		step := Step{Path: owned.Place, Kind: owned.Kind, Create: owned.Entry == nil, Private: owned.IsHome,
+			MayFail: true}
 		if step.Owner.User.Value = r.Name; owned.Entry == nil || owned.Entry.Group == (ignition.Owner{}) {
 			step.Owner.Group.Value = r.Group
 		}
@@ -86,7 +87,8 @@ func (p *planner) planRootless(declared []spec.Name) {
 	for _, user := range p.Accounts.Users {
 		specUsers[user.Name] = user
 	}
-	for _, name := range spec.JoinBy(declared, func(n spec.Name) string { return n.Value }, func(*spec.Name, spec.Name) {}) {
+	for _, name := range spec.JoinBy(declared, func(n spec.Name) string { return n.Value },
+		func(*spec.Name, spec.Name) {}) {
 		p.require(p.Machine.Users, name)
 		user := p.newRootless(name, specUsers[name.Value])
 		if p.Accounts.Rootless = append(p.Accounts.Rootless, user); user.Home != "" {

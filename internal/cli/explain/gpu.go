@@ -27,7 +27,8 @@ func (p *page) gpus(planned *plan.Plan) {
 			p.detail("The nodes keep their permissions.")
 		}
 		if name := entry.CDI.Value; name != "" {
-			p.detail("A container gets them and their groups by the CDI name %s, which follows the devices that are there.",
+			p.detail("A container gets them and their groups by the CDI name %s, which follows the devices that are "+
+				"there.",
 				name)
 		}
 		if entry.Containers != nil && *entry.Containers && planned.System.HasContainerBooleans {
@@ -49,7 +50,8 @@ func (p *page) gpus(planned *plan.Plan) {
 		p.leave("Give containers the device with cdi, --device or a device plugin: a host path alone does not pass " +
 			"the device cgroup, whatever its mode.")
 	} else if len(gpus.Uses) == 0 {
-		p.leave("Give a container the device: AddDevice=%s in its Quadlet, or podman run --device %[1]s.", gpus.CDI[0].Name)
+		p.leave("Give a container the device: AddDevice=%s in its Quadlet, or podman run --device %[1]s.",
+			gpus.CDI[0].Name)
 	}
 	namesNVIDIA := func(r plan.DeviceRule) bool { return r.Class == plan.NVIDIANodes && r.Vendor == spec.NVIDIA }
 	if slices.ContainsFunc(gpus.Rules, namesNVIDIA) {

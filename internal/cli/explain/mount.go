@@ -63,7 +63,8 @@ func (p *page) mountEffect(mount *plan.Mount) {
 		p.detail("Containers need no label on this system, so it gets none.")
 	}
 	if ids := mount.IDMap; !ids.IsZero() {
-		p.detail("Ids are mapped: what %s and its group own in the source is %s's here, and the reverse. No file changes.",
+		p.detail("Ids are mapped: what %s and its group own in the source is %s's here, and the reverse. No file "+
+			"changes.",
 			ids.From.Value, ids.To.Value)
 	}
 	if mount.Guard != plan.Unguarded {

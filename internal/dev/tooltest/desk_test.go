@@ -22,8 +22,11 @@ func TestWorkflowExamplePassesActionlint(t *testing.T) {
 }
 
 func TestGeneratedScriptsPassShellcheck(t *testing.T) {
-	result, err := pipeline.Run([]load.Source{{Name: filepath.Join(root, "examples", "openshift-worker.yaml")}},
-		pipeline.Options{})
+	const more = `{accounts: {rootless: triton}, gpus: [{vendor: amd, cdi: a.b/gpu=c}]}`
+	result, err := pipeline.Run([]load.Source{
+		{Name: filepath.Join(root, "examples", "openshift-worker.yaml")},
+		{Name: "more", Reader: strings.NewReader(more)},
+	}, pipeline.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -114,7 +114,8 @@ func parseCDIName(text string) (CDIName, *mistake) {
 	if !cdiName().MatchString(text) {
 		return "", &mistake{
 			"is not a CDI name",
-			"write VENDOR/CLASS=NAME, such as example.com/gpu=media, in letters, digits and _-. with a name of up to 40",
+			"write VENDOR/CLASS=NAME, such as example.com/gpu=media, in letters, digits and _-. with a name of up to " +
+				"40",
 		}
 	}
 	return CDIName(text), nil

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+	"tags.cncf.io/container-device-interface/pkg/cdi"
 )
 
 func useDevice(verb, path string, forWriting bool) error {
@@ -28,6 +29,15 @@ func useDevice(verb, path string, forWriting bool) error {
 		}
 	}
 	return nil
+}
+
+func printCDINames(directory string) error {
+	cache, err := cdi.NewCache(cdi.WithSpecDirs(directory), cdi.WithAutoRefresh(false))
+	if err != nil {
+		return err
+	}
+	fmt.Println(cache.ListDevices())
+	return cache.Refresh()
 }
 
 func printDriver(device int) error {

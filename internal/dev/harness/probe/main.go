@@ -8,6 +8,7 @@
 //	probe open PATH ro|rw   open a device node
 //	probe drm PATH ro|rw    print the driver's name, as a DRM query gives it
 //	probe map PATH          map a device node, where only a denial counts as a failure
+//	probe cdi DIRECTORY     print the names in the CDI files there, if the CDI library takes them all
 //	probe task USER ROOT COMMAND...  run a command as Nomad's exec driver does
 //	probe mount PATH        print the id of the mount that a path is on
 //	probe lock COMMAND...   run a command while holding the account lock
@@ -26,7 +27,7 @@ import (
 )
 
 func main() {
-	err := errors.New("usage: probe user|group|open|drm|map|task|mount|lock|deliver ARGUMENT")
+	err := errors.New("usage: probe user|group|open|drm|map|cdi|task|mount|lock|deliver ARGUMENT")
 	if len(os.Args) > 2 {
 		err = run(os.Args[1], os.Args[2:])
 	}
@@ -52,6 +53,8 @@ func run(verb string, args []string) error {
 		return err
 	case "open", "drm", "map":
 		return useDevice(verb, args[0], args[len(args)-1] == "rw")
+	case "cdi":
+		return printCDINames(args[0])
 	case "task":
 		return runTask(args[0], args[1], args[2:])
 	case "mount":
