@@ -23,7 +23,8 @@ var texts = []string{
 // A cache has to change nothing: no byte and no finding.
 func TestACachedRunIsThatOfTheNodeAlone(t *testing.T) {
 	const own = `{"storage": {"files": [{"path": "/etc/a", "contents": {"inline": %s}, "append": [{"inline": %s}]}]},
-		"systemd": {"units": [{"name": "a.service", "enabled": true, "contents": %s, "dropins": [{"name": "a.conf", "contents": %s}]},
+		"systemd": {"units": [{"name": "a.service", "enabled": true, "contents": %s,
+		"dropins": [{"name": "a.conf", "contents": %s}]},
 		{"name": "b@.service", "contents": %s}, {"name": "b@c.service", "enabled": true}]}}`
 	random, cache := rand.New(rand.NewPCG(1, 1)), NewCache()
 	rendered, refused := 0, 0

@@ -102,7 +102,8 @@ func writeInventory(file string, count int) error {
 	}
 	const own = `expand: true
 storage: {files: [{path: /etc/hostname, contents: {inline: "${node}"}}]}
-systemd: {units: [{name: docker.service, dropins: [{name: rack.conf, contents: "[Service]\nEnvironment=RACK=${rack}"}]}]}
+systemd:
+  units: [{name: docker.service, dropins: [{name: rack.conf, contents: "[Service]\nEnvironment=RACK=${rack}"}]}]
 `
 	return errors.Join(os.WriteFile(file, []byte(inventory.String()), 0o644),
 		os.WriteFile("own.yaml", []byte(own), 0o644))

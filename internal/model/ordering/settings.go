@@ -43,7 +43,8 @@ func Essence(setting systemd.Setting) (string, bool) {
 		return kind, true
 	case key == "Options":
 		return keep(",", func(option string) bool {
-			return slices.Contains([]string{"bind", "rbind", "loop", "_netdev", "nofail", "fail", "x-initrd.mount"}, option)
+			return slices.Contains([]string{"bind", "rbind", "loop", "_netdev", "nofail", "fail", "x-initrd.mount"},
+				option)
 		}), true
 	case key == "OnCalendar" && value != "", setting.Section == "Socket" && strings.HasPrefix(key, "Exec"):
 		return "-", true // only that there is one
