@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
+	"github.com/fcos-prep/fcos-prep/internal/config/secret"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 )
 
@@ -54,7 +55,7 @@ func Main(args []string) int {
 	case err == nil, errors.As(err, &reported):
 		return int(reported)
 	case errors.As(err, new(usageError)):
-		say("fcos-prep: %s\nTry '%s --help'.\n", report.Printable(err.Error()), in.command.fullName())
+		say("fcos-prep: %s\nTry '%s --help'.\n", report.Printable(secret.Scrub(err.Error())), in.command.fullName())
 		return int(wrongUsage)
 	}
 	say("fcos-prep: %s\n", report.Printable(err.Error()))

@@ -32,7 +32,7 @@ func diffCommand(in *invocation) error {
 	if err := in.conclude(slices.Concat(older.Findings, newer.Findings), older.Failed || newer.Failed); err != nil {
 		return err
 	}
-	unified, err := diff.Unified(older, newer)
+	unified, err := diff.Unified(older, newer, in.showSecrets)
 	if err != nil || unified == "" {
 		return err
 	}
@@ -48,7 +48,7 @@ func isFolder(name string) bool {
 }
 
 func (in *invocation) diffFolders(older, newer string) error {
-	fleet, findings, err := diff.Folders(older, newer, in.Options)
+	fleet, findings, err := diff.Folders(older, newer, in.Options, in.showSecrets)
 	if err != nil {
 		return err
 	}

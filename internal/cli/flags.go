@@ -19,12 +19,12 @@ import (
 // flags holds the value of every flag. Each command defines those that it takes.
 type flags struct {
 	pipeline.Options
-	help, version             bool
-	color, report, format     string
-	rawErrors, quiet          bool
-	input, output, outDir     string
-	root, inventory, node     string
-	check, dryRun, prune, all bool
+	help, version                 bool
+	color, report, format         string
+	rawErrors, quiet, showSecrets bool
+	input, output, outDir         string
+	root, inventory, node         string
+	check, dryRun, prune, all     bool
 }
 
 // choicesKey is the annotation under which a flag lists its values, for the shell completions.
@@ -139,6 +139,10 @@ func renderFlags(f *flags, set *pflag.FlagSet) {
 	set.StringVar(&f.input, "input", "", "")
 	set.BoolVarP(&f.Debug, "debug", "D", false, "")
 	set.Lookup("input").Hidden, set.Lookup("debug").Hidden = true, true
+}
+
+func diffFlags(f *flags, set *pflag.FlagSet) {
+	set.BoolVar(&f.showSecrets, "show-secrets", false, "show hashes, keys and the contents of private files")
 }
 
 func buildFlags(f *flags, set *pflag.FlagSet) {

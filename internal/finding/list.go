@@ -4,6 +4,7 @@ package finding
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
@@ -27,19 +28,21 @@ type codeOnLine struct {
 type Draft struct {
 	finding diag.Finding
 	assumed bool
+	// wording holds the formats of its message and its hint.
+	wording [2]string
 }
 
 // Add records a finding with the severity of its code.
 func (l *List) Add(code Code, at diag.Position, format string, args ...any) *Draft {
 	found := diag.Finding{Position: at, Severity: code.Severity, Code: code.Name, Message: fmt.Sprintf(format, args...)}
-	draft := &Draft{found, code.Assumed}
+	draft := &Draft{found, code.Assumed, [2]string{format}}
 	l.drafts = append(l.drafts, draft)
 	return draft
 }
 
 // Hint says how to fix the problem.
 func (d *Draft) Hint(format string, args ...any) *Draft {
-	d.finding.Hint = fmt.Sprintf(format, args...)
+	d.finding.Hint, d.wording[1] = fmt.Sprintf(format, args...), format
 	return d
 }
 
@@ -81,6 +84,15 @@ func (l *List) HasErrors(from int) bool {
 // Concern reports whether one of the findings is in a file.
 func (l *List) Concern(file string) bool {
 	return slices.ContainsFunc(l.drafts, func(d *Draft) bool { return d.finding.File == file })
+}
+
+// Wording returns what the findings say of themselves, and so holds nothing of the input.
+func (l *List) Wording() []string {
+	formats := map[string]bool{}
+	for _, draft := range l.drafts {
+		formats[draft.wording[0]], formats[draft.wording[1]] = true, true
+	}
+	return slices.Collect(maps.Keys(formats))
 }
 
 // Len returns how many findings were added.

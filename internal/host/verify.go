@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"strings"
 
+	"github.com/fcos-prep/fcos-prep/internal/config/secret"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
@@ -77,14 +77,11 @@ func (s subject) excusedIf(applies bool, excuse string) subject {
 	return s
 }
 
-// passwordInURL also matches the source of a CIFS mount, which has no scheme.
-var passwordInURL = regexp.MustCompile(`(//[^/:@\s]*:)[^\s]*@`)
-
 func (s subject) add(status Status, aspect Aspect, expected, found string) {
 	if status == Differs && s.excuse != "" {
 		status, found = Unchecked, found+", but "+s.excuse
 	}
-	hide := func(text string) string { return passwordInURL.ReplaceAllString(text, "$1(hidden)@") }
+	hide := secret.Scrub
 	s.checks = append(s.checks, Check{s.at.Pos(), status, hide(s.name), aspect, hide(expected), hide(found)})
 }
 

@@ -44,22 +44,28 @@ func (r *run) finish() []diag.Finding {
 		r.result.Files = append(r.result.Files, doc.Name)
 		r.checkComments(files[doc.Name])
 	}
+	order := slices.Clone(r.result.Files)
+	r.result.Files = append(r.result.Files, r.locals...)
 	if r.findings.Len() == 0 {
 		return nil
 	}
-	order := slices.Clone(r.result.Files)
+	lastInput := order[len(order)-1]
 	for _, embed := range r.embeds {
 		doc := embed.Embedded
 		if files[doc.Name] == nil {
 			files[doc.Name], order = &source{Document: doc, comments: allow.Comments(doc.Text)}, append(order, doc.Name)
 		}
 		file := files[doc.Name]
-		file.Private, file.namedAt = file.Private || doc.Private, append(file.namedAt, embed.Pos())
+		file.namedAt = append(file.namedAt, embed.Pos())
 	}
 	findings := r.findings.Finish(func(found diag.Finding) bool {
-		return slices.Contains(r.Allow, found.Code) || files.accept(found.Code, found.Position)
+		accepted := slices.Contains(r.Allow, found.Code) || files.accept(found.Code, found.Position)
+		r.result.trusts = r.result.trusts || accepted
+		return accepted
 	}, order)
-	lastInput := r.result.Files[len(r.result.Files)-1]
+	if len(findings) == 0 {
+		return nil
+	}
 	for i := range findings {
 		found := &findings[i]
 		if file := files[found.File]; file != nil && len(file.namedAt) > 0 {
@@ -71,7 +77,9 @@ func (r *run) finish() []diag.Finding {
 			found.Related[j].Excerpt = files.excerpt(&found.Related[j].Position, lastInput)
 		}
 	}
-	r.noteValues(findings)
+	secrets := r.findSecrets()
+	r.noteValues(findings, secrets)
+	secrets.Conceal(findings)
 	return findings
 }
 
@@ -110,9 +118,7 @@ func (s sources) excerpt(at *diag.Position, defaultFile string) string {
 	if at.Column == 0 && line != "" {
 		at.Column = 1 + len(line) - len(strings.TrimLeft(line, " \t"))
 	}
-	// Findings end up in CI logs.
-	if s[at.File].Private || strings.Contains(line, "password_hash") || strings.Contains(line, "passwordHash") ||
-		!utf8.ValidString(line) {
+	if !utf8.ValidString(line) {
 		return ""
 	}
 	return line

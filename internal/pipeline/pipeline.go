@@ -58,7 +58,8 @@ type Options struct {
 type Result struct {
 	Findings []diag.Finding
 	Failed   bool
-	// Files are the names of the inventory and the snapshot, and then of the inputs and their includes.
+	// Files are the names of the inventory and the snapshot, of the inputs and their includes, and of the files and
+	// directories that those embed.
 	Files []string
 
 	// Output is the Ignition config or the MachineConfig, with a final newline.
@@ -83,6 +84,9 @@ type Result struct {
 	// otherKeys are the rest of the files, for their comments.
 	otherKeys []yamldoc.Pair
 	wrapped   bool
+	// trusts says that the spec accepts a finding or describes its image, which a Butane config cannot say so.
+	trusts  bool
+	options coreos.Options
 }
 
 // Catalogue returns every code that a run can report.
@@ -101,6 +105,8 @@ type run struct {
 	uses []expand.Use
 	// embeds are the values that name local files, into which findings may point.
 	embeds []*yamldoc.Node
+	// locals are the names of all local files and trees.
+	locals []string
 	result Result
 }
 
@@ -148,6 +154,7 @@ func (r *run) translate() error {
 		r.result.HandWritten, r.embeds = handWritten.Config, handWritten.Config.Embeds
 	}
 	image := plan.Image(declared.Image, &r.findings)
+	r.result.options, r.result.trusts = r.Options.Options, r.snapshot != nil || !image.IsEmpty()
 	if !r.checkJobsSupported(target) {
 		declared = new(spec.Spec)
 	}

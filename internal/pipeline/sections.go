@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 
@@ -8,10 +9,13 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/input/allow"
 	"github.com/fcos-prep/fcos-prep/internal/input/join"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
 // split joins Butane's sections of every file into one config for the target, and returns the other keys beside it.
@@ -34,9 +38,7 @@ func (r *run) split(roots []*yamldoc.Node, target distro.Target) (tree *yamldoc.
 	if r.files.HasOverrides {
 		r.override(parts, roots)
 	}
-	for _, part := range parts {
-		tree = join.Trees(tree, part, &r.findings)
-	}
+	tree = join.All(tree, parts, &r.findings)
 	if target.System().ManagedByOperator {
 		r.result.Tag = emit.TagFor(tree.Get("metadata", "name").Text())
 	}
@@ -106,7 +108,39 @@ func (r *Result) Preview() ([]byte, error) {
 	for _, pair := range r.otherKeys {
 		whole = whole.WithComments(append(takeComments(pair.Key, placed), takeComments(pair.Value, placed)...)...)
 	}
-	return yamldoc.MarshalReadable(whole)
+	text, err := yamldoc.MarshalReadable(whole)
+	if err != nil || !r.trusts {
+		return text, err
+	}
+	return r.withAllowComments(text)
+}
+
+// withAllowComments has each section of a preview accept what its spec did, by keys that Butane does not know.
+func (r *Result) withAllowComments(preview []byte) ([]byte, error) {
+	checked, err := Run([]load.Source{{Name: "preview", Reader: bytes.NewReader(preview)}}, Options{Options: r.options})
+	if err != nil {
+		return nil, err
+	}
+	var codes []string
+	faults, _ := finding.SplitAdvice(checked.Findings)
+	for _, fault := range faults {
+		if !slices.Contains(codes, string(fault.Code)) &&
+			!slices.ContainsFunc(r.Findings, func(own diag.Finding) bool {
+				return own.Code == fault.Code && own.Severity != diag.Advice
+			}) {
+			codes = append(codes, string(fault.Code))
+		}
+	}
+	var commented []byte
+	for line := range bytes.Lines(preview) {
+		key, _, _ := bytes.Cut(line, []byte(":"))
+		if name := string(key); len(codes) > 0 && name != "variant" && name != "version" &&
+			slices.Contains(coreos.Keys(), name) {
+			commented = append(commented, allow.Line(codes)...)
+		}
+		commented = append(commented, line...)
+	}
+	return commented, nil
 }
 
 // takeComments returns the comments of a tree that are not placed yet, and marks them.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
+	"github.com/fcos-prep/fcos-prep/internal/config/secret"
 	"github.com/fcos-prep/fcos-prep/internal/input/expand"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
@@ -30,11 +31,14 @@ func (r *run) expandedRoots() (roots []*yamldoc.Node, ok bool) {
 		}
 	}
 	r.uses = expander.Uses
+	for _, root := range roots {
+		r.locals = append(r.locals, coreos.LocalNames(root, r.FilesDir)...)
+	}
 	return roots, !r.findings.HasErrors(before)
 }
 
 // noteValues tells, for each finding on a line of a template, which values were put in there.
-func (r *run) noteValues(findings []diag.Finding) {
+func (r *run) noteValues(findings []diag.Finding, secrets *secret.Map) {
 	byLine := map[diag.Position][]expand.Use{}
 	for _, use := range r.uses {
 		line := diag.Position{File: use.At.File, Line: use.At.Line}
@@ -50,7 +54,7 @@ func (r *run) noteValues(findings []diag.Finding) {
 		for _, use := range byLine[diag.Position{File: found.File, Line: found.Line}] {
 			note := diag.Note{Position: cmp.Or(r.files.Vars.DefinedAt(use.Name), found.Position)}
 			note.Message = "${" + use.Name + "} is " + strconv.Quote(yamldoc.Abbreviate(use.Value))
-			if use.Secret {
+			if use.IsList || secrets.IsInVariable(use.Name) || secret.Scrub(use.Value) != use.Value {
 				note.Message = "${" + use.Name + "} is put in there"
 			}
 			found.Related = append(found.Related, note)

@@ -113,17 +113,12 @@ func Jobs(inputs []string, directory string) ([]*Job, error) {
 // Run does the jobs in parallel, and calls progress, one call at a time, after each. It returns their findings.
 func Run(jobs []*Job, options pipeline.Options, onlyCheck bool, progress func(done int)) []diag.Finding {
 	// Rendering gets one worker for each core, as each has a cache to fill. The disk is waited for by more.
-	type rendered struct {
-		*Job
-		output []byte
-		inputs []string
-	}
 	writers := 8 * runtime.GOMAXPROCS(0)
 	outputs := make(chan rendered, writers)
 	var rendering, writing sync.WaitGroup
 	var next atomic.Int64
 	var telling sync.Mutex
-	found, done := newCollection(), 0
+	found, done, held := newCollection(), 0, newHolding()
 	for range min(runtime.GOMAXPROCS(0), len(jobs)) {
 		rendering.Go(func() {
 			own := options
@@ -132,11 +127,12 @@ func Run(jobs []*Job, options pipeline.Options, onlyCheck bool, progress func(do
 				result := jobs[i].render(own)
 				telling.Lock()
 				found.add(i, jobs[i], result.Findings)
+				held.noteInputs(jobs[i], result.Files)
 				done++
 				progress(done)
 				telling.Unlock()
 				if !result.Failed {
-					outputs <- rendered{jobs[i], result.Output, result.Files}
+					outputs <- rendered{jobs[i], result.Output}
 				}
 			}
 		})
@@ -144,13 +140,21 @@ func Run(jobs []*Job, options pipeline.Options, onlyCheck bool, progress func(do
 	for range min(writers, len(jobs)) {
 		writing.Go(func() {
 			for r := range outputs {
-				r.write(r.output, r.inputs, onlyCheck)
+				// With local files, even an output that does not exist yet may be one that another job reads.
+				if r.isSettled(onlyCheck) {
+					continue
+				} else if _, err := os.Lstat(r.Output); err == nil || options.FilesDir != "" {
+					held.keep(r)
+				} else {
+					r.write()
+				}
 			}
 		})
 	}
 	rendering.Wait()
 	close(outputs)
 	writing.Wait()
+	held.release(options, writers)
 	return found.findings(jobs)
 }
 
@@ -168,16 +172,25 @@ func (j *Job) render(options pipeline.Options) *pipeline.Result {
 	return result
 }
 
-func (j *Job) write(output []byte, inputs []string, onlyCheck bool) {
-	switch {
-	case holds(j.Output, output):
-		j.State = Unchanged
-	case onlyCheck:
-		j.State = Stale
-	default:
-		if j.Err = Save(j.Output, output, inputs); j.Err == nil {
-			j.State = Written
-		}
+// rendered is a job with its output's bytes.
+type rendered struct {
+	*Job
+	bytes []byte
+}
+
+// isSettled reports whether the output is to stay as it is.
+func (r rendered) isSettled(onlyCheck bool) bool {
+	if holds(r.Output, r.bytes) {
+		r.State = Unchanged
+	} else if onlyCheck {
+		r.State = Stale
+	}
+	return r.State != Failed
+}
+
+func (r rendered) write() {
+	if r.Err = Save(r.Output, r.bytes, nil); r.Err == nil {
+		r.State = Written
 	}
 }
 
@@ -189,11 +202,11 @@ func holds(name string, want []byte) bool {
 	return err == nil && bytes.Equal(have, want)
 }
 
-// Save writes an output, unless the file is one of the inputs.
+// Save writes an output, unless the file is one of the inputs, or lies in one.
 func Save(name string, data []byte, inputs []string) error {
 	if output, err := os.Stat(name); err == nil && output.Mode().IsRegular() {
 		for _, input := range inputs {
-			if info, err := os.Stat(input); err == nil && os.SameFile(info, output) {
+			if info, err := os.Stat(input); err == nil && (os.SameFile(info, output) || info.IsDir() && holdsFile(input, name)) {
 				return fmt.Errorf("%s is an input: choose another name for the output", name)
 			}
 		}

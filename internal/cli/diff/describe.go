@@ -5,15 +5,15 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"regexp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
 	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
+	"github.com/fcos-prep/fcos-prep/internal/config/secret"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
@@ -31,9 +31,13 @@ var itemLists = map[string]struct{ noun, key string }{
 
 // describe returns the text of each item of a config, by its name. It works on
 // the JSON, not on our model of it, so that no field goes uncompared.
-func describe(config *pipeline.Result, withWrapper bool, hidden secrets) (map[string]string, error) {
-	root := yamldoc.ParseJSON(config.Ignition)
+func describe(config *pipeline.Result, hidden secrets) (map[string]string, error) {
 	d := describer{hidden: hidden}
+	d.config(yamldoc.ParseJSON(config.Ignition))
+	return d.finish()
+}
+
+func (d *describer) config(root *yamldoc.Node) {
 	for _, section := range sorted(root) {
 		for _, part := range sorted(section.Value) {
 			location := section.Key.Value + "." + part.Key.Value
@@ -46,19 +50,14 @@ func describe(config *pipeline.Result, withWrapper bool, hidden secrets) (map[st
 			}
 		}
 	}
-	if withWrapper {
-		wrapper := yamldoc.Parse("", config.Output, new(finding.List)).Root
-		d.write("MachineConfig", "metadata", wrapper.Get("metadata"))
-		for _, pair := range sorted(wrapper.Get("spec")) {
-			if pair.Key.Value != "config" {
-				d.write("MachineConfig", "spec."+pair.Key.Value, pair.Value)
-			}
-		}
-	}
-	return d.finish()
 }
 
 type describer struct {
+	// within ends the name of each item, and isPrivate says that the present one is a file that others cannot read.
+	within    string
+	isPrivate bool
+	// depth counts the configs that the present one is a child of.
+	depth  int
 	hidden secrets
 	lines  []line
 	err    error
@@ -76,6 +75,8 @@ func sorted(node *yamldoc.Node) []yamldoc.Pair {
 }
 
 func (d *describer) item(name string, item *yamldoc.Node) {
+	d.isPrivate = secret.IsPrivateMode(item.Get("mode").Text())
+	defer func() { d.isPrivate = false }()
 	for _, pair := range sorted(item) {
 		switch key := pair.Key.Value; {
 		case key == "overwrite" && pair.Value.Text() != "true":
@@ -89,12 +90,12 @@ func (d *describer) item(name string, item *yamldoc.Node) {
 	}
 	// Ignition's default for a file that it creates.
 	if item.Get("contents", "source") != nil && item.Get("mode").IsNull() {
-		d.lines = append(d.lines, line{name, "mode", "mode: 0644\n"})
+		d.lines = append(d.lines, line{name + d.within, "mode", "mode: 0644\n"})
 	}
 }
 
 func (d *describer) write(item, key string, value *yamldoc.Node) {
-	add := func(text string) { d.lines = append(d.lines, line{item, key, text}) }
+	add := func(text string) { d.lines = append(d.lines, line{item + d.within, key, text}) }
 	switch {
 	case value.IsNull(), strings.HasSuffix(key, "compression"):
 	case value.Kind == yamldoc.List:
@@ -118,10 +119,13 @@ func (d *describer) write(item, key string, value *yamldoc.Node) {
 	case key == "mode":
 		mode, _ := strconv.Atoi(value.Value)
 		add(fmt.Sprintf("mode: %04o\n", mode))
-	case key == "passwordHash", strings.Contains(key, "httpHeaders") && strings.HasSuffix(key, ".value"):
-		add(key + ": " + d.hidden.name(value.Value) + "\n")
+	// A hash would let a short secret be guessed, and kubectl keeps a copy of the whole object in that annotation.
+	case key == "passwordHash", strings.Contains(key, "httpHeaders") && strings.HasSuffix(key, ".value"),
+		strings.HasSuffix(key, "verification.hash") && (d.isPrivate || strings.Contains(key, "keyFile")),
+		strings.HasSuffix(key, "last-applied-configuration"):
+		add(key + ": " + report.Printable(d.hidden.name(value.Value)) + "\n")
 	default:
-		add(key + ": " + report.Printable(value.Value) + "\n")
+		add(key + ": " + report.Printable(secret.Replace(value.Value, d.hidden.name)) + "\n")
 	}
 }
 
@@ -134,15 +138,17 @@ func (d *describer) decode(resource *yamldoc.Node) string {
 
 func (d *describer) block(key, contents string) string {
 	switch {
-	case strings.HasSuffix(key, "keyFile"):
+	case d.hidden != nil && (d.isPrivate || strings.HasSuffix(key, "keyFile")):
 		return key + ": " + d.hidden.name(contents) + "\n"
+	case d.hidden != nil && strings.Contains(contents, `"ignition"`):
+		contents = d.child(contents)
 	case !utf8.ValidString(contents) || strings.Contains(contents, "\x00"):
 		return fmt.Sprintf("%s: %d bytes of binary data, sha256 %x\n",
 			key, len(contents), sha256.Sum256([]byte(contents)))
 	}
 	var text strings.Builder
 	text.WriteString(key + ":\n")
-	for contentLine := range strings.Lines(passwordHash().ReplaceAllStringFunc(contents, d.hidden.name)) {
+	for contentLine := range strings.Lines(secret.Replace(contents, d.hidden.name)) {
 		contentLine, ended := strings.CutSuffix(contentLine, "\n")
 		text.WriteString("  " + report.Printable(contentLine) + "\n")
 		if !ended {
@@ -169,18 +175,24 @@ func (d *describer) finish() (map[string]string, error) {
 	return items, d.err
 }
 
-// passwordHash matches the forms of crypt(5) and GRUB, and any hash within a nested Ignition config.
-var passwordHash = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`"passwordHash":\s*"[^"]*"|` +
-		`\$(?:1|2[abxy]|5|6|7|y|gy|apr1|argon2\w*)\$[./0-9A-Za-z$=,+]{8,}|grub\.pbkdf2\.[.0-9A-Za-z]+`)
-})
-
-// secrets numbers the values that must not be printed, so that a change of one still shows.
-type secrets map[string]int
-
-func (s secrets) name(secret string) string {
-	if s[secret] == 0 {
-		s[secret] = len(s) + 1
+// child returns an Ignition config within another as its items, since its own text would show its secrets.
+func (d *describer) child(text string) string {
+	const deepest = 16
+	root := yamldoc.Parse("", []byte(text), new(finding.List)).Root
+	if root.Get("ignition") == nil {
+		return text
 	}
-	return fmt.Sprintf("<hidden value %d>", s[secret])
+	inner := describer{hidden: d.hidden, depth: d.depth + 1}
+	if inner.depth <= deepest && strings.HasPrefix(root.Get("ignition", "version").Text(), "3.") {
+		inner.config(root)
+	}
+	items, err := inner.finish()
+	if err != nil || len(items) == 0 {
+		return d.hidden.name(text) + "\n"
+	}
+	var described strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(items)) {
+		described.WriteString(name + "\n  " + strings.ReplaceAll(strings.TrimSuffix(items[name], "\n"), "\n", "\n  ") + "\n")
+	}
+	return described.String()
 }

@@ -14,8 +14,8 @@ import (
 
 // Unified returns a unified diff with one part for each file, unit and account
 // that differs, and "" if none does. Encoding and compression are no difference.
-func Unified(older, newer *pipeline.Result) (string, error) {
-	before, after, err := describeBoth(older, newer, secrets{})
+func Unified(older, newer *pipeline.Result, showSecrets bool) (string, error) {
+	before, after, err := describeBoth(older, newer, newSecrets(showSecrets))
 	if err != nil {
 		return "", err
 	}
@@ -28,9 +28,15 @@ func Unified(older, newer *pipeline.Result) (string, error) {
 }
 
 func describeBoth(older, newer *pipeline.Result, hidden secrets) (before, after map[string]string, err error) {
-	bothWrapped := older.IsMachineConfig() && newer.IsMachineConfig()
-	if before, err = describe(older, bothWrapped, hidden); err == nil {
-		after, err = describe(newer, bothWrapped, hidden)
+	if older.IsMachineConfig() && newer.IsMachineConfig() {
+		older, newer := objectsOf(older), objectsOf(newer)
+		// Where each side is one MachineConfig, a new name is a change of it, and not another object.
+		isOne := len(older) == 1 && len(newer) == 1
+		if before, err = describeObjects(older, isOne, hidden); err == nil {
+			after, err = describeObjects(newer, isOne, hidden)
+		}
+	} else if before, err = describe(older, hidden); err == nil {
+		after, err = describe(newer, hidden)
 	}
 	return before, after, err
 }

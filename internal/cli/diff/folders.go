@@ -43,7 +43,7 @@ type Change struct {
 }
 
 // Folders compares the outputs that two builds wrote. Without a fleet, the findings say what cannot be read.
-func Folders(older, newer string, options pipeline.Options) (*Fleet, []diag.Finding, error) {
+func Folders(older, newer string, options pipeline.Options, showSecrets bool) (*Fleet, []diag.Finding, error) {
 	before, err := build.Outputs(older)
 	if err != nil {
 		return nil, nil, err
@@ -56,7 +56,7 @@ func Folders(older, newer string, options pipeline.Options) (*Fleet, []diag.Find
 		return nil, nil, fmt.Errorf("neither %s nor %s holds a .ign file: compare folders that build wrote", older,
 			newer)
 	}
-	c := comparison{hidden: secrets{}, options: options, byText: map[string]*Change{}, fleet: &Fleet{
+	c := comparison{hidden: newSecrets(showSecrets), options: options, byText: map[string]*Change{}, fleet: &Fleet{
 		Added: []string{}, Removed: []string{}, Changed: []string{}, Reencoded: []string{}, Unchanged: []string{},
 	}}
 	for _, node := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(before, after)))) {
@@ -125,6 +125,7 @@ func (c *comparison) node(name string, files ...string) error {
 	for _, item := range itemsOf(before, after) {
 		for _, change := range changesOf(item, before[item], after[item]) {
 			change.Nodes = []string{name}
+			c.hidden.unnumber(change.Removed, change.Added, change.before, change.after)
 			c.changes = addChange(c.changes, c.byText, change)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/config/secret"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/override"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
@@ -28,7 +29,7 @@ func (p *page) heading(title string) {
 
 func (p *page) item(at *yamldoc.Node, format string, args ...any) {
 	where := diag.Position{File: at.Pos().File, Line: at.Pos().Line}
-	fmt.Fprintf(&p.text, "  %s  %s\n", report.Printable(fmt.Sprintf(format, args...)),
+	fmt.Fprintf(&p.text, "  %s  %s\n", report.Printable(secret.Scrub(fmt.Sprintf(format, args...))),
 		p.style.Paint(report.Cyan, "("+report.Printable(where.String())+")"))
 }
 

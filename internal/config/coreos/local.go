@@ -43,6 +43,17 @@ func checkLocalFiles(tree *yamldoc.Node, filesDir string, findings *finding.List
 	return true
 }
 
+// LocalNames returns the files and trees that a config embeds.
+func LocalNames(tree *yamldoc.Node, filesDir string) (names []string) {
+	if filesDir == "" {
+		return nil
+	}
+	for _, local := range localFiles(tree, false) {
+		names = append(names, filepath.Join(filesDir, filepath.FromSlash(local.Text())))
+	}
+	return names
+}
+
 func localFiles(node *yamldoc.Node, isLocal bool) []*yamldoc.Node {
 	if node.Kind == yamldoc.Scalar && isLocal && !node.IsNull() {
 		return []*yamldoc.Node{node}

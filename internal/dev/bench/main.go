@@ -1,7 +1,8 @@
 //go:build linux
 
 // Bench measures fcos-prep beside stock Butane, as whole processes and in one
-// run, and exits with 1 if a ratio misses its bound. Run it from the repository's root.
+// run, and exits with 1 if a ratio misses its bound. Run it from the repository's root,
+// with the names of some parts or with none.
 package main
 
 import (
@@ -20,12 +21,14 @@ import (
 	"github.com/fcos-prep/fcos-prep/pkg/render"
 )
 
-const (
-	nodes          = 1000
-	fewMounts      = 1000
-	manyMounts     = 10_000
-	memoryBoundMiB = 400
-)
+const nodes = 1000
+
+var parts = []struct {
+	name    string
+	measure func() error
+}{
+	{"same", likeForLike}, {"spec", oneNode}, {"fleet", fleet}, {"specs", manyNodes}, {"growth", growth}, {"limits", limits},
+}
 
 func main() {
 	log.SetFlags(0)
@@ -51,7 +54,44 @@ func measureAll(work string) error {
 		return err
 	}
 	fmt.Printf("%d cores, %s; medians of interleaved runs\n", runtime.NumCPU(), runtime.Version())
-	return errors.Join(oneNode(), fleet(), manyNodes(), growth())
+	var missed error
+	for _, part := range parts {
+		if len(os.Args) == 1 || slices.Contains(os.Args, part.name) {
+			missed = errors.Join(missed, part.measure())
+		}
+	}
+	return missed
+}
+
+// likeForLike gives both programs one plain Butane file, of which they make the same bytes.
+func likeForLike() (missed error) {
+	const small = head + `passwd: {users: [{name: core, ssh_authorized_keys: [ssh-ed25519 AAAA]}]}
+storage: {files: [{path: /etc/hostname, contents: {inline: a}}]}
+systemd:
+  units:
+    - name: a.service
+      enabled: true
+      contents: "[Service]\nExecStart=/usr/bin/podman run --rm localhost/a\n[Install]\nWantedBy=multi-user.target\n"
+`
+	if err := errors.Join(writePreview("node.yaml", "node.bu"), os.WriteFile("empty.bu", []byte(head), 0o644),
+		os.WriteFile("small.bu", []byte(small), 0o644)); err != nil {
+		return err
+	}
+	for _, file := range []string{"empty.bu", "small.bu", "node.bu"} {
+		if err := new(measurement).run([]string{
+			"sh", "-c", `./fcos-prep --compress -o same.ign $0 && ./butane $0 | cmp - same.ign`, file,
+		}); err != nil {
+			return err
+		}
+		ours, theirs, err := race(300, []string{"./fcos-prep", "--compress", file}, []string{"./butane", file})
+		if err != nil {
+			return err
+		}
+		ratio := ours.ratioTo(theirs)
+		missed = errors.Join(missed, verdict(ratio <= 1.1, "%s: %v against Butane's %v: %.2f times its time (at most 1.1)",
+			file, ours, theirs, ratio))
+	}
+	return missed
 }
 
 func oneNode() error {
@@ -118,7 +158,7 @@ func butaneOnEach(pattern string) []string {
 }
 
 func fleet() error {
-	if err := errors.Join(writeInventory("fleet.yaml", nodes), writeInventory("large.yaml", 10*nodes)); err != nil {
+	if err := errors.Join(writeInventory("fleet.yaml", nodes), writeInventory("many-nodes.yaml", 10*nodes)); err != nil {
 		return err
 	}
 	for i := range nodes {
@@ -134,7 +174,7 @@ func fleet() error {
 	}
 	ours, theirs, err := race(5, build("fleet.yaml"), butaneOnEach("m[0-9]*.bu"))
 	var large measurement
-	if err = errors.Join(err, large.run(build("large.yaml"))); err != nil {
+	if err = errors.Join(err, large.run(build("many-nodes.yaml"))); err != nil {
 		return err
 	}
 	ratio := theirs.ratioTo(ours)
@@ -142,31 +182,6 @@ func fleet() error {
 		"an inventory of %d: %v against %v for Butane under xargs: %.1f times faster (at least 6); %d take %v, in %d "+
 			"MiB (under 512)",
 		nodes, ours, theirs, ratio, 10*nodes, large, large.peakMiB)
-}
-
-func growth() error {
-	for _, count := range []int{fewMounts, manyMounts} {
-		var spec strings.Builder
-		spec.WriteString("bind_mounts:\n")
-		for i := range count {
-			// Nine in ten are nested in the tenth, which needs a service to prepare it.
-			fmt.Fprintf(&spec, "  - {source: /srv/volume-%d, mountpoint: /mnt/%d%s, options: [ro, nosuid]}\n",
-				i, i/10, strings.Repeat(fmt.Sprintf("/%d", i), min(i%10, 1)))
-		}
-		if err := os.WriteFile(fmt.Sprintf("mounts-%d.yaml", count), []byte(spec.String()), 0o644); err != nil {
-			return err
-		}
-	}
-	many, few, err := race(9, []string{"./fcos-prep", fmt.Sprintf("mounts-%d.yaml", manyMounts)}, []string{
-		"./fcos-prep", fmt.Sprintf("mounts-%d.yaml", fewMounts),
-	})
-	if err != nil {
-		return err
-	}
-	ratio := many.ratioTo(few)
-	return verdict(ratio <= 12 && many.peakMiB < memoryBoundMiB,
-		"%d mounts: %v against %v for %d: %.1f times the time (at most 12), in %d MiB (under %d)",
-		manyMounts, many, few, fewMounts, ratio, many.peakMiB, memoryBoundMiB)
 }
 
 func writePreview(spec, name string) error {

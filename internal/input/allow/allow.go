@@ -25,6 +25,9 @@ func (c Comment) Accepts(code diag.Code, line int) bool {
 	return c.First <= line && line <= c.Last && slices.Contains(c.Codes, code)
 }
 
+// Line returns the comment that accepts some codes.
+func Line(codes []string) string { return "# " + marker + " allow " + strings.Join(codes, ", ") + "\n" }
+
 // Comments returns those of a file.
 func Comments(text string) (comments []Comment) {
 	if !strings.Contains(text, marker) {

@@ -20,8 +20,8 @@ import (
 type Use struct {
 	At          diag.Position
 	Name, Value string
-	// Secret says that the value is not to be shown.
-	Secret bool
+	// IsList says that it has no one Value.
+	IsList bool
 }
 
 // Expander expands the files of one config.
@@ -36,7 +36,6 @@ type Expander struct {
 type place struct {
 	key    string
 	schema *jsonschema.Schema
-	secret bool
 }
 
 func (p place) wants(kind jsonschema.Type) bool { return p.schema.Type[0] == kind }
@@ -61,9 +60,6 @@ func (e *Expander) value(node *yamldoc.Node, at place) *yamldoc.Node {
 }
 
 func (e *Expander) pairs(node *yamldoc.Node, at place) *yamldoc.Node {
-	if mode, err := strconv.ParseUint(node.Get("mode").Text(), 0, 32); node.Get("mode") != nil {
-		at.secret = at.secret || err != nil || mode&0o004 == 0
-	}
 	expanded := node
 	for i, pair := range node.Pairs {
 		key := pair.Key.Value
@@ -71,9 +67,7 @@ func (e *Expander) pairs(node *yamldoc.Node, at place) *yamldoc.Node {
 		if schema == nil {
 			continue
 		}
-		isSecret := slices.Contains([]string{"password_hash", "key_file", "http_headers"}, key) ||
-			at.secret && key != "path" && key != "mode"
-		if value := e.value(pair.Value, place{key, schema, isSecret}); value != pair.Value {
+		if value := e.value(pair.Value, place{key, schema}); value != pair.Value {
 			if expanded == node {
 				expanded = new(*node)
 				expanded.Pairs = slices.Clone(node.Pairs)
@@ -88,12 +82,12 @@ func (e *Expander) pairs(node *yamldoc.Node, at place) *yamldoc.Node {
 func (e *Expander) items(node *yamldoc.Node, at place) *yamldoc.Node {
 	for _, item := range append([]*yamldoc.Node{node}, node.Items...) {
 		if e.Vars.IsList(item) {
-			e.Uses = append(e.Uses, Use{At: item.Pos(), Name: spec.WholeName(item), Secret: true})
+			e.Uses = append(e.Uses, Use{At: item.Pos(), Name: spec.WholeName(item), IsList: true})
 		}
 	}
 	items := slices.Clone(e.Vars.Items(node, e.Findings))
 	for i, item := range items {
-		items[i] = e.value(item, place{at.key, at.schema.Items, at.secret})
+		items[i] = e.value(item, place{at.key, at.schema.Items})
 	}
 	if node.Kind == yamldoc.List && slices.Equal(items, node.Items) {
 		return node
@@ -107,9 +101,7 @@ func (e *Expander) items(node *yamldoc.Node, at place) *yamldoc.Node {
 func (e *Expander) scalar(node *yamldoc.Node, at place) *yamldoc.Node {
 	expansion, lines := new(yamldoc.Expansion), 0
 	text, ok := e.Vars.Substitute(node, e.Findings, func(reference spec.Reference, value string) {
-		isSecret := at.secret || strings.Contains(value, "PRIVATE KEY") ||
-			at.key == "source" && strings.Contains(node.Value+value, "@")
-		e.Uses = append(e.Uses, Use{node.LinePos(reference.Line), reference.Name, value, isSecret})
+		e.Uses = append(e.Uses, Use{At: node.LinePos(reference.Line), Name: reference.Name, Value: value})
 		if added := strings.Count(value, "\n"); added > 0 {
 			for ; lines < reference.Line; lines++ {
 				expansion.Lines = append(expansion.Lines, lines+1)

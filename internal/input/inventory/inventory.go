@@ -43,6 +43,13 @@ type Node struct {
 // Pos returns the place of the node's name.
 func (n *Node) Pos() diag.Position { return n.pair.Key.Pos() }
 
+// Document returns the inventory as if it had no other node. It has no text.
+func (n *Node) Document() *yamldoc.Document {
+	whole := n.Inventory.Document
+	own := &yamldoc.Node{Kind: yamldoc.Map, Position: n.pair.Key.Position, Pairs: []yamldoc.Pair{n.pair}}
+	return &yamldoc.Document{Name: whole.Name, Root: whole.Root.Replacing(nodesKey, own)}
+}
+
 // Read reads what holds for all nodes. The inventory has no nodes if that has an error.
 func Read(source load.Source, findings *finding.List) *Inventory {
 	before := findings.Len()

@@ -14,17 +14,21 @@ type claim struct {
 	at         *yamldoc.Node
 }
 
-// checkAcrossLists finds one path claimed from two different lists, such as a
+// claimed holds the claims of the configs so far, by path.
+type claimed map[string]claim
+
+// add finds one path claimed from two different lists, such as a
 // file and a link. Butane would name one place only, or let one side win.
-func checkAcrossLists(first, second *yamldoc.Node, findings *finding.List) {
-	earlier := map[string]claim{}
-	for _, c := range claims(first) {
-		earlier[c.path] = c
-	}
-	if len(earlier) == 0 {
-		return
-	}
-	for _, c := range claims(second) {
+func (earlier claimed) add(config *yamldoc.Node, findings *finding.List) {
+	own := claims(config)
+	defer func() {
+		for _, c := range own {
+			if other, taken := earlier[c.path]; !taken || other.list != c.list {
+				earlier[c.path] = c
+			}
+		}
+	}()
+	for _, c := range own {
 		if other, taken := earlier[c.path]; taken && other.list != c.list {
 			findings.Add(finding.Conflict, c.at.Pos(), "%s is a %s here and a %s elsewhere",
 				c.path, rules[c.list].noun, rules[other.list].noun).

@@ -5,6 +5,7 @@ package join
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 
@@ -14,12 +15,66 @@ import (
 
 // Trees joins two configs. The result keeps every item of first in its place, and changes neither.
 func Trees(first, second *yamldoc.Node, findings *finding.List) *yamldoc.Node {
-	checkAcrossLists(first, second, findings)
-	return joiner{findings}.maps("", first, second)
+	return All(first, []*yamldoc.Node{second}, findings)
+}
+
+// All is Trees for one config after another, in a time that grows only with their size.
+func All(first *yamldoc.Node, others []*yamldoc.Node, findings *finding.List) *yamldoc.Node {
+	j, taken := joiner{findings, map[*yamldoc.Node]*growing{}}, claimed{}
+	taken.add(first, new(finding.List))
+	for _, next := range others {
+		taken.add(next, findings)
+		first = j.maps("", first, next)
+	}
+	for node, own := range j.own {
+		node.Comments.Head = node.WithComments(own.comments...).Comments.Head
+		for i, comments := range own.keyComments {
+			node.Pairs[i].Key = node.Pairs[i].Key.WithComments(comments...)
+		}
+	}
+	return first
 }
 
 type joiner struct {
 	findings *finding.List
+	// own are the maps and lists that the joiner has made, and may change.
+	own map[*yamldoc.Node]*growing
+}
+
+// growing is what a joined map or list needs to take more. Its comments are put together at the end.
+type growing struct {
+	places      map[string]int
+	comments    []string
+	keyComments map[int][]string
+}
+
+// extend returns a map or list to which the items of more can be added, in the style that holds anything.
+func (j joiner) extend(node, more *yamldoc.Node, key string) (*yamldoc.Node, *growing) {
+	if j.own[node] == nil {
+		node = new(*node)
+		node.Style, node.Pairs, node.Items = yamldoc.Plain, slices.Clone(node.Pairs), slices.Clone(node.Items)
+		own := &growing{places: map[string]int{}, keyComments: map[int][]string{}}
+		for i, pair := range node.Pairs {
+			own.places[pair.Key.Value] = i
+		}
+		for i, item := range node.Items {
+			identity, _ := Identify(key, item)
+			own.places[identity] = i
+		}
+		j.own[node] = own
+	}
+	own := j.own[node]
+	own.comments = append(own.comments, more.Comments.Head, more.Comments.Line, more.Comments.Foot)
+	return node, own
+}
+
+// commented returns a value with more comments above it.
+func (j joiner) commented(node *yamldoc.Node, comments []string) *yamldoc.Node {
+	if own := j.own[node]; own != nil {
+		own.comments = append(own.comments, comments...)
+		return node
+	}
+	return node.WithComments(comments...)
 }
 
 // values joins the values of one key. subject names the item that they belong to.
@@ -27,7 +82,7 @@ func (j joiner) values(subject, key string, first, second *yamldoc.Node) *yamldo
 	divisible := !rules[key].whole
 	switch {
 	case second.IsNull() && first != nil:
-		return first.WithComments(second.AllComments()...)
+		return j.commented(first, second.AllComments())
 	case first.IsNull():
 		return second.WithComments(first.AllComments()...)
 	case divisible && first.Kind == yamldoc.Map && second.Kind == yamldoc.Map:
@@ -40,7 +95,7 @@ func (j joiner) values(subject, key string, first, second *yamldoc.Node) *yamldo
 	case first.Fingerprint() != second.Fingerprint():
 		j.conflict(subject, key, first, second)
 	}
-	return first.WithComments(second.AllComments()...)
+	return j.commented(first, second.AllComments())
 }
 
 func (j joiner) conflict(subject, key string, first, second *yamldoc.Node) {
@@ -58,21 +113,19 @@ func (j joiner) conflict(subject, key string, first, second *yamldoc.Node) {
 }
 
 func (j joiner) maps(subject string, first, second *yamldoc.Node) *yamldoc.Node {
-	joined := combine(first, second)
-	joined.Pairs = slices.Clone(first.Pairs)
-	places := make(map[string]int, len(first.Pairs))
-	for i, pair := range first.Pairs {
-		places[pair.Key.Value] = i
-	}
+	joined, own := j.extend(first, second, "")
 	for _, pair := range second.Pairs {
-		i, shared := places[pair.Key.Value]
+		i, shared := own.places[pair.Key.Value]
 		if !shared {
-			joined.Pairs = append(joined.Pairs, pair)
+			own.places[pair.Key.Value], joined.Pairs = len(joined.Pairs), append(joined.Pairs, pair)
 			continue
 		}
-		value := j.values(subject, pair.Key.Value, first.Pairs[i].Value, pair.Value)
+		value := j.values(subject, pair.Key.Value, joined.Pairs[i].Value, pair.Value)
 		// A comment above a value would land between it and its key.
-		joined.Pairs[i].Key = first.Pairs[i].Key.WithComments(append(pair.Key.AllComments(), value.Comments.Head)...)
+		own.keyComments[i] = append(append(own.keyComments[i], pair.Key.AllComments()...), value.Comments.Head)
+		if inner := j.own[value]; inner != nil {
+			own.keyComments[i], inner.comments = append(own.keyComments[i], inner.comments...), nil
+		}
 		value.Comments.Head = ""
 		joined.Pairs[i].Value = value
 	}
@@ -80,18 +133,15 @@ func (j joiner) maps(subject string, first, second *yamldoc.Node) *yamldoc.Node 
 }
 
 func (j joiner) lists(subject, key string, first, second *yamldoc.Node) *yamldoc.Node {
-	joined := combine(first, second)
-	joined.Items = slices.Clone(first.Items)
-	places := make(map[string]int, len(first.Items))
-	for i, item := range first.Items {
-		identity, _ := Identify(key, item)
-		places[identity] = i
-	}
+	joined, own := j.extend(first, second, key)
+	// Repeats within one file are Butane's to judge.
+	added := map[string]int{}
+	defer func() { maps.Copy(own.places, added) }()
 	for _, item := range second.Items {
 		identity, named := Identify(key, item)
-		switch i, shared := places[identity]; {
+		switch i, shared := own.places[identity]; {
 		case !shared:
-			joined.Items = append(joined.Items, item)
+			added[identity], joined.Items = len(joined.Items), append(joined.Items, item)
 		case !named:
 			joined.Items[i] = joined.Items[i].WithComments(item.AllComments()...)
 		case subject != "":

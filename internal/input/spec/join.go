@@ -2,7 +2,6 @@ package spec
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
@@ -23,7 +22,7 @@ type joinRule[T any] func(j joiner, key string, into *T, more T)
 func identifies[T any](joiner, string, *T, T) {}
 
 // unite is for a list, which gets the items of both.
-func unite[T any](_ joiner, _ string, into *[]T, more []T) { *into = slices.Concat(*into, more) }
+func unite[T any](_ joiner, _ string, into *[]T, more []T) { *into = append(*into, more...) }
 
 // agree is for a value that either item may leave out, but on which two cannot differ.
 func agree[T comparable](j joiner, key string, into *T, more T) {

@@ -20,6 +20,9 @@ type Image struct {
 	Users, Groups []string
 }
 
+// IsEmpty reports whether the image has nothing of its own.
+func (i Image) IsEmpty() bool { return len(i.Directories)+len(i.Links)+len(i.Users)+len(i.Groups) == 0 }
+
 // Machine is a system with a config applied.
 type Machine struct {
 	System *distro.System
@@ -57,7 +60,7 @@ type Machine struct {
 // New applies a config to a system.
 func New(system *distro.System, image Image, config *ignition.Config) *Machine {
 	m := &Machine{System: system, Config: config}
-	m.derived = len(image.Directories)+len(image.Links)+len(image.Users)+len(image.Groups) > 0 && !system.IsExact()
+	m.derived = !image.IsEmpty() && !system.IsExact()
 	m.addPaths(image)
 	m.addAccounts(image)
 	m.addUnits()

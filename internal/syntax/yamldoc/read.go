@@ -26,6 +26,8 @@ const (
 	MaxAliasNodes = 100_000
 )
 
+const tooManyValues = "the input holds more than the limit of %d values"
+
 // Document is one input file.
 type Document struct {
 	Name string
@@ -68,6 +70,8 @@ func Parse(name string, data []byte, findings *finding.List) *Document {
 	// JSON has escapes that the YAML library rejects.
 	if json.Valid(text) && utf8.Valid(text) {
 		doc.Root = tree.fromJSON(doc.Text)
+	} else if line := exceedsValues(doc.Text, MaxValues); line > 0 {
+		tree.stop(diag.Position{File: name, Line: line}, tooManyValues, MaxValues)
 	} else if documents, err := decodeYAML(doc.Text); err != nil {
 		reportSyntax(doc, err, findings)
 	} else {
@@ -163,7 +167,7 @@ func (b *builder) reach(depth int, at diag.Position) bool {
 		b.stop(at, "the nesting is deeper than the limit of %d levels", MaxDepth)
 	}
 	if b.total.nodes > MaxValues {
-		b.stop(at, "the input holds more than the limit of %d values", MaxValues)
+		b.stop(at, tooManyValues, MaxValues)
 	}
 	return !b.stopped
 }

@@ -129,10 +129,15 @@ func firstFailingLine(text string, failure error) int {
 	})
 }
 
+// LineCount returns how many lines the document has.
+func (d *Document) LineCount() int {
+	d.split.Do(func() { d.lines = strings.Split(d.Text, "\n") })
+	return len(d.lines)
+}
+
 // Line returns a line of the document, counted from 1, without its line end.
 func (d *Document) Line(number int) string {
-	d.split.Do(func() { d.lines = strings.Split(d.Text, "\n") })
-	if number < 1 || number > len(d.lines) {
+	if number < 1 || number > d.LineCount() {
 		return ""
 	}
 	return strings.TrimRight(d.lines[number-1], "\r")

@@ -1,8 +1,12 @@
 package yamldoc
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 )
@@ -54,4 +58,41 @@ func FuzzWritingKeepsTheMeaning(f *testing.F) {
 			}
 		}
 	})
+}
+
+// The count refuses an input by itself, so it must never be too high.
+func FuzzTheQuickCountIsNoMoreThanTheTrueOne(f *testing.F) {
+	for _, seed := range []string{
+		"a: [1, 'b,''c', {d: e}, \"f\\\"\", ]\ng:\n- h: |\n    - i: [j]\n  k: l\n    - m\n- - &n o # p: q\n- *n\n",
+		"? a\n: b\n!!str c: >-\n  d: e\n\n  - f\n\"g\": 'h\n  i: j'\n",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		documents, err := decodeYAML(text)
+		if err != nil || len(documents) != 1 || strings.Contains(text, "---") || strings.Contains(text, "...") ||
+			!utf8.ValidString(text) || strings.ContainsAny(text, "\u0085\u2028\u2029\ufeff") {
+			return
+		}
+		var count func(*yaml.Node) int
+		count = func(node *yaml.Node) (values int) {
+			for _, inner := range node.Content {
+				values += 1 + count(inner)
+			}
+			return values
+		}
+		quick := counter{text: text, parent: -1}
+		if quick.block(len(text)); quick.values > count(documents[0]) {
+			t.Errorf("%d values are counted in %q, which has %d", quick.values, text, count(documents[0]))
+		}
+	})
+}
+
+func TestTinyValuesAreCountedInEveryStyle(t *testing.T) {
+	for _, style := range []string{"a: [%s]|1,", "a: {%s}|b,", "a:\n%s|- \n", "a:\n%s|  'b': c\n", "a: [%s]|[[]],"} {
+		frame, item, _ := strings.Cut(style, "|")
+		if exceedsValues(fmt.Sprintf(frame, strings.Repeat(item, 101)), 100) == 0 {
+			t.Errorf("%q passes", style)
+		}
+	}
 }

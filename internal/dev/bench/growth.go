@@ -1,0 +1,123 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+)
+
+const (
+	few, many = 1000, 10_000
+	// mostMiB bounds any input, unless stock Butane itself needs more.
+	mostMiB = 512
+)
+
+// lines repeats a format, in which # stands for the number of each line.
+func lines(head, format string, count int) string {
+	var text strings.Builder
+	text.WriteString(head)
+	for i := range count {
+		text.WriteString(strings.ReplaceAll(format, "#", fmt.Sprint(i)))
+	}
+	return text.String()
+}
+
+var growing = []struct {
+	what string
+	spec func(count int) string
+}{
+	{"includes", func(count int) string { return lines("include:\n", "  - part-#.yaml\n", count) }},
+	{"files", func(count int) string {
+		return lines("storage:\n  files:\n", "    - {path: /etc/many/#, contents: {inline: a}}\n", count)
+	}},
+	{"units", func(count int) string {
+		return lines("systemd:\n  units:\n", `    - {name: u#.service, enabled: true, contents: "[Unit]\nAfter=u0.service\n`+
+			`[Service]\nExecStart=/usr/bin/true\n[Install]\nWantedBy=multi-user.target"}`+"\n", count)
+	}},
+	{"mounts", func(count int) string {
+		// Nine in ten are nested in the tenth, which needs a service to prepare it.
+		const item = "  - {source: /srv/volume-#-%d, mountpoint: /mnt/#%s, options: [ro, nosuid]}\n"
+		group := fmt.Sprintf(item, 0, "")
+		for i := 1; i < 10; i++ {
+			group += fmt.Sprintf(item, i, fmt.Sprint("/", i))
+		}
+		return lines("bind_mounts:\n", group, count/10)
+	}},
+	{"repeats of one mount", func(count int) string {
+		return lines("bind_mounts:\n",
+			"  - {source: /var/a, mountpoint: /var/b, options: [ro], required_by: [u#.service]}\n", count)
+	}},
+	{"accounts", func(count int) string {
+		return lines("accounts:\n  system_users:\n", "    - {name: u#, home_dir: /var/lib/u#, groups: [video]}\n", count) +
+			lines("  rootless:\n", "    - u#\n", count)
+	}},
+	{"findings", func(count int) string {
+		return lines("storage:\n  files:\n", "    - {path: /etc/many/#, mode: 0600, content: {inline: a}}\n", count)
+	}},
+}
+
+func growth() (missed error) {
+	for i := range many {
+		const part = "# A part.\nvars: {shared: a, own%d: b}\nstorage: {files: [{path: /etc/many/%[1]d}]}\n" +
+			"bind_mounts: [{source: /var/a, mountpoint: /var/b}]\n"
+		if err := os.WriteFile(fmt.Sprintf("part-%d.yaml", i), fmt.Appendf(nil, part, i), 0o644); err != nil {
+			return err
+		}
+	}
+	for _, kind := range growing {
+		if err := errors.Join(os.WriteFile("few.yaml", []byte(kind.spec(few)), 0o644),
+			os.WriteFile("many.yaml", []byte(kind.spec(many)), 0o644)); err != nil {
+			return err
+		}
+		large, small, err := race(5, []string{"./fcos-prep", "many.yaml"}, []string{"./fcos-prep", "few.yaml"})
+		if err != nil {
+			return err
+		}
+		ratio := large.ratioTo(small)
+		missed = errors.Join(missed, verdict(ratio <= 15 && large.peakMiB < mostMiB,
+			"%d %s: %v against %v for %d: %.1f times the time (at most 15), in %d MiB (under %d)",
+			many, kind.what, large, small, few, ratio, large.peakMiB, mostMiB))
+	}
+	return missed
+}
+
+const head = "variant: fcos\nversion: 1.5.0\n"
+
+func limits() (missed error) {
+	for what, text := range map[string]string{
+		"a list":    "a: [" + strings.Repeat("1,", 15<<20) + "]",
+		"a map":     lines("", "k#: 1\n", 2_500_000),
+		"JSON":      `{"a": [` + strings.Repeat("1,", 15<<20) + "1]}",
+		"documents": lines("", "---\nkind: a\nb: [1,1,1,1,1,1,1,1]\n", 900_000),
+	} {
+		var refusal measurement
+		if err := errors.Join(os.WriteFile("large.bu", []byte(text), 0o644),
+			refusal.run([]string{"sh", "-c", "./fcos-prep large.bu 2>&1 | grep -q limit-exceeded"})); err != nil {
+			return err
+		}
+		missed = errors.Join(missed, verdict(refusal.peakMiB < mostMiB,
+			"%d MiB of tiny values in %s: refused after %v, in %d MiB (under %d)", len(text)>>20, what, refusal,
+			refusal.peakMiB, mostMiB))
+	}
+	for what, text := range map[string]string{
+		"990,000 values in a list": lines(head+"kernel_arguments:\n  should_exist:\n", "    - a#\n", 990_000),
+		"140,000 files":            lines(head+"storage:\n  files:\n", "    - {path: /etc/a/#, contents: {inline: a}}\n", 140_000),
+		"a file of 31 MiB": lines(head+"storage:\n  files:\n    - path: /etc/a\n      contents:\n        inline: |\n",
+			"          - line: [#]\n", 1_200_000),
+	} {
+		if err := os.WriteFile("large.bu", []byte(text), 0o644); err != nil {
+			return err
+		}
+		ours, theirs, err := race(1, []string{"./fcos-prep", "large.bu"}, []string{"./butane", "large.bu"})
+		if err != nil {
+			return err
+		}
+		bound := max(mostMiB, theirs.peakMiB*12/10)
+		missed = errors.Join(missed, verdict(ours.peakMiB <= bound, "%s: %d MiB and %v, against Butane's %d MiB and %v (at most %d MiB)",
+			what, ours.peakMiB, ours, theirs.peakMiB, theirs, bound))
+	}
+	return missed
+}
