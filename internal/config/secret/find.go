@@ -45,6 +45,8 @@ type finder struct {
 	Inputs
 	*Map
 	privatePaths map[string]bool
+	// standsAlone has the variables that are a whole secret.
+	standsAlone map[string]bool
 	// pending are the secret variables whose definitions are still to be hidden.
 	pending     []string
 	definitions map[string][]*yamldoc.Node
@@ -54,7 +56,8 @@ type finder struct {
 func Find(inputs Inputs) *Map {
 	f := finder{
 		Inputs: inputs, Map: &Map{files: map[string]*file{}, public: map[string]bool{}, variables: map[string]bool{}},
-		privatePaths: map[string]bool{}, definitions: map[string][]*yamldoc.Node{},
+		privatePaths: map[string]bool{}, standsAlone: map[string]bool{},
+		definitions: map[string][]*yamldoc.Node{},
 	}
 	for _, text := range inputs.Wording {
 		f.notePublic(text)
@@ -165,12 +168,12 @@ func (f *finder) walk(node *yamldoc.Node) {
 		isPlain := slices.Contains([]string{"path", "mode", "user", "group", "overwrite", "local", "file_mode"}, key)
 		switch {
 		case isPrivate && !isPlain:
-			contents = f.hide(value, contents)
+			contents = append(f.hide(value, contents), "")
 		case len(key) < 5 || slices.Contains(commonKeys, key):
 			f.walkValue(node, pair)
 		case value.Kind != yamldoc.Map && isLike(key, "passwordhash", "password", "passhash", "hashedpassword"),
 			isLike(key, "keyfile", "httpheaders", "headers", "stringdata"):
-			f.quotableIn(value, f.hideWhole(value))
+			f.quotableIn(value, append(f.hideWhole(value), ""))
 		default:
 			f.walkValue(node, pair)
 		}
@@ -230,6 +233,10 @@ func (f *finder) hide(node *yamldoc.Node, texts []string) []string {
 		}
 	}
 	f.noteVariables(node.Value)
+	if names := f.Names(node.Value); len(names) == 1 && node.Value == "${"+names[0]+"}" {
+		f.standsAlone[names[0]] = true
+		return texts
+	}
 	f.noteSettingNames(node.Value)
 	if data, err := coreos.DecodeDataURL(node.Value, "", 0); strings.HasPrefix(node.Value, "data:") && err == nil {
 		f.noteSettingNames(string(data))
@@ -285,6 +292,7 @@ func (f *finder) noteVariables(text string) {
 	for _, name := range f.Names(text) {
 		if !f.variables[name] {
 			f.variables[name], f.pending = true, append(f.pending, name)
+			f.notePublic(name)
 		}
 	}
 }
@@ -305,7 +313,12 @@ func (f *finder) hideVariables() {
 		for _, definition := range f.definitions[name] {
 			f.quotableIn(definition, f.hide(definition, nil))
 		}
-		f.values += "\n" + f.Value(name)
+		value := f.Value(name)
+		f.values += "\n" + value
+		// Among other text, a value such as an address is no more secret than it is elsewhere.
+		if f.standsAlone[name] {
+			f.wholes = append(f.wholes, value)
+		}
 	}
 }
 

@@ -103,5 +103,5 @@ func TestWorkflowBuildsAndReviewsTheFleet(t *testing.T) {
 	}
 	summary := run(t, work, "bash", "-ec", script+`cat "$1/summary"`, "-", scratch)
 	mustSay(t, summary, "web-01, web-02")
-	mustSay(t, summary, "+Live web server")
+	mustSay(t, summary, "+  Live web server")
 }
