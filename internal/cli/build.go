@@ -22,9 +22,8 @@ func buildCommand(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	// Little outlives a job, so by default most of the time would go into collecting a tiny heap.
-	debug.SetGCPercent(800)
-	debug.SetMemoryLimit(384 << 20)
+	// Little outlives a job, so by default most of the time would go into collecting a small heap.
+	debug.SetGCPercent(400)
 	progress, clearProgress := progressLine(len(jobs))
 	findings := build.Run(jobs, in.Options, in.check, progress)
 	clearProgress()

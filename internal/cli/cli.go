@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
 	"github.com/fcos-prep/fcos-prep/internal/config/secret"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 )
 
 // status is an exit status. As an error, it says that the cause has been reported.
@@ -46,6 +49,11 @@ type invocation struct {
 
 // Main runs the command line, without the program's name, and returns the exit status.
 func Main(args []string) int {
+	// Most runs end before a collection would pay. This puts the first off, and takes no memory as it is never touched.
+	defer runtime.KeepAlive(make([]byte, 16<<20))
+	// The largest inputs should take little more than they hold on to.
+	debug.SetMemoryLimit(400 << 20)
+	go pipeline.Prepare()
 	in, err := parse(args)
 	if err == nil {
 		err = in.run()

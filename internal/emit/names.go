@@ -6,6 +6,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
@@ -19,11 +20,13 @@ type Tag string
 
 const tagSeparator = "--"
 
-var plainName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{0,62}$`)
+var plainName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{0,62}$`)
+})
 
 // TagFor returns the tag of the MachineConfig with that name.
 func TagFor(name string) Tag {
-	if name == "" || plainName.MatchString(name) {
+	if name == "" || plainName().MatchString(name) {
 		return Tag(name)
 	}
 	return Tag(fmt.Sprintf("%.8x", sha256.Sum256([]byte(name))))

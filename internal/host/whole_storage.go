@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
@@ -21,7 +22,7 @@ func (v *verifier) storage(storage ignition.Storage) {
 	for _, disk := range storage.Disks {
 		for _, partition := range disk.Partitions {
 			// udev escapes any other character in the name of its link.
-			if !partition.Deleted && plainLabel.MatchString(partition.Label) {
+			if !partition.Deleted && plainLabel().MatchString(partition.Label) {
 				device("partition "+partition.Label, "/dev/disk/by-partlabel/"+partition.Label, partition.Origin)
 			}
 		}
@@ -37,7 +38,9 @@ func (v *verifier) storage(storage ignition.Storage) {
 	}
 }
 
-var plainLabel = regexp.MustCompile(`^[\w#+.:=@-]+$`)
+var plainLabel = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[\w#+.:=@-]+$`)
+})
 
 func (v *verifier) format(format ignition.Format) {
 	if format.Type == "" || format.Type == "none" {

@@ -36,3 +36,14 @@ func BenchmarkOneNode(b *testing.B) {
 		mustRender(b, Options{}, load.Source{Name: "../../examples/node.yaml"})
 	}
 }
+
+// BenchmarkPlainButane has the checks read what is generated elsewhere.
+func BenchmarkPlainButane(b *testing.B) {
+	preview, err := mustRender(b, Options{}, load.Source{Name: "../../examples/node.yaml"}).Preview()
+	if err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		mustRender(b, Options{}, text(string(preview)))
+	}
+}

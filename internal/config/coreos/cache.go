@@ -135,11 +135,11 @@ func (b blank) json() []byte {
 }
 
 func newForm(shape *yamldoc.Node, blanks []blank, options Options) *form {
-	text, err := yamldoc.Marshal(shape)
+	translate, _, err := translatorOf(shape, options.Raw)
 	if err != nil || !checkLocalFiles(shape, options.FilesDir, new(finding.List)) {
 		return new(form)
 	}
-	output, problems, err := run(text, options)
+	output, problems, err := run(translate, options)
 	if err != nil || len(problems.Entries) > 0 {
 		return new(form)
 	}

@@ -46,11 +46,11 @@ func Translate(tree *yamldoc.Node, options Options, findings *finding.List) (*Tr
 	if !checkLocalFiles(tree, options.FilesDir, findings) {
 		return nil, nil
 	}
-	text, err := yamldoc.Marshal(tree)
+	translate, text, err := translatorOf(tree, options.Raw)
 	if err != nil {
 		return nil, err
 	}
-	output, problems, err := run(text, options)
+	output, problems, err := run(translate, options)
 	for _, problem := range problems.Entries {
 		addHint(addProblem(finding.Butane, problem, tree, findings), problem)
 	}
@@ -85,18 +85,25 @@ func checkName(name *yamldoc.Node, findings *finding.List) {
 	}
 }
 
-func run(text []byte, options Options) (output []byte, problems report.Report, err error) {
+// translatorOf also returns the text that Butane is to read, if it reads any.
+func translatorOf(tree *yamldoc.Node, raw bool) (translator, []byte, error) {
+	if translate := direct(tree); translate != nil {
+		return translate, nil, nil
+	}
+	text, err := yamldoc.Marshal(tree)
+	return func(options common.TranslateOptions) ([]byte, report.Report, error) {
+		return config.TranslateBytes(text, common.TranslateBytesOptions{TranslateOptions: options, Raw: raw})
+	}, text, err
+}
+
+func run(translate translator, options Options) (output []byte, problems report.Report, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the Butane library cannot process this config: %v", cause)
 		}
 	}()
-	return config.TranslateBytes(text, common.TranslateBytesOptions{
-		TranslateOptions: common.TranslateOptions{
-			FilesDir: options.FilesDir, NoResourceAutoCompression: !options.Compress,
-			DebugPrintTranslations: options.Debug,
-		},
-		Raw: options.Raw,
+	return translate(common.TranslateOptions{
+		FilesDir: options.FilesDir, NoResourceAutoCompression: !options.Compress, DebugPrintTranslations: options.Debug,
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/keys"
@@ -47,7 +48,9 @@ func (t *tree) software() distro.Software {
 }
 
 // sshdChoice is a line whose value can be no name, path or command.
-var sshdChoice = regexp.MustCompile(`^[A-Za-z0-9]+ (yes|no|prohibit-password|AUTH|AUTHPRIV|[0-9]+)$`)
+var sshdChoice = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[A-Za-z0-9]+ (yes|no|prohibit-password|AUTH|AUTHPRIV|[0-9]+)$`)
+})
 
 func (t *tree) sshd() map[string][]string {
 	choices := map[string][]string{}
@@ -55,7 +58,7 @@ func (t *tree) sshd() map[string][]string {
 		for line := range strings.Lines(t.read(file)) {
 			if line = strings.Join(strings.Fields(line), " "); strings.HasPrefix(strings.ToLower(line), "match ") {
 				break
-			} else if sshdChoice.MatchString(line) {
+			} else if sshdChoice().MatchString(line) {
 				choices[path.Base(file)] = append(choices[path.Base(file)], line)
 			}
 		}
@@ -63,7 +66,9 @@ func (t *tree) sshd() map[string][]string {
 	return choices
 }
 
-var systemdLibrary = regexp.MustCompile(`^libsystemd-shared-([0-9]{3})`)
+var systemdLibrary = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^libsystemd-shared-([0-9]{3})`)
+})
 
 func (t *tree) features() (features distro.Features) {
 	directories := []string{"/usr/lib64"}
@@ -74,7 +79,7 @@ func (t *tree) features() (features distro.Features) {
 	}
 	for _, directory := range append(directories, "/usr/lib") {
 		for _, entry := range t.list(directory + "/systemd") {
-			if match := systemdLibrary.FindStringSubmatch(entry.Name()); match != nil && features.Systemd == 0 {
+			if match := systemdLibrary().FindStringSubmatch(entry.Name()); match != nil && features.Systemd == 0 {
 				features.Systemd, _ = strconv.Atoi(match[1])
 			}
 		}

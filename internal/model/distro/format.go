@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
@@ -74,10 +75,12 @@ func IsPlace(text string) bool {
 
 func isUnprintable(r rune) bool { return unicode.IsControl(r) || r == unicode.ReplacementChar }
 
-var releaseWord = regexp.MustCompile(`^[\w./+~-]{0,64}$`)
+var releaseWord = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[\w./+~-]{0,64}$`)
+})
 
 // IsReleaseWord reports whether a value of os-release is an id or a version, and no free text.
-func IsReleaseWord(text string) bool { return releaseWord.MatchString(text) }
+func IsReleaseWord(text string) bool { return releaseWord().MatchString(text) }
 
 // Validate checks what the later stages take for granted, and what ends up in a config.
 func (s *System) Validate() error {
