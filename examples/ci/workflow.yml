@@ -15,14 +15,9 @@ jobs:
         with:
           submodules: true
           fetch-depth: 2 # the merge commit, and the branch that it merges into
-      - uses: actions/setup-go@v5
+      - uses: ./tools/fcos-prep # fails if an output is stale or would not boot
         with:
-          go-version-file: tools/fcos-prep/go.mod
-          cache-dependency-path: tools/fcos-prep/go.sum
-      - run: go install ./cmd/fcos-prep
-        working-directory: tools/fcos-prep
-      - name: The outputs are current, and would boot
-        run: fcos-prep build --check --strict --report github --inventory nodes.yaml --out dist
+          args: build --check --strict --inventory nodes.yaml --out dist
       - name: Which machines this replaces
         run: |
           mkdir -p "$RUNNER_TEMP/dist"

@@ -84,7 +84,7 @@ type Result struct {
 	// otherKeys are the rest of the files, for their comments.
 	otherKeys []yamldoc.Pair
 	wrapped   bool
-	// trusts says that the spec accepts a finding or describes its image, which a Butane config cannot say so.
+	// trusts says that the spec accepts a finding or describes its image, for which Butane has no keys.
 	trusts  bool
 	options coreos.Options
 }

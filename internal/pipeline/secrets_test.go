@@ -23,7 +23,8 @@ var breakages = map[string]func(line string) string{
 	"with an alias":   func(line string) string { return strings.Replace(line, ": MARK", ": *MARK", 1) },
 	"as a list":       func(line string) string { return strings.Replace(line, ": MARK", ": [MARK", 1) + "]" },
 	"twice":           func(line string) string { return line + "\n" + line },
-	"misspelt":        strings.NewReplacer("password", "pasword", "key_file", "keyfile", "http_h", "http-h", "inline", "inlin").Replace,
+	"misspelt": strings.NewReplacer("password", "pasword", "key_file", "keyfile", "http_h", "http-h", "inline",
+		"inlin").Replace,
 }
 
 func TestNoFindingShowsASecret(t *testing.T) {

@@ -206,7 +206,8 @@ func holds(name string, want []byte) bool {
 func Save(name string, data []byte, inputs []string) error {
 	if output, err := os.Stat(name); err == nil && output.Mode().IsRegular() {
 		for _, input := range inputs {
-			if info, err := os.Stat(input); err == nil && (os.SameFile(info, output) || info.IsDir() && holdsFile(input, name)) {
+			if info, err := os.Stat(input); err == nil &&
+				(os.SameFile(info, output) || info.IsDir() && holdsFile(input, name)) {
 				return fmt.Errorf("%s is an input: choose another name for the output", name)
 			}
 		}

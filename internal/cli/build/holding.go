@@ -53,7 +53,8 @@ func (h *holding) release(options pipeline.Options, writers int) {
 	options.Cache = pipeline.NewCache()
 	for _, output := range h.outputs {
 		if reader := readerOf(output.Output, byRealPath); reader != nil {
-			output.Err = fmt.Errorf("%s is an input of %s: write the outputs elsewhere, or build this one first, by itself",
+			output.Err = fmt.Errorf(
+				"%s is an input of %s: write the outputs elsewhere, or build this one first, by itself",
 				output.Output, reader.Input.File)
 			continue
 		}

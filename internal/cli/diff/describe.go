@@ -192,7 +192,8 @@ func (d *describer) child(text string) string {
 	}
 	var described strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(items)) {
-		described.WriteString(name + "\n  " + strings.ReplaceAll(strings.TrimSuffix(items[name], "\n"), "\n", "\n  ") + "\n")
+		described.WriteString(name + "\n  " + strings.ReplaceAll(strings.TrimSuffix(items[name], "\n"), "\n", "\n  ") +
+			"\n")
 	}
 	return described.String()
 }

@@ -54,7 +54,8 @@ func direct(tree *yamldoc.Node) translator {
 	return nil
 }
 
-func filled[B, I any](tree *yamldoc.Node, translate func(B, common.TranslateOptions) (I, report.Report, error)) translator {
+func filled[B, I any](tree *yamldoc.Node,
+	translate func(B, common.TranslateOptions) (I, report.Report, error)) translator {
 	var config B
 	if !fill(reflect.ValueOf(&config).Elem(), tree) {
 		return nil

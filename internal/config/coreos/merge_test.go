@@ -233,18 +233,21 @@ func override(t *testing.T, configs []string, filesDir string, byOption bool) *p
 // Most of these go to Butane as its own types, and the rest as text.
 func TestTranslateGivesButanesBytesAndVerdict(t *testing.T) {
 	versions := []string{"1.0.0", "1.1.0", "1.2.0", "1.3.0", "1.4.0", "1.5.0", "1.6.0", "1.7.0"}
-	odd := []string{"", "", "", "mode: 0o640", "mode: 1_0", "mode: -1", "mode: 089", "mode: ~", "overwrite: True", "user: {}",
+	odd := []string{"", "", "", "mode: 0o640", "mode: 1_0", "mode: -1", "mode: 089", "mode: ~", "overwrite: True",
+		"user: {}",
 		"contents: {inline: 5}", "contents: {inline: ''}", "append: []", "unknown: 1", "mode: 0x1ff", "mode: +420"}
 	accepted := 0
 	for seed := range uint64(400) {
 		s := snippets{rand.New(rand.NewPCG(seed, 0))}
 		text := strings.Replace(s.config(), "1.5.0", s.one(versions...), 1)
 		if seed%2 == 0 {
-			text = "{variant: fcos, version: " + s.one(versions...) + ", storage: {files: [{path: /a, " + s.one(odd...) + "}]}}"
+			text = "{variant: fcos, version: " + s.one(versions...) + ", storage: {files: [{path: /a, " +
+				s.one(odd...) + "}]}}"
 		}
 		want, problems, wantErr := butane.TranslateBytes([]byte(text), common.TranslateBytesOptions{})
 		var findings finding.List
-		got, err := coreos.Translate(yamldoc.Parse("", []byte(text), &findings).Root, coreos.Options{Compress: true}, &findings)
+		got, err := coreos.Translate(yamldoc.Parse("", []byte(text), &findings).
+			Root, coreos.Options{Compress: true}, &findings)
 		if err != nil || (got == nil) != (wantErr != nil) {
 			t.Fatalf("Butane says %v, and we %v and %v:\n%s", wantErr, got, err, text)
 		}

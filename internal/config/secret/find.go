@@ -330,7 +330,8 @@ func (f *finder) noteSettingNames(text string) {
 
 func (f *finder) notePublic(text string) {
 	f.public[text] = true
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	for word := range strings.FieldsFuncSeq(text,
+		func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
 		f.public[word], f.public[strings.TrimRight(word, "0123456789")] = true, true
 	}
 }

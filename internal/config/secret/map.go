@@ -94,7 +94,8 @@ func (m *Map) hides(at diag.Position) bool {
 // that has lost its indentation.
 func (m *Map) mayBeStray(found diag.Finding) bool {
 	known := m.files[found.File]
-	isUnknown := found.Code == finding.UnknownKey.Name || strings.HasPrefix(strings.ToLower(found.Message), "unused key")
+	isUnknown := found.Code == finding.UnknownKey.Name ||
+		strings.HasPrefix(strings.ToLower(found.Message), "unused key")
 	return isUnknown && known != nil && len(known.hidden) > 0
 }
 

@@ -62,7 +62,8 @@ var (
 	})
 	// settingName matches the keys and sections of a settings file. The end of a line of base64 is none.
 	settingName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?m)^[ \t]*(?:\[([\w -]{1,32})\]?[ \t\r]*$|([A-Za-z][\w.-]{0,31})[ \t]*(?:=[^=\s]|= |: |:$))`)
+		return regexp.MustCompile(
+			`(?m)^[ \t]*(?:\[([\w -]{1,32})\]?[ \t\r]*$|([A-Za-z][\w.-]{0,31})[ \t]*(?:=[^=\s]|= |: |:$))`)
 	})
 )
 
@@ -76,7 +77,8 @@ func withoutPiecesOf(secret, message string, isPublic func(word string) bool) st
 			if err != nil {
 				inner = piece[1 : len(piece)-1]
 			}
-			if inner = strings.TrimSuffix(inner, "..."); inner != "" && !isPublic(inner) && strings.Contains(secret, inner) {
+			if inner = strings.TrimSuffix(inner, "..."); inner != "" && !isPublic(inner) &&
+				strings.Contains(secret, inner) {
 				return Hidden
 			}
 			return piece[:1] + quotedOrWord().ReplaceAllStringFunc(piece[1:len(piece)-1], hide) + piece[:1]

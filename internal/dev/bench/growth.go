@@ -34,8 +34,9 @@ var growing = []struct {
 		return lines("storage:\n  files:\n", "    - {path: /etc/many/#, contents: {inline: a}}\n", count)
 	}},
 	{"units", func(count int) string {
-		return lines("systemd:\n  units:\n", `    - {name: u#.service, enabled: true, contents: "[Unit]\nAfter=u0.service\n`+
-			`[Service]\nExecStart=/usr/bin/true\n[Install]\nWantedBy=multi-user.target"}`+"\n", count)
+		return lines("systemd:\n  units:\n",
+			`    - {name: u#.service, enabled: true, contents: "[Unit]\nAfter=u0.service\n`+
+				`[Service]\nExecStart=/usr/bin/true\n[Install]\nWantedBy=multi-user.target"}`+"\n", count)
 	}},
 	{"mounts", func(count int) string {
 		// Nine in ten are nested in the tenth, which needs a service to prepare it.

@@ -27,7 +27,8 @@ var parts = []struct {
 	name    string
 	measure func() error
 }{
-	{"same", likeForLike}, {"spec", oneNode}, {"fleet", fleet}, {"specs", manyNodes}, {"growth", growth}, {"limits", limits},
+	{"same", likeForLike}, {"spec", oneNode}, {"fleet", fleet}, {"specs", manyNodes}, {"growth", growth},
+	{"limits", limits},
 }
 
 func main() {
@@ -88,8 +89,9 @@ systemd:
 			return err
 		}
 		ratio := ours.ratioTo(theirs)
-		missed = errors.Join(missed, verdict(ratio <= 1.1, "%s: %v against Butane's %v: %.2f times its time (at most 1.1)",
-			file, ours, theirs, ratio))
+		missed = errors.Join(missed,
+			verdict(ratio <= 1.1, "%s: %v against Butane's %v: %.2f times its time (at most 1.1)",
+				file, ours, theirs, ratio))
 	}
 	return missed
 }
@@ -158,7 +160,8 @@ func butaneOnEach(pattern string) []string {
 }
 
 func fleet() error {
-	if err := errors.Join(writeInventory("fleet.yaml", nodes), writeInventory("many-nodes.yaml", 10*nodes)); err != nil {
+	if err := errors.Join(writeInventory("fleet.yaml", nodes),
+		writeInventory("many-nodes.yaml", 10*nodes)); err != nil {
 		return err
 	}
 	for i := range nodes {

@@ -60,7 +60,7 @@ func checkYAML(t *testing.T, work, code string) {
 		if err = os.MkdirAll(filepath.Dir(name), 0o755); err == nil {
 			err = os.WriteFile(name, []byte(code), 0o644)
 		}
-	case strings.HasPrefix(code, "apiVersion:"), strings.HasPrefix(code, "repos:"):
+	case strings.HasPrefix(code, "steps:"), strings.HasPrefix(code, "repos:"):
 		err = yaml.Unmarshal([]byte(code), new(yaml.Node))
 	default:
 		_, err = render.Render([]render.Source{{Name: "example", Data: []byte(code)}}, render.Options{Strict: true})

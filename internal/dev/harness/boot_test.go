@@ -3,6 +3,7 @@
 package harness_test
 
 import (
+	"errors"
 	"log"
 	"maps"
 	"os"
@@ -11,8 +12,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/fcos-prep/fcos-prep/internal/dev/harness"
+	"github.com/fcos-prep/fcos-prep/internal/dev/oci"
 )
 
 var programs string
@@ -41,6 +44,19 @@ func TestMain(m *testing.M) {
 	builds.Wait()
 	m.Run()
 	_ = os.RemoveAll(programs)
+}
+
+// containerImage has the guest's fcos-prep, and for the other architecture something that cannot run.
+func containerImage(t *testing.T) string {
+	t.Helper()
+	binary, err := os.ReadFile(filepath.Join(programs, "fcos-prep"))
+	image := oci.Image{Version: "1.0.0", Created: time.Unix(0, 0),
+		Binaries: map[string][]byte{"amd64": binary, "arm64": nil}}
+	var archive strings.Builder
+	if err := errors.Join(err, image.Write(&archive)); err != nil {
+		t.Fatal(err)
+	}
+	return archive.String()
 }
 
 func boot(t *testing.T, machine harness.Machine) harness.Outcome {
@@ -92,6 +108,9 @@ func TestScenario(t *testing.T) {
 				}
 				if strings.Contains(m.Check, harness.SnapshotFile) {
 					m.Files[harness.SnapshotFile] = snapshotOf(t, treeOf(t, image))
+				}
+				if strings.Contains(m.Check, harness.ContainerFile) {
+					m.Files[harness.ContainerFile] = containerImage(t)
 				}
 				mustPass(t, m)
 			})

@@ -23,6 +23,8 @@ const (
 	CheckFile = "check.sh"
 	// SnapshotFile is the image's, and is there for a check that names it.
 	SnapshotFile = "image.json"
+	// ContainerFile is fcos-prep's container image, likewise.
+	ContainerFile = "oci.tar"
 )
 
 // Scenario is a spec, its assertions, and the configs that must fail them.

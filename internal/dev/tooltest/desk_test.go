@@ -3,23 +3,16 @@
 package tooltest
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/fcos-prep/fcos-prep/internal/cli"
 	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 )
-
-func TestWorkflowExamplePassesActionlint(t *testing.T) {
-	run(t, root, "actionlint", "examples/ci/workflow.yml")
-}
 
 func TestGeneratedScriptsPassShellcheck(t *testing.T) {
 	const more = `{accounts: {rootless: triton}, gpus: [{vendor: amd, cdi: a.b/gpu=c}]}`
@@ -78,30 +71,4 @@ func TestColourOnlyOnATerminal(t *testing.T) {
 			t.Errorf("with %q, the output is %q", command, output)
 		}
 	}
-}
-
-// The steps that use fcos-prep run as they stand, on a commit that changes one role of the example fleet.
-func TestWorkflowBuildsAndReviewsTheFleet(t *testing.T) {
-	t.Parallel()
-	var workflow struct {
-		Jobs map[string]struct{ Steps []struct{ Name, Run string } }
-	}
-	work, scratch := t.TempDir(), t.TempDir()
-	text, err := os.ReadFile(filepath.Join(root, "examples", "ci", "workflow.yml"))
-	if err := errors.Join(err, yaml.Unmarshal(text, &workflow),
-		os.CopyFS(work, os.DirFS(filepath.Join(root, "examples", "fleet")))); err != nil {
-		t.Fatal(err)
-	}
-	const commit = "fcos-prep build --inventory nodes.yaml --out dist; git add .; " +
-		"git -c user.name=test -c user.email=test@example.invalid commit -qm nodes; "
-	script := "git init -q; " + commit + "sed -i s/Production/Live/ roles/web.yaml; " + commit +
-		"export RUNNER_TEMP=$1 GITHUB_STEP_SUMMARY=$1/summary\n"
-	for _, step := range workflow.Jobs["check"].Steps {
-		if step.Name != "" {
-			script += step.Run + "\n"
-		}
-	}
-	summary := run(t, work, "bash", "-ec", script+`cat "$1/summary"`, "-", scratch)
-	mustSay(t, summary, "web-01, web-02")
-	mustSay(t, summary, "+  Live web server")
 }

@@ -48,6 +48,20 @@ func TestRelease(t *testing.T) {
 	mustSay(t, run(t, dist, "rpm", "--dbpath", t.TempDir(), "--query", "--list", "--package", one("*_linux_arm64.rpm")),
 		"/usr/share/man/man1/fcos-prep.1.gz")
 
+	image := "oci-archive:" + one("fcos-prep_"+version+"_oci.tar")
+	for _, architecture := range []string{"amd64", "arm64"} {
+		mustSay(t, run(t, dist, "skopeo", "--override-arch", architecture, "inspect", "--config", image),
+			`"architecture": "`+architecture+`"`)
+	}
+	notices := []string{
+		`cat "$1/usr/share/doc/fcos-prep/NOTICES"`, `tar -xOf *_darwin_arm64.tar.gz --wildcards '*/NOTICES'`,
+		`skopeo --insecure-policy copy -q "$2" "dir:$1/image"; for blob in "$1"/image/*; do
+			tar -xOf "$blob" usr/share/doc/fcos-prep/NOTICES 2>&- || true; done`,
+	}
+	for _, command := range notices {
+		mustSay(t, run(t, dist, "sh", "-ec", command, "-", scratch, image), "==== github.com/coreos/butane v")
+	}
+
 	// These cannot run here, but each must carry the version.
 	for _, platform := range []string{"linux_arm64", "darwin_amd64", "darwin_arm64", "windows_amd64", "windows_arm64"} {
 		extract := []string{"tar", "--extract", "--to-stdout", "--wildcards", "*/fcos-prep", "--file"}
