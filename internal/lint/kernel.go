@@ -175,12 +175,17 @@ var commonArguments = strings.Fields(`
 	rd.driver.blacklist selinux systemd.unified_cgroup_hierarchy transparent_hugepage cgroup_enable cgroup_no_v1
 	nosmt flatcar.autologin nosmp nosmap nosmep rcu_nocb_poll biosdevname consoleblank`)
 
-func (p *pass) checkKernelArgument(argument ignition.Text) {
-	// systemd 256 takes the argument only together with this one.
-	const force = "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE"
-	forced := slices.ContainsFunc(p.Config.KernelArguments, func(other ignition.Text) bool {
-		return strings.Contains(other.Data, force)
+// systemd 256 takes the argument for cgroup v1 only together with this one.
+const legacyCgroupsArgument = "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE"
+
+var forcesLegacyCgroups = share(func(p *pass) bool {
+	return slices.ContainsFunc(p.Config.KernelArguments, func(argument ignition.Text) bool {
+		return strings.Contains(argument.Data, legacyCgroupsArgument)
 	})
+})
+
+func (p *pass) checkKernelArgument(argument ignition.Text) {
+	forced := forcesLegacyCgroups.of(p)
 	if strings.Contains(argument.Data, " =") || strings.Contains(argument.Data, "= ") &&
 		strings.Count(argument.Data, "=") == 1 {
 		p.report(argument.At.Pos(), "the spaces make several arguments of %s", quoted(argument.Data)).

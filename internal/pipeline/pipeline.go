@@ -96,7 +96,10 @@ var Catalogue = sync.OnceValue(lint.Catalogue)
 var Format = sync.OnceValue(func() spec.Format { return spec.NewFormat(Catalogue()) })
 
 // Prepare does what nearly every run needs and no input changes. Another core can do that while the first one reads.
-func Prepare() { distro.FCOS() }
+func Prepare() {
+	distro.FCOS()
+	coreos.Prepare()
+}
 
 type run struct {
 	Options

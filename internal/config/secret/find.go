@@ -193,15 +193,19 @@ func (f *finder) walkValue(parent *yamldoc.Node, pair yamldoc.Pair) {
 	}
 	if strings.HasPrefix(text, "data:") {
 		data, err := coreos.DecodeDataURL(text, parent.Get("compression").Text(), 1<<20)
-		if text = string(data); err == nil && (len(spans(text)) > 0 || signs().MatchString(text)) {
+		if text = string(data); err == nil && holdsSecret(text) {
 			f.quotableIn(pair.Value, append(f.hide(pair.Value, nil), text))
 		}
-	} else if strings.Contains(text, `"ignition"`) && signs().MatchString(text) {
+	} else if strings.Contains(text, `"ignition"`) && mayHoldOne(text) {
 		f.quotableIn(pair.Value, f.hide(pair.Value, nil))
 	} else if found := spans(text); len(found) > 0 && pair.Value.Style != yamldoc.Literal {
 		// Escapes, or folded lines, may have kept the file's own text from showing it.
 		f.quotableIn(pair.Value, f.hide(pair.Value, nil))
 	}
+}
+
+func holdsSecret(contents string) bool {
+	return len(spans(contents)) > 0 || strings.Contains(contents, `"ignition"`) && mayHoldOne(contents)
 }
 
 // hideWhole is hide for values that are so short and so secret that no message at all may hold one.
@@ -277,11 +281,16 @@ var signs = sync.OnceValue(func() *regexp.Regexp {
 		`mode["'\\]*\s*:?\s*["']?(?:\$|0o?[0-7]{2,3}[0-3]\b|(?:256|288|320|384|416|432|448|488|400|440|600|640|700)\b)`)
 })
 
+// searched is as much text as a pattern goes through in a few milliseconds.
+const searched = 64 << 10
+
+func mayHoldOne(text string) bool { return len(text) > searched || signs().MatchString(text) }
+
 // guess is for a file that does not parse, in which nothing is known to be what it seems.
 func (f *finder) guess(doc *yamldoc.Document) {
 	known := f.files[doc.Name]
 	hasVariables := strings.Contains(doc.Text, "vars")
-	known.all = known.all || len(known.hidden) > 0 || hasVariables || signs().MatchString(doc.Text)
+	known.all = known.all || len(known.hidden) > 0 || hasVariables || mayHoldOne(doc.Text)
 	if known.all {
 		f.noteVariables(doc.Text)
 		f.noteSettingNames(doc.Text)
@@ -323,7 +332,7 @@ func (f *finder) hideVariables() {
 }
 
 func (f *finder) noteSettingNames(text string) {
-	for _, match := range settingName().FindAllStringSubmatch(text, 1000) {
+	for _, match := range settingName().FindAllStringSubmatch(text[:min(len(text), searched)], -1) {
 		f.notePublic(match[1] + match[2])
 	}
 }

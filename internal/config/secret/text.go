@@ -4,6 +4,7 @@ package secret
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -12,23 +13,64 @@ import (
 // Hidden stands for a secret in a message.
 const Hidden = "(hidden)"
 
-// byForm matches the secrets that can be told wherever they stand. Where it has a group, only that is one.
+// byForm matches the secrets within one line that can be told wherever they stand. With a group, only that is one.
 var byForm = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?s:.*?)(?:-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|\z)` +
-		`|AGE-SECRET-KEY-\w+` +
+	return regexp.MustCompile(`AGE-SECRET-KEY-\w+` +
 		`|\$(?:1|2[abxy]|5|6|7|y|gy|apr1|argon2\w*)\$[^\s"':]{4,}|grub\.pbkdf2\.[^\s"']+` +
 		`|"passwordHash":\s*"([^"]*)` +
 		// The source of a CIFS mount has no scheme.
-		`|//[^/:@\s]*:(?:[^\s/@]*@)*?([^\s/]*)@|://[^/:@\s]+:([^\s\d/][^\s@]*)@`)
+		`|//[^/:@\s]*:([^\s/]*)@|://[^/:@\s]+:([^\s\d/@][^\s@]*/[^\s@]*)@`)
 })
+
+// marks are in every word that byForm matches. Looking for them first is a hundred times quicker.
+var marks = []string{"AGE-SECRET-KEY-", "$", "grub.pbkdf2.", `"passwordHash"`, "@"}
 
 // spans returns where the secrets of a text lie.
 func spans(text string) (found [][2]int) {
-	for _, match := range byForm().FindAllStringSubmatchIndex(text, -1) {
-		span := [2]int{match[0], match[1]}
+	for start := 0; start < len(text); {
+		line, _, _ := strings.Cut(text[start:], "\n")
+		end := start + len(line)
+		if key, isKey := privateKeyAt(text, start, line); isKey {
+			// What stands before it on the line may hold more.
+			found, line, end = append(found, key), line[:key[0]-start], key[1]-1
+		}
+		if slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(line, mark) }) {
+			found = append(found, spansInLine(line, start)...)
+		}
+		start = end + 1
+	}
+	slices.SortFunc(found, func(a, b [2]int) int { return a[0] - b[0] })
+	return found
+}
+
+// privateKeyAt finds a PEM block that begins on a line. One that never ends takes the rest of the text.
+func privateKeyAt(text string, start int, line string) (span [2]int, found bool) {
+	const kind = "PRIVATE KEY"
+	for offset := 0; ; offset++ {
+		at := strings.Index(line[offset:], "-----BEGIN ")
+		if at < 0 {
+			return span, false
+		}
+		offset += at
+		title, _, _ := strings.Cut(line[offset+len("-----"):min(len(line), offset+60)], "-")
+		if !strings.Contains(title, kind) {
+			continue
+		}
+		span = [2]int{start + offset, len(text)}
+		last := "-----END" + strings.TrimPrefix(title, "BEGIN") + "-----"
+		if end := strings.Index(text[span[0]:], last); end >= 0 {
+			span[1] = span[0] + end + len(last)
+		}
+		return span, true
+	}
+}
+
+func spansInLine(line string, start int) (found [][2]int) {
+	for _, match := range byForm().FindAllStringSubmatchIndex(line, -1) {
+		span := [2]int{start + match[0], start + match[1]}
 		for i := 2; i < len(match); i += 2 {
 			if match[i] >= 0 {
-				span = [2]int{match[i], match[i+1]}
+				span = [2]int{start + match[i], start + match[i+1]}
 			}
 		}
 		found = append(found, span)

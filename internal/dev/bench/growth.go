@@ -87,29 +87,38 @@ func growth() (missed error) {
 
 const head = "variant: fcos\nversion: 1.5.0\n"
 
+type largeInput struct {
+	what, head, line, tail string
+	count                  int
+}
+
+func (l largeInput) write() error {
+	return os.WriteFile("large.bu", []byte(lines(l.head, l.line, l.count)+l.tail), 0o644)
+}
+
 func limits() (missed error) {
-	for what, text := range map[string]string{
-		"a list":    "a: [" + strings.Repeat("1,", 15<<20) + "]",
-		"a map":     lines("", "k#: 1\n", 2_500_000),
-		"JSON":      `{"a": [` + strings.Repeat("1,", 15<<20) + "1]}",
-		"documents": lines("", "---\nkind: a\nb: [1,1,1,1,1,1,1,1]\n", 900_000),
+	for _, input := range []largeInput{
+		{"a list", "a: [", "1,", "]", 15 << 20}, {"a map", "", "k#: 1\n", "", 2_500_000},
+		{"documents", "", "---\nkind: a\nb: [1,1,1,1,1,1,1,1]\n", "", 900_000}, {"JSON", `{"a": [`, "1,", "1]}", 15 << 20},
 	} {
 		var refusal measurement
-		if err := errors.Join(os.WriteFile("large.bu", []byte(text), 0o644),
+		if err := errors.Join(input.write(),
 			refusal.run([]string{"sh", "-c", "./fcos-prep large.bu 2>&1 | grep -q limit-exceeded"})); err != nil {
 			return err
 		}
 		missed = errors.Join(missed, verdict(refusal.peakMiB < mostMiB,
-			"%d MiB of tiny values in %s: refused after %v, in %d MiB (under %d)", len(text)>>20, what, refusal,
+			"about 30 MiB of tiny values in %s: refused after %v, in %d MiB (under %d)", input.what, refusal,
 			refusal.peakMiB, mostMiB))
 	}
-	for what, text := range map[string]string{
-		"990,000 values in a list": lines(head+"kernel_arguments:\n  should_exist:\n", "    - a#\n", 990_000),
-		"140,000 files":            lines(head+"storage:\n  files:\n", "    - {path: /etc/a/#, contents: {inline: a}}\n", 140_000),
-		"a file of 31 MiB": lines(head+"storage:\n  files:\n    - path: /etc/a\n      contents:\n        inline: |\n",
-			"          - line: [#]\n", 1_200_000),
+	const files = head + "storage:\n  files:\n"
+	for _, input := range []largeInput{
+		{"990,000 values in a list", head + "passwd:\n  users:\n    - name: core\n      ssh_authorized_keys:\n",
+			"        - k#\n", "", 990_000},
+		{"50,000 files", files, "    - {path: /etc/a/#, contents: {inline: a}}\n", "", 50_000},
+		{"a file of 30 MiB", files + "    - path: /etc/a\n      contents:\n        inline: |\n",
+			"          - line: [#]\n", "", 1_200_000},
 	} {
-		if err := os.WriteFile("large.bu", []byte(text), 0o644); err != nil {
+		if err := input.write(); err != nil {
 			return err
 		}
 		ours, theirs, err := race(1, []string{"./fcos-prep", "large.bu"}, []string{"./butane", "large.bu"})
@@ -118,7 +127,7 @@ func limits() (missed error) {
 		}
 		bound := max(mostMiB, theirs.peakMiB*12/10)
 		missed = errors.Join(missed, verdict(ours.peakMiB <= bound, "%s: %d MiB and %v, against Butane's %d MiB and %v (at most %d MiB)",
-			what, ours.peakMiB, ours, theirs.peakMiB, theirs, bound))
+			input.what, ours.peakMiB, ours, theirs.peakMiB, theirs, bound))
 	}
 	return missed
 }

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -231,6 +232,13 @@ func race(rounds int, first, second []string) (a, b measurement, err error) {
 
 func (m *measurement) run(command []string) error {
 	cmd := exec.Command(command[0], command[1:]...)
+	// A child's peak starts at its parent's, which has held whole inputs.
+	if len(m.times) == 0 {
+		debug.FreeOSMemory()
+		if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
+			return err
+		}
+	}
 	start := time.Now()
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("%s: %w", cmd, err)

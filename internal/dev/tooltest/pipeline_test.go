@@ -35,7 +35,8 @@ func fleetRepository(t *testing.T) string {
 	if err := os.CopyFS(work, os.DirFS(filepath.Join(root, "examples", "fleet"))); err != nil {
 		t.Fatal(err)
 	}
-	run(t, work, "sh", "-ec", `git init -q; mkdir -p tools/fcos-prep .github/workflows; cp "$0/action.yml" tools/fcos-prep
+	run(t, work, "sh", "-ec", `git init -q; mkdir -p tools/fcos-prep .github/workflows
+		cp "$0/action.yml" tools/fcos-prep
 		cp "$0/examples/ci/workflow.yml" .github/workflows`, root)
 	return work
 }
@@ -75,7 +76,8 @@ func TestPreCommitHook(t *testing.T) {
 	t.Parallel()
 	work := t.TempDir()
 	const script = `git init -q; mkdir nodes
-		printf 'repos: [{repo: "%s", rev: %s, hooks: [{id: fcos-prep}]}]' "$1" "$(git -C "$1" rev-parse HEAD)" >.pre-commit-config.yaml
+		printf 'repos: [{repo: "%s", rev: %s, hooks: [{id: fcos-prep}]}]' \
+			"$1" "$(git -C "$1" rev-parse HEAD)" >.pre-commit-config.yaml
 		export PRE_COMMIT_HOME=$2 GOMODCACHE=$(go env GOMODCACHE) GOCACHE=$(go env GOCACHE)
 		echo 'bind_mounts: [{source: /var/a, mountpoint: /var/b}]' >nodes/a.yaml; git add .
 		pre-commit run; grep -o var-b.mount dist/a.ign

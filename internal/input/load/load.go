@@ -182,13 +182,10 @@ func (l *loader) settleVariables() map[string]*yamldoc.Node {
 		if _, given := l.Vars[name]; given || !l.Definitions[name].IsNull() {
 			continue
 		}
+		overridden := l.overridden(definers[name])
 		for _, f := range definers[name] {
-			definition := f.definitions[name]
-			overridden := slices.ContainsFunc(definers[name], func(other *file) bool {
-				return other.included[f] && !f.included[other] || l.files.beats(other, f)
-			})
-			switch first := settled[name]; {
-			case overridden:
+			switch first, definition := settled[name], f.definitions[name]; {
+			case overridden[f]:
 			case first.IsNull():
 				settled[name] = definition
 			case !definition.IsNull() && !isSame(first, definition):
@@ -199,6 +196,28 @@ func (l *loader) settleVariables() map[string]*yamldoc.Node {
 		}
 	}
 	return settled
+}
+
+// overridden returns those of a variable's definers that another one includes or beats.
+func (l *loader) overridden(definers []*file) map[*file]bool {
+	overridden, last := map[*file]bool{}, 0
+	for _, outer := range definers {
+		last = max(last, outer.source)
+		// Either may be many, so the fewer are gone through.
+		candidates := slices.Values(definers)
+		if len(outer.included) < len(definers) {
+			candidates = maps.Keys(outer.included)
+		}
+		for inner := range candidates {
+			if outer.included[inner] && (!inner.included[outer] || l.files.beats(outer, inner)) {
+				overridden[inner] = true
+			}
+		}
+	}
+	for _, f := range definers {
+		overridden[f] = overridden[f] || l.files.override && f.source < last
+	}
+	return overridden
 }
 
 func isSame(a, b *yamldoc.Node) bool {
