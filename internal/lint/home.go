@@ -274,7 +274,8 @@ func usersWithoutSubordinateIDs(p *pass) {
 var rootlessUsers = share(func(p *pass) map[string]bool {
 	names := map[string]bool{}
 	for _, entry := range p.Entries {
-		if !entry.Generated || entry.Contents == nil {
+		// In a preview it counts as hand-written.
+		if entry.Contents == nil || !strings.Contains(entry.Contents.Data, plan.SubordinateStep) {
 			continue
 		}
 		for line := range strings.SplitSeq(entry.Contents.Data, "\n") {

@@ -160,7 +160,7 @@ func (r *run) translate() error {
 		r.result.HandWritten, r.embeds = handWritten.Config, handWritten.Config.Embeds
 	}
 	image := plan.Image(declared.Image, &r.findings)
-	r.result.options, r.result.trusts = r.Options.Options, r.snapshot != nil || !image.IsEmpty()
+	r.result.options, r.result.trusts = r.Options.Options, r.snapshot != nil || !image.IsEmpty() || len(r.Allow) > 0
 	if !r.checkJobsSupported(target) {
 		declared = new(spec.Spec)
 	}

@@ -187,6 +187,9 @@ var commonKeys = []string{"contents", "inline", "source", "enabled", "overwrite"
 // walkValue also looks into what a resource holds: a private key in a data URL, or a child config.
 func (f *finder) walkValue(parent *yamldoc.Node, pair yamldoc.Pair) {
 	f.walk(pair.Value)
+	if pair.Value.Kind != yamldoc.Scalar || slices.Contains(commonKeys, pair.Key.Value) {
+		f.notePublic(pair.Key.Value)
+	}
 	text := pair.Value.Text()
 	if len(text) < 200 && pair.Key.Value != "inline" && pair.Key.Value != "source" {
 		f.notePublic(text)

@@ -5,6 +5,7 @@ package harness_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -117,6 +118,24 @@ func TestScenariosKeepTheirFiles(t *testing.T) {
 	}
 	if len(stale) > 0 {
 		t.Errorf("these belong to no scenario: %v", stale)
+	}
+}
+
+func TestThePreviewOfASpecThatPassesPassesToo(t *testing.T) {
+	strict := pipeline.Options{Strict: true}
+	for _, scenario := range scenarios(t) {
+		for _, image := range scenario.Images {
+			result := runPipeline(t, scenario.Files, strings.TrimSpace(harness.SpecFile+" "+scenario.Node), image, strict)
+			preview, err := result.Preview()
+			if err != nil {
+				t.Fatal(scenario.Name, err)
+			}
+			files := maps.Clone(scenario.Files)
+			files["preview.bu"] = string(preview)
+			if again := runPipeline(t, files, "preview.bu", image, strict); again.Failed {
+				t.Errorf("%s on %s: %v", scenario.Name, image.Name, again.Findings)
+			}
+		}
 	}
 }
 
