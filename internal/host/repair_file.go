@@ -82,7 +82,7 @@ func removeFile(node Observer, have file, wanted Wanted) (actions []action, err 
 	actions = append(actions, change("remove "+have.path,
 		removals(slices.Concat(have.ownLinks(node), cdiFilesOf(node, have), []string{have.path}))...))
 	if emit.IsLingerFile(have.path) {
-		actions = append(actions, note("%s keeps its subordinate ids, and its units run until the next reboot",
+		actions = append(actions, note("%s keeps its subordinate ids, but logind may now stop its units",
 			path.Base(have.path)))
 	}
 	if renamed := hasPath(wanted.earlier, have.path); emit.SetsDevicePermissions(have.path) && !renamed {
