@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -22,8 +21,7 @@ func buildCommand(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	// Little outlives a job, so by default most of the time would go into collecting a small heap.
-	debug.SetGCPercent(400)
+	collectsRarely.Store(true)
 	progress, clearProgress := progressLine(len(jobs))
 	findings := build.Run(jobs, in.Options, in.check, progress)
 	clearProgress()

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -49,10 +47,7 @@ type invocation struct {
 
 // Main runs the command line, without the program's name, and returns the exit status.
 func Main(args []string) int {
-	// Most runs end before a collection would pay. This puts the first off, and takes no memory as it is never touched.
-	defer runtime.KeepAlive(make([]byte, 16<<20))
-	// The largest inputs should take little more than they hold on to.
-	debug.SetMemoryLimit(400 << 20)
+	putOffCollection()
 	go pipeline.Prepare()
 	in, err := parse(args)
 	if err == nil {
