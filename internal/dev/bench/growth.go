@@ -52,7 +52,8 @@ var growing = []struct {
 			"  - {source: /var/a, mountpoint: /var/b, options: [ro], required_by: [u#.service]}\n", count)
 	}},
 	{"accounts", func(count int) string {
-		return lines("accounts:\n  system_users:\n", "    - {name: u#, home_dir: /var/lib/u#, groups: [video]}\n", count) +
+		return lines("accounts:\n  system_users:\n",
+			"    - {name: u#, home_dir: /var/lib/u#, groups: [video]}\n", count) +
 			lines("  rootless:\n", "    - u#\n", count)
 	}},
 	{"findings", func(count int) string {
@@ -99,7 +100,8 @@ func (l largeInput) write() error {
 func limits() (missed error) {
 	for _, input := range []largeInput{
 		{"a list", "a: [", "1,", "]", 15 << 20}, {"a map", "", "k#: 1\n", "", 2_500_000},
-		{"documents", "", "---\nkind: a\nb: [1,1,1,1,1,1,1,1]\n", "", 900_000}, {"JSON", `{"a": [`, "1,", "1]}", 15 << 20},
+		{"documents", "", "---\nkind: a\nb: [1,1,1,1,1,1,1,1]\n", "", 900_000},
+		{"JSON", `{"a": [`, "1,", "1]}", 15 << 20},
 	} {
 		var refusal measurement
 		if err := errors.Join(input.write(),
@@ -126,7 +128,8 @@ func limits() (missed error) {
 			return err
 		}
 		bound := max(mostMiB, theirs.peakMiB*12/10)
-		missed = errors.Join(missed, verdict(ours.peakMiB <= bound, "%s: %d MiB and %v, against Butane's %d MiB and %v (at most %d MiB)",
+		missed = errors.Join(missed, verdict(ours.peakMiB <= bound,
+			"%s: %d MiB and %v, against Butane's %d MiB and %v (at most %d MiB)",
 			input.what, ours.peakMiB, ours, theirs.peakMiB, theirs, bound))
 	}
 	return missed

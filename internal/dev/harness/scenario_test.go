@@ -125,7 +125,8 @@ func TestThePreviewOfASpecThatPassesPassesToo(t *testing.T) {
 	strict := pipeline.Options{Strict: true}
 	for _, scenario := range scenarios(t) {
 		for _, image := range scenario.Images {
-			result := runPipeline(t, scenario.Files, strings.TrimSpace(harness.SpecFile+" "+scenario.Node), image, strict)
+			result := runPipeline(t, scenario.Files, strings.TrimSpace(harness.SpecFile+" "+scenario.Node), image,
+				strict)
 			preview, err := result.Preview()
 			if err != nil {
 				t.Fatal(scenario.Name, err)
