@@ -66,7 +66,7 @@ func TestWorkflowBuildsAndReviewsTheFleet(t *testing.T) {
 	}
 	scratch := t.TempDir()
 	said := run(t, fleetRepository(t), "bash", "-ec", script+`cat "$1/summary"; type -p fcos-prep`, "-", scratch, root)
-	for _, want := range []string{"4 nodes: 4 unchanged", "web-01, web-02", "+  Live web server", scratch} {
+	for _, want := range []string{"4 nodes: 4 unchanged", "web-01, web-02", "+ Live web server", scratch} {
 		mustSay(t, said, want)
 	}
 }
