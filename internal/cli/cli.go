@@ -14,9 +14,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
+	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
 	"github.com/fcos-prep/fcos-prep/internal/config/secret"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
-	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 )
 
 // status is an exit status. As an error, it says that the cause has been reported.
@@ -48,7 +48,7 @@ type invocation struct {
 // Main runs the command line, without the program's name, and returns the exit status.
 func Main(args []string) int {
 	putOffCollection()
-	go pipeline.Prepare()
+	go coreos.Prepare()
 	in, err := parse(args)
 	if err == nil {
 		err = in.run()

@@ -95,12 +95,6 @@ var Catalogue = sync.OnceValue(lint.Catalogue)
 // Format returns the format of a spec.
 var Format = sync.OnceValue(func() spec.Format { return spec.NewFormat(Catalogue()) })
 
-// Prepare does what nearly every run needs and no input changes. Another core can do that while the first one reads.
-func Prepare() {
-	distro.FCOS()
-	coreos.Prepare()
-}
-
 type run struct {
 	Options
 	findings  finding.List

@@ -239,7 +239,7 @@ func (p *planner) addMembership(userName, groupName spec.Name) {
 	byUseradd := isFromSpec(user) && p.isInEtcBeforeUsers(group) && !p.Accounts.CreatedAtBoot
 	membership := Membership{At: groupName.At, User: key[0], Group: key[1], AtBoot: !byUseradd}
 	for i, accounts := range []*machine.Accounts{p.Machine.Users, p.Machine.Groups} {
-		if maker, found := accounts.Maker(key[i]); found && !p.boot.IsAfter(systemd.Sysusers, maker.Unit.Name) {
+		if maker, found := accounts.Maker(key[i]); found && !p.boot().IsAfter(systemd.Sysusers, maker.Unit.Name) {
 			membership.Makers = append(membership.Makers, maker)
 		}
 	}

@@ -52,7 +52,7 @@ func (p *planner) planHomes() {
 				Unit: systemd.UnitName("fcos-prep-home-" + user.Name + ".service"), Phase: ordering.Early,
 			}
 			if underHandWritten {
-				user.HomeService.Phase = p.boot.Phase(handWritten.Name)
+				user.HomeService.Phase = p.boot().Phase(handWritten.Name)
 				user.HomeService.Optional = handWritten.IsOptional() &&
 					!slices.Contains(p.System.Mounts, handWritten.Where)
 			}

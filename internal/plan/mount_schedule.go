@@ -66,7 +66,7 @@ func (o *orderer) waitForPlanned(mount *Mount) {
 }
 
 func (o *orderer) waitForUnit(mount *Mount, unit systemd.UnitName) {
-	phase := o.boot.Phase(unit)
+	phase := o.boot().Phase(unit)
 	mount.After, mount.Phase = append(mount.After, unit), max(mount.Phase, phase)
 	isNetwork := unit == systemd.NetworkOnline || unit == systemd.Network
 	mount.AfterServices = mount.AfterServices || phase == ordering.Late && !isNetwork
@@ -111,7 +111,7 @@ func (o *orderer) waitForOwners(mount *Mount) {
 		if !found || slices.Contains(mount.Followers(), maker.Unit.Name) {
 			continue
 		}
-		comesLater := func(unit systemd.UnitName) bool { return o.boot.IsAfter(unit, maker.Unit.Name) }
+		comesLater := func(unit systemd.UnitName) bool { return o.boot().IsAfter(unit, maker.Unit.Name) }
 		if !comesLater(systemd.LocalFSPre) && !slices.ContainsFunc(unitSet(mount.Declared.After), comesLater) {
 			o.waitForUnit(mount, maker.Unit.Name)
 		}
@@ -119,7 +119,7 @@ func (o *orderer) waitForOwners(mount *Mount) {
 }
 
 func (o *orderer) inherit(mount *Mount, handWritten *machine.Mount) {
-	phase := o.boot.Phase(handWritten.Name)
+	phase := o.boot().Phase(handWritten.Name)
 	mount.Phase = max(mount.Phase, phase)
 	mount.AfterServices = mount.AfterServices || phase == ordering.Late && !handWritten.IsRemote()
 }
@@ -153,7 +153,7 @@ func (o *orderer) waitForInner(mount *Mount) {
 	}
 	for _, mountpoint := range inner {
 		handWritten := o.mounts.handWritten[mountpoint]
-		if paths.Within(mountpoint, mount.Mountpoint) || !o.boot.IsStarted(handWritten.Name) {
+		if paths.Within(mountpoint, mount.Mountpoint) || !o.boot().IsStarted(handWritten.Name) {
 			continue
 		}
 		waits := o.waitsForInner(mount, handWritten)
@@ -162,7 +162,7 @@ func (o *orderer) waitForInner(mount *Mount) {
 			mount.Optional = mount.Optional || handWritten.IsOptional()
 			mount.After = append(mount.After, handWritten.Name)
 		}
-		comesLater := !waits && (handWritten.IsOptional() || o.boot.Phase(handWritten.Name) != ordering.Early)
+		comesLater := !waits && (handWritten.IsOptional() || o.boot().Phase(handWritten.Name) != ordering.Early)
 		mount.showsInnerMount = mount.showsInnerMount ||
 			(mount.Recursive || comesLater) && !handWritten.HasNetworkType()
 	}
@@ -183,5 +183,5 @@ func (o *orderer) waitsForInner(mount *Mount, inner *machine.Mount) bool {
 	}
 	// As with keptOut, a mount that is not recursive waits only where that can make no cycle or delay.
 	_, waitsForPlanned := paths.Closest(o.mounts.planned, inner.Where)
-	return !waitsForPlanned && !inner.IsBind() && o.boot.Phase(inner.Name) == ordering.Early
+	return !waitsForPlanned && !inner.IsBind() && o.boot().Phase(inner.Name) == ordering.Early
 }

@@ -7,6 +7,8 @@
 package plan
 
 import (
+	"sync"
+
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
@@ -31,7 +33,8 @@ type Plan struct {
 type planner struct {
 	*Plan
 
-	boot     *ordering.Boot
+	// boot is the order of the hand-written units. A plain Butane config never asks for it.
+	boot     func() *ordering.Boot
 	findings *finding.List
 	mounts   mountTable
 	joined   map[[2]string]bool
@@ -44,7 +47,7 @@ func New(s *spec.Spec, handWritten *machine.Machine, findings *finding.List) *Pl
 		Plan: &Plan{System: handWritten.System, Machine: handWritten}, findings: findings,
 		joined: map[[2]string]bool{}, promoted: map[promotionKey]*Promotion{},
 	}
-	p.boot = ordering.New(p.Machine)
+	p.boot = sync.OnceValue(func() *ordering.Boot { return ordering.New(handWritten) })
 	p.planAccounts(s.Accounts)
 	p.planGPUs(s.GPUs)
 	p.planMounts(s.Mounts)

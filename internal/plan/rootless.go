@@ -134,7 +134,7 @@ func (p *planner) newRootless(name spec.Name, fromSpec *User) *Rootless {
 	user.AtBoot = !login.KnownToIgnition || p.System.ManagedByOperator
 	if holder := seen.Filesystem; holder != nil && !slices.Contains(p.System.Mounts, holder.Where) {
 		user.AtBoot = user.AtBoot || !p.Machine.IgnitionMounts(holder.Where)
-		user.HomeIsLate = holder.IsOptional() || p.boot.Phase(holder.Name) == ordering.Late
+		user.HomeIsLate = holder.IsOptional() || p.boot().Phase(holder.Name) == ordering.Late
 	}
 	if holder := seen.Holder; holder != nil {
 		user.HomeIsLate = user.HomeIsLate || holder.Optional || holder.Phase == ordering.Late
