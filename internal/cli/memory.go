@@ -3,8 +3,11 @@ package cli
 import (
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"sync/atomic"
 )
+
+const usualMemoryLimit = 400 << 20
 
 // collectsRarely is set by a command of which little outlives each step, so that its heap stays small.
 var collectsRarely atomic.Bool
@@ -13,10 +16,18 @@ var collectsRarely atomic.Bool
 // usual from then on, and takes little more than it holds on to once that is much.
 func putOffCollection() {
 	debug.SetGCPercent(800)
+	afterNextCollection()
+}
+
+func afterNextCollection() {
 	runtime.AddCleanup(new([64]byte), func(struct{}) {
-		debug.SetMemoryLimit(400 << 20)
 		if !collectsRarely.Load() {
 			debug.SetGCPercent(100)
 		}
+		// Under a limit below what is in use, the collector would never stop.
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		debug.SetMemoryLimit(max(usualMemoryLimit, int64(live[0].Value.Uint64())*7/5))
+		afterNextCollection()
 	}, struct{}{})
 }

@@ -55,6 +55,8 @@ func (c *counter) block(most int) {
 			start, line = c.at-c.lineStart, c.lineStart
 		}
 		switch first := c.text[c.at]; {
+		case c.startsDocument():
+			c.at, c.parent, start = c.at+len("---"), -1, -1
 		case strings.IndexByte("-?:", first) >= 0 && c.isSpace(c.at+1):
 			if first == ':' && start < c.at-c.lineStart {
 				c.values++
@@ -80,9 +82,13 @@ func (c *counter) block(most int) {
 	}
 }
 
+func (c *counter) startsDocument() bool {
+	return c.at == c.lineStart && strings.HasPrefix(c.text[c.at:], "---") && c.isSpace(c.at+len("---"))
+}
+
 // skipIndented passes the rest of the line, and those below it that are indented further than the parent.
 func (c *counter) skipIndented() {
-	for c.skipTo("\r\n"); c.skipBlank() && c.at-c.lineStart > max(c.parent, 0); {
+	for c.skipTo("\r\n"); c.skipBlank() && c.at-c.lineStart > c.parent && !c.startsDocument(); {
 		c.skipTo("\r\n")
 	}
 }

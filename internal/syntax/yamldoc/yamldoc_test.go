@@ -64,7 +64,7 @@ func FuzzWritingKeepsTheMeaning(f *testing.F) {
 func FuzzTheQuickCountIsNoMoreThanTheTrueOne(f *testing.F) {
 	for _, seed := range []string{
 		"a: [1, 'b,''c', {d: e}, \"f\\\"\", ]\ng:\n- h: |\n    - i: [j]\n  k: l\n    - m\n- - &n o # p: q\n- *n\n",
-		"? a\n: b\n!!str c: >-\n  d: e\n\n  - f\n\"g\": 'h\n  i: j'\n",
+		"? a\n: b\n!!str c: >-\n  d: e\n\n  - f\n\"g\": 'h\n  i: j'\n", "a\n[b, c",
 	} {
 		f.Add(seed)
 	}
