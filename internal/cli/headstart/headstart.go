@@ -4,4 +4,4 @@ package headstart
 
 import "github.com/fcos-prep/fcos-prep/internal/model/distro"
 
-func init() { go distro.FCOS() }
+func init() { go distro.FCOS() } //nolint:gochecknoinits // main would be too late
