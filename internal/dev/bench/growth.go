@@ -79,9 +79,13 @@ func growth() (missed error) {
 			return err
 		}
 		ratio := large.ratioTo(small)
-		missed = errors.Join(missed, verdict(ratio <= 15 && large.peakMiB < mostMiB,
-			"%d %s: %v against %v for %d: %.1f times the time (at most 15), in %d MiB (under %d)",
-			many, kind.what, large, small, few, ratio, large.peakMiB, mostMiB))
+		mostTimes, underMiB := 15.0, int64(mostMiB)
+		if kind.what == "mounts" {
+			mostTimes, underMiB = 12, 400
+		}
+		missed = errors.Join(missed, verdict(ratio <= mostTimes && large.peakMiB < underMiB,
+			"%d %s: %v against %v for %d: %.1f times the time (at most %.0f), in %d MiB (under %d)",
+			many, kind.what, large, small, few, ratio, mostTimes, large.peakMiB, underMiB))
 	}
 	return missed
 }
