@@ -42,11 +42,12 @@ func (h *holding) keep(output rendered) {
 
 // release writes the outputs that are no input.
 func (h *holding) release(options pipeline.Options, writers int) {
+	if len(h.outputs) == 0 {
+		return
+	}
 	byRealPath := map[string]*Job{}
 	for name, job := range h.readers {
-		if len(h.outputs) > 0 {
-			byRealPath[load.RealPath(name)] = job
-		}
+		byRealPath[load.RealPath(name)] = job
 	}
 	var writing sync.WaitGroup
 	turns := make(chan struct{}, writers)

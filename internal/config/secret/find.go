@@ -199,16 +199,18 @@ func (f *finder) walkValue(parent *yamldoc.Node, pair yamldoc.Pair) {
 		if text = string(data); err == nil && holdsSecret(text) {
 			f.quotableIn(pair.Value, append(f.hide(pair.Value, nil), text))
 		}
-	} else if strings.Contains(text, `"ignition"`) && mayHoldOne(text) {
-		f.quotableIn(pair.Value, f.hide(pair.Value, nil))
-	} else if found := spans(text); len(found) > 0 && pair.Value.Style != yamldoc.Literal {
-		// Escapes, or folded lines, may have kept the file's own text from showing it.
+	} else if isChildWithSecret(text) || pair.Value.Style != yamldoc.Literal && len(spans(text)) > 0 {
+		// Outside a literal block, escapes or folded lines may have kept the file's own text from showing a span.
 		f.quotableIn(pair.Value, f.hide(pair.Value, nil))
 	}
 }
 
 func holdsSecret(contents string) bool {
-	return len(spans(contents)) > 0 || strings.Contains(contents, `"ignition"`) && mayHoldOne(contents)
+	return len(spans(contents)) > 0 || isChildWithSecret(contents)
+}
+
+func isChildWithSecret(text string) bool {
+	return strings.Contains(text, `"ignition"`) && mayHoldOne(text)
 }
 
 // hideWhole is hide for values that are so short and so secret that no message at all may hold one.
