@@ -14,7 +14,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
-	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
 	"github.com/fcos-prep/fcos-prep/internal/config/secret"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 )
@@ -48,7 +47,7 @@ type invocation struct {
 // Main runs the command line, without the program's name, and returns the exit status.
 func Main(args []string) int {
 	putOffCollection()
-	go coreos.Prepare()
+	growStack()
 	in, err := parse(args)
 	if err == nil {
 		err = in.run()
@@ -73,7 +72,7 @@ func parse(args []string) (*invocation, error) {
 		word := args[index]
 		if i := slices.IndexFunc(all, func(c command) bool { return c.name != "" && c.name == word }); i >= 0 {
 			chosen, args = all[i], slices.Delete(slices.Clone(args), index, index+1)
-		} else if _, err := os.Stat(word); err != nil && !strings.ContainsAny(word, `./\`) {
+		} else if _, err := os.Stat(word); err != nil && isWord(word) {
 			if meant, ok := suggest.Nearest(word, commandNames()); ok {
 				return &invocation{command: chosen},
 					usagef("%q is neither a command nor a file; did you mean %q?", word, meant)
@@ -89,9 +88,16 @@ func parse(args []string) (*invocation, error) {
 	return in, nil
 }
 
-// firstOperand returns the index of the first argument that is neither a flag nor a flag's value, or -1.
+// isWord reports whether an argument could be meant as a command.
+func isWord(arg string) bool { return !strings.HasPrefix(arg, "-") && !strings.ContainsAny(arg, `./\`) }
+
+// firstOperand returns the index of the first argument that is neither a flag nor a flag's value. It is -1 if there
+// is none, or if no argument could be a command.
 func firstOperand(args []string, all []command) int {
-	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+	switch {
+	case !slices.ContainsFunc(args, isWord):
+		return -1
+	case !strings.HasPrefix(args[0], "-"):
 		return 0
 	}
 	set := all[0].flagSet(new(flags))

@@ -167,7 +167,7 @@ func (c command) describeFlags() []flagInfo {
 		if !flag.Hidden {
 			infos = append(infos, flagInfo{
 				name: flag.Name, short: flag.Shorthand, placeholder: placeholder, usage: usage,
-				choices: flag.Annotations[choicesKey], valueIsOptional: placeholder != "" && flag.NoOptDefVal != "",
+				choices: choicesOf(flag), valueIsOptional: placeholder != "" && flag.NoOptDefVal != "",
 			})
 		}
 	})

@@ -30,6 +30,13 @@ type flags struct {
 // choicesKey is the annotation under which a flag lists its values, for the shell completions.
 const choicesKey = "choices"
 
+func choicesOf(flag *pflag.Flag) []string {
+	if flag.Name == "allow" {
+		return pipeline.Catalogue().Names() // too many to list at each start
+	}
+	return flag.Annotations[choicesKey]
+}
+
 func (c command) flagSet(f *flags) *pflag.FlagSet {
 	set := pflag.NewFlagSet(c.fullName(), pflag.ContinueOnError)
 	set.SetOutput(io.Discard)
@@ -86,7 +93,7 @@ func inputFlags(f *flags, set *pflag.FlagSet) {
 	set.BoolVar(&f.Inputs.Override, "override", false, "let each file beat those before it, as Ignition merges")
 	set.StringVar(&f.inventory, "inventory", "", "take the nodes' specs and variables from `FILE`")
 	set.StringVar(&f.node, "node", "", "use the inventory's node `NAME` in place of files")
-	define(set, "allow", "accept the finding `CODE`; repeatable", pipeline.Catalogue().Names(),
+	define(set, "allow", "accept the finding `CODE`; repeatable", nil,
 		func(text string) error {
 			for code := range strings.SplitSeq(text, ",") {
 				if _, known := pipeline.Catalogue().Lookup(diag.Code(code)); !known {

@@ -7,6 +7,7 @@ package lint
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
@@ -27,7 +28,7 @@ type family struct {
 	checks []check
 }
 
-func families() []family {
+var families = sync.OnceValue(func() []family {
 	return []family{
 		{"Paths", slices.Concat(writeChecks, modeChecks, hiddenChecks, resetChecks, filesystemChecks, replaceChecks)},
 		{"Mounts and order", slices.Concat(mountpointChecks, sourceChecks, mountEffectChecks, idMapChecks,
@@ -44,7 +45,7 @@ func families() []family {
 		{"Devices and SELinux", slices.Concat(udevChecks, gpuChecks, cdiChecks, selinuxChecks)},
 		{"Accounts", slices.Concat(accountChecks, idChecks, accountTimeChecks, accountFileChecks)},
 	}
-}
+})
 
 // Catalogue returns every code: those about the input, which a check may use too, and those of the checks.
 func Catalogue() finding.Catalogue {

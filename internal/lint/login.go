@@ -2,14 +2,14 @@ package lint
 
 import (
 	"encoding/base64"
+	"encoding/binary"
 	"path"
 	"slices"
 	"strings"
 
-	"golang.org/x/crypto/ssh"
-
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
@@ -113,20 +113,37 @@ func (p *pass) checkKey(key ignition.Text, user ignition.User) {
 			blob < 0 && len(line) < shortestKey && !strings.ContainsAny(line, "/~") {
 			continue
 		}
-		var parsed ssh.PublicKey
+		keyType := ""
 		if blob >= 0 {
-			if data, err := base64.StdEncoding.DecodeString(fields[blob]); err == nil {
-				parsed, _ = ssh.ParsePublicKey(data)
-			}
+			keyType = typeOfWholeKey(fields[blob])
 		}
 		switch {
-		case parsed == nil:
+		case keyType == "":
 			p.report(key.At.Pos(), "sshd ignores this key: it is cut short, broken in two, or no key at all").
 				Hint("paste the whole line of the .pub file; for a file's name, use ssh_authorized_keys_local").
 				AdviceIf(true)
-		case blob == 0 || fields[blob-1] != parsed.Type() && !strings.HasPrefix(fields[blob-1], "rsa-sha2-"):
-			p.report(key.At.Pos(), "sshd ignores this key: its type is not written as %s", parsed.Type()).
-				Hint("start the line with %s", parsed.Type()).AdviceIf(true)
+		case blob == 0 || fields[blob-1] != keyType && !strings.HasPrefix(fields[blob-1], "rsa-sha2-"):
+			p.report(key.At.Pos(), "sshd ignores this key: its type is not written as %s", keyType).
+				Hint("start the line with %s", keyType).AdviceIf(true)
 		}
 	}
+}
+
+// typeOfWholeKey returns the type that a public key gives itself, or "" if it is cut short or runs on. A key is a
+// row of fields, each after its length (RFC 4253). Merely linking x/crypto/ssh slows a small run by 3%.
+func typeOfWholeKey(encoded string) string {
+	data, err := base64.StdEncoding.DecodeString(encoded)
+	var fields []string
+	for len(data) >= 4 && uint64(binary.BigEndian.Uint32(data)) <= uint64(len(data)-4) {
+		end := 4 + binary.BigEndian.Uint32(data)
+		fields, data = append(fields, string(data[4:end])), data[end:]
+	}
+	if err != nil || len(fields) < 2 || !distro.IsName(fields[0]) {
+		return ""
+	}
+	// A certificate has numbers among its fields.
+	if len(data) > 0 && !strings.Contains(fields[0], "-cert-") {
+		return ""
+	}
+	return fields[0]
 }

@@ -35,13 +35,7 @@ var orderChecks = []check{
 			Fix: "Remove one of the orderings. For a late mount, use `bind_mounts` with `after`.",
 		},
 		inPlan: unitsOnBothSides,
-		onNode: func(p *pass) {
-			for _, cycle := range boot.of(p).Cycles() {
-				if !p.isNamedOnBothSides(cycle) {
-					p.reportOrderingCycle(cycle)
-				}
-			}
-		},
+		onNode: orderingCycles,
 	},
 	{
 		Code: finding.Code{
@@ -52,6 +46,17 @@ var orderChecks = []check{
 		},
 		onNode: shutdownCycles,
 	},
+}
+
+func orderingCycles(p *pass) {
+	if !p.ChangesUnits() {
+		return
+	}
+	for _, cycle := range p.boot().Cycles() {
+		if !p.isNamedOnBothSides(cycle) {
+			p.reportOrderingCycle(cycle)
+		}
+	}
 }
 
 // unitsOnBothSides needs no graph, so it also holds for a unit that we know nothing about.
@@ -85,7 +90,7 @@ func (p *pass) isNamedOnBothSides(cycle ordering.Cycle) bool {
 
 func shutdownCycles(p *pass) {
 	for _, mount := range p.Mounts() {
-		steps := boot.of(p).ShutdownCycle(mount)
+		steps := p.boot().ShutdownCycle(mount)
 		if steps == nil {
 			continue
 		}

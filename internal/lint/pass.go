@@ -25,10 +25,15 @@ type pass struct {
 	families []family
 	// results holds the value of each shared computation, under its address.
 	results map[any]any
+	// boot is the graph of the units, built on first use.
+	boot func() *ordering.Boot
 }
 
 func newPass(m *machine.Machine, findings *finding.List) *pass {
-	return &pass{Machine: m, findings: findings, families: families(), results: map[any]any{}}
+	return &pass{
+		Machine: m, findings: findings, families: families(), results: map[any]any{},
+		boot: sync.OnceValue(func() *ordering.Boot { return ordering.New(m) }),
+	}
 }
 
 func (p *pass) each(run func(*pass, check)) {
@@ -109,8 +114,6 @@ func groupBy[T any, K comparable](items []T, key func(T) K) map[K][]T {
 	}
 	return groups
 }
-
-var boot = share(func(p *pass) *ordering.Boot { return ordering.New(p.Machine) })
 
 func pathPos(entry *ignition.Entry) diag.Position { return entry.At.Near("path").Pos() }
 

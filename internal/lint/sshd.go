@@ -113,8 +113,8 @@ var sshdKeywords = share(func(*pass) map[string]sshdKeyword {
 		DebianBanner PAMAuthenticationViaKbdInt HPNDisabled`) {
 		known[strings.ToLower(name)] = sshdKeyword{name: name}
 	}
-	for section, table := range keys.Of("sshd") {
-		for name, valueType := range table {
+	for _, section := range keys.Of("sshd").Sections() {
+		for name, valueType := range keys.Of("sshd").All(section) {
 			known[strings.ToLower(name)] = sshdKeyword{name, valueType, section == "global"}
 		}
 	}

@@ -101,6 +101,8 @@ type run struct {
 	files     *load.Files
 	inventory *yamldoc.Document
 	snapshot  *snapshot
+	// hasOurKeys is false for plain Butane files.
+	hasOurKeys bool
 	// uses are the values that were put into Butane's sections.
 	uses []expand.Use
 	// embeds are the values that name local files, into which findings may point.
@@ -187,7 +189,12 @@ func (r *run) settleInput() ([]*yamldoc.Node, *spec.Spec) {
 	if r.files.HasOverrides {
 		roots, heads = spec.WithInheritedSources(roots, r.precedence()), r.withOneVariant(roots)
 	}
-	declared := Format().Decode(roots, r.files.Vars, &r.findings)
+	declared := new(spec.Spec)
+	r.hasOurKeys = slices.ContainsFunc(roots,
+		func(root *yamldoc.Node) bool { return slices.ContainsFunc(root.Pairs, spec.IsOurs) })
+	if r.hasOurKeys {
+		declared = Format().Decode(roots, r.files.Vars, &r.findings)
+	}
 	if r.Allow = slices.Concat(r.Allow, declared.Allow); !expanded {
 		return nil, nil
 	}
@@ -216,13 +223,21 @@ func (r *run) check(image machine.Image, config *ignition.Config) {
 	if r.SkipBootChecks && !r.OnNode {
 		return
 	}
-	node := machine.New(r.result.Target.System(), image, config)
+	node := r.machineOf(image, config)
 	if r.OnNode {
 		r.result.Machines = append(r.result.Machines, node)
 	}
 	if !r.SkipBootChecks {
 		lint.CheckNode(node, &r.findings)
 	}
+}
+
+// machineOf reuses the plan's machine where the plan can have added nothing to it.
+func (r *run) machineOf(image machine.Image, config *ignition.Config) *machine.Machine {
+	if planned := r.result.Plan; planned != nil && !r.hasOurKeys && planned.Machine.Config == config {
+		return planned.Machine
+	}
+	return machine.New(r.result.Target.System(), image, config)
 }
 
 // addGenerated returns the translation of the whole config, or nil if there is none.

@@ -12,9 +12,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	omitting "github.com/clarketm/json"
-	usual "github.com/coreos/ignition/v2/config/v3_4/types"
-
 	"github.com/coreos/ignition/v2/config/v3_6/types"
 	"github.com/vincent-petithory/dataurl"
 
@@ -33,12 +30,6 @@ func Decode(text []byte, tree *yamldoc.Node, filesDir string, findings *finding.
 		return nil, err
 	}
 	return decode(raw, text, tree, newDecoder(filesDir, findings)), nil
-}
-
-// Prepare has the JSON library learn Ignition's types, which takes longer than a small config does.
-func Prepare() {
-	_, _ = omitting.Marshal(usual.Config{})
-	_, _ = unmarshal([]byte(`{"ignition": {}}`))
 }
 
 // Later versions only add fields, so one set of types reads them all.

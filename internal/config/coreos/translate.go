@@ -50,7 +50,7 @@ func Translate(tree *yamldoc.Node, options Options, findings *finding.List) (*Tr
 	if err != nil {
 		return nil, err
 	}
-	output, problems, err := run(translate, options)
+	made, problems, err := run(translate, options)
 	for _, problem := range problems.Entries {
 		addHint(addProblem(finding.Butane, problem, tree, findings), problem)
 	}
@@ -60,17 +60,20 @@ func Translate(tree *yamldoc.Node, options Options, findings *finding.List) (*Tr
 		}
 		return nil, nil
 	}
-	if output[0] == '{' {
-		return Decode(output, tree, options.FilesDir, findings)
+	if made.typed != nil {
+		return decode(*made.typed, made.text, tree, newDecoder(options.FilesDir, findings)), nil
+	}
+	if made.text[0] == '{' {
+		return Decode(made.text, tree, options.FilesDir, findings)
 	}
 	checkName(tree.Get("metadata", "name"), findings)
-	bare, err := unwrap(output)
+	bare, err := unwrap(made.text)
 	if err != nil {
 		return nil, err
 	}
 	translation, err := Decode(bare, tree, options.FilesDir, findings)
 	if err == nil {
-		translation.MachineConfig = output
+		translation.MachineConfig = made.text
 	}
 	return translation, err
 }
@@ -91,12 +94,14 @@ func translatorOf(tree *yamldoc.Node, raw bool) (translator, []byte, error) {
 		return translate, nil, nil
 	}
 	text, err := yamldoc.Marshal(tree)
-	return func(options common.TranslateOptions) ([]byte, report.Report, error) {
-		return config.TranslateBytes(text, common.TranslateBytesOptions{TranslateOptions: options, Raw: raw})
+	return func(options common.TranslateOptions) (output, report.Report, error) {
+		made, problems, err := config.TranslateBytes(text,
+			common.TranslateBytesOptions{TranslateOptions: options, Raw: raw})
+		return output{text: made}, problems, err
 	}, text, err
 }
 
-func run(translate translator, options Options) (output []byte, problems report.Report, err error) {
+func run(translate translator, options Options) (made output, problems report.Report, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the Butane library cannot process this config: %v", cause)

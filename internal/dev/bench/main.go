@@ -46,13 +46,15 @@ func main() {
 func measureAll(work string) error {
 	for name, source := range map[string]string{"fcos-prep": "./cmd/fcos-prep",
 		"butane": "github.com/coreos/butane/internal"} {
-		build := exec.Command("go", "build", "-o", filepath.Join(work, name), source)
+		build := exec.Command("go", "build", "-o", filepath.Join(work, "built", name), source)
 		build.Env = append(os.Environ(), "CGO_ENABLED=0")
 		if output, err := build.CombinedOutput(); err != nil {
 			return fmt.Errorf("building %s: %w\n%s", name, err, output)
 		}
 	}
-	if err := errors.Join(os.CopyFS(work, os.DirFS("examples")), os.Chdir(work)); err != nil {
+	// Both are copied, as an install does. Linux starts a file that the linker has just written up to 15% slower.
+	if err := errors.Join(os.CopyFS(work, os.DirFS(filepath.Join(work, "built"))),
+		os.CopyFS(work, os.DirFS("examples")), os.Chdir(work)); err != nil {
 		return err
 	}
 	fmt.Printf("%d cores, %s; medians of interleaved runs\n", runtime.NumCPU(), runtime.Version())

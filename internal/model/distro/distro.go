@@ -2,10 +2,10 @@
 // other package compares a variant's name to decide what a node needs.
 //
 // The facts are the files in facts/, whose format is that of System. A user's snapshot has the same.
+// compiled.go is generated from them, as parsing one would take longer than all the checks of a small config.
 package distro
 
 import (
-	"embed"
 	"maps"
 	"slices"
 	"strings"
@@ -100,17 +100,14 @@ func (u Unit) Settings() []systemd.Setting {
 	return settings
 }
 
-//go:embed facts
-var builtIn embed.FS
-
 // The systems.
 var (
 	// FCOS is Fedora CoreOS 41 and later.
-	FCOS = load("fcos")
+	FCOS = sync.OnceValue(compiledFCOS)
 	// Flatcar is Flatcar Container Linux.
-	Flatcar = load("flatcar")
+	Flatcar = sync.OnceValue(compiledFlatcar)
 	// RHCOS is the node of OpenShift. The facts hold for both RHCOS 9 and 10.
-	RHCOS = load("rhcos")
+	RHCOS = sync.OnceValue(compiledRHCOS)
 	// Generic stands for a variant that we hold no facts for. It has only the units that systemd's boot rests on.
 	Generic = sync.OnceValue(func() *System {
 		units := maps.Clone(FCOS().Units)
@@ -120,17 +117,6 @@ var (
 		return &System{Release: Release{Name: "this system"}, Units: units}
 	})
 )
-
-func load(name string) func() *System {
-	return sync.OnceValue(func() *System {
-		text, _ := builtIn.ReadFile("facts/" + name + ".json")
-		system, err := Parse(text)
-		if err != nil {
-			panic(name + ": " + err.Error())
-		}
-		return system
-	})
-}
 
 func (s *System) findMounts() {
 	s.Mounts = nil

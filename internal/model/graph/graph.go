@@ -33,7 +33,8 @@ func (g Graph) Components() (components [][]int, componentOf []int) {
 			for _, member := range stack[base:] {
 				componentOf[member] = len(components)
 			}
-			components = append(components, slices.Sorted(slices.Values(stack[base:])))
+			slices.Sort(stack[base:])
+			components = append(components, slices.Clone(stack[base:]))
 			stack = stack[:base]
 		}
 	}

@@ -142,6 +142,9 @@ func (m *Machine) Loaded() []*Unit {
 	return units
 }
 
+// ChangesUnits reports whether the config adds to the system's units, or alters any.
+func (m *Machine) ChangesUnits() bool { return len(m.Units)+len(m.typeDropins) > 0 }
+
 // Unknown returns a unit of which we know only the drop-ins for its families, such as one for a mount made by hand.
 func (m *Machine) Unknown(name systemd.UnitName) *Unit {
 	unit := &Unit{Name: name}

@@ -3,6 +3,7 @@ package keys
 
 import (
 	"embed"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -23,8 +24,9 @@ func (t Type) Choices() (words []string, orBoolean bool) {
 	return strings.Split(string(t[1:]), "|"), t[0] == '?'
 }
 
-// Table holds the type of each key, by section. A key that starts with "*" stands for the section of that name.
-type Table map[string]map[string]Type
+// Table holds the sorted lines of each section: a key and its type. A key that starts with "*" stands for the section
+// of that name. A run looks up few keys, so searching the lines is quicker than making maps of them.
+type Table map[string][]string
 
 var loaded sync.Map
 
@@ -38,17 +40,9 @@ func Of(name string) Table {
 		panic(err)
 	}
 	table := Table{}
-	var section map[string]Type
-	for line := range strings.Lines(string(text)) {
-		switch line = strings.TrimSpace(line); line[0] {
-		case '#':
-		case '[':
-			section = map[string]Type{}
-			table[line[1:len(line)-1]] = section
-		default:
-			key, valueType, _ := strings.Cut(line, " ")
-			section[key] = Type(valueType)
-		}
+	for _, section := range strings.Split(strings.TrimSpace(string(text)), "\n[")[1:] {
+		lines := strings.Split(section, "\n")
+		table[strings.TrimSuffix(lines[0], "]")] = lines[1:]
 	}
 	loaded.Store(name, table)
 	return table
@@ -57,14 +51,36 @@ func Of(name string) Table {
 // shared are the sections that others take in.
 var shared = []string{"*exec", "*kill", "*cgroup"}
 
+// All yields a section's own keys, with their types.
+func (t Table) All(section string) iter.Seq2[string, Type] {
+	return func(yield func(string, Type) bool) {
+		for _, line := range t[section] {
+			if key, valueType, _ := strings.Cut(line, " "); !yield(key, Type(valueType)) {
+				return
+			}
+		}
+	}
+}
+
+func (t Table) own(section, key string) (Type, bool) {
+	i, _ := slices.BinarySearch(t[section], key)
+	if i == len(t[section]) {
+		return "", false
+	}
+	if name, valueType, _ := strings.Cut(t[section][i], " "); name == key {
+		return Type(valueType), true
+	}
+	return "", false
+}
+
 // Lookup returns the type of a key.
 func (t Table) Lookup(section, key string) (Type, bool) {
-	if valueType, known := t[section][key]; known {
+	if valueType, known := t.own(section, key); known {
 		return valueType, !strings.HasPrefix(key, "*")
 	}
 	for _, name := range shared {
-		if _, taken := t[section][name]; taken {
-			if valueType, known := t[name][key]; known {
+		if _, taken := t.own(section, name); taken {
+			if valueType, known := t.own(name, key); known {
 				return valueType, true
 			}
 		}
@@ -74,7 +90,7 @@ func (t Table) Lookup(section, key string) (Type, bool) {
 
 // Keys returns those of a section that are not obsolete, sorted.
 func (t Table) Keys(section string) (names []string) {
-	for key, valueType := range t[section] {
+	for key, valueType := range t.All(section) {
 		if strings.HasPrefix(key, "*") {
 			names = append(names, t.Keys(key)...)
 		} else if valueType != "warn_compat" {
