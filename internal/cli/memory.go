@@ -3,7 +3,6 @@ package cli
 import (
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 	"sync/atomic"
 )
 
@@ -25,17 +24,9 @@ func afterNextCollection() {
 			debug.SetGCPercent(100)
 		}
 		// Under a limit below what is in use, the collector would never stop.
-		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		metrics.Read(live)
-		debug.SetMemoryLimit(max(usualMemoryLimit, int64(live[0].Value.Uint64())*7/5))
+		var memory runtime.MemStats
+		runtime.ReadMemStats(&memory)
+		debug.SetMemoryLimit(max(usualMemoryLimit, int64(memory.HeapAlloc)*7/5))
 		afterNextCollection()
 	}, struct{}{})
-}
-
-// growStack makes room while the stack is shallow. Moving it under Butane's deep calls costs a small run 3%.
-//
-//go:noinline
-func growStack() {
-	var frame [40 << 10]byte
-	runtime.KeepAlive(&frame)
 }

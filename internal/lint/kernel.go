@@ -55,7 +55,7 @@ var kernelChecks = []check{
 }
 
 // commonSysctls are only for seeing slips: the kernel has thousands more.
-var commonSysctls = strings.Fields(`
+var commonSysctls = wordList(`
 	fs.aio-max-nr fs.file-max fs.inotify.max_queued_events fs.inotify.max_user_instances
 	fs.inotify.max_user_watches fs.may_detach_mounts kernel.panic kernel.panic_on_oops kernel.pid_max
 	kernel.printk kernel.sysrq net.bridge.bridge-nf-call-arptables net.bridge.bridge-nf-call-ip6tables
@@ -90,7 +90,7 @@ var checkSysctls = jointly(func(p *pass) {
 			refuse := func(format string, args ...any) *finding.Draft {
 				return p.reportAs("sysctl-invalid", line.at, format, args...).AdviceIf(isPlaceholder(line.text))
 			}
-			meant, isSlip := suggest.Slip(key, commonSysctls)
+			meant, isSlip := suggest.Slip(key, commonSysctls())
 			module := slices.IndexFunc(sysctlModules, func(pair [2]string) bool {
 				return strings.HasPrefix(key, pair[0])
 			})
@@ -98,7 +98,7 @@ var checkSysctls = jointly(func(p *pass) {
 			case line.text[0] == ';' || line.text[0] == '-':
 			case !assigns || strings.ContainsAny(key, " \t"):
 				refuse("this line is no assignment, and is ignored").Hint("write key = value")
-			case isSlip && !slices.Contains(commonSysctls, key) && !strings.Contains(key, "mem_") &&
+			case isSlip && !slices.Contains(commonSysctls(), key) && !strings.Contains(key, "mem_") &&
 				!strings.Contains(key, ".conf."):
 				refuse("the kernel has no %s", key).Hint("did you mean %s?", meant)
 			case len(value) > 2 && value[0] == '"' && '0' <= value[1] && value[1] <= '9':
@@ -169,7 +169,7 @@ func checkModuleFiles(p *pass) {
 }
 
 // commonArguments are only for seeing slips.
-var commonArguments = strings.Fields(`
+var commonArguments = wordList(`
 	amd_iommu intel_iommu iommu console crashkernel default_hugepagesz enforcing hugepages hugepagesz ipv6.disable
 	isolcpus mitigations modprobe.blacklist module_blacklist net.ifnames nohz_full nomodeset rcu_nocbs
 	rd.driver.blacklist selinux systemd.unified_cgroup_hierarchy transparent_hugepage cgroup_enable cgroup_no_v1
@@ -196,7 +196,7 @@ func (p *pass) checkKernelArgument(argument ignition.Text) {
 		// The kernel takes a dash for an underscore.
 		key, value, _ := strings.Cut(word, "=")
 		key = strings.ReplaceAll(key, "-", "_")
-		if meant, isSlip := suggest.Slip(key, commonArguments); isSlip && !slices.Contains(commonArguments, key) {
+		if meant, isSlip := suggest.Slip(key, commonArguments()); isSlip && !slices.Contains(commonArguments(), key) {
 			p.report(argument.At.Pos(), "the kernel has no argument %s", quoted(key)).Hint("did you mean %s?", meant)
 		} else if key == "systemd.unified_cgroup_hierarchy" && value == "0" && p.System.Systemd >= 256 && !forced &&
 			!slices.Contains(p.Config.RemovedArguments, argument) {

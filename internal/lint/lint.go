@@ -7,7 +7,6 @@ package lint
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
@@ -24,35 +23,46 @@ type check struct {
 }
 
 type family struct {
-	title  string
-	checks []check
+	title string
+	// topics are the lists of its files.
+	topics [][]check
 }
 
-var families = sync.OnceValue(func() []family {
+func families() []family {
 	return []family{
-		{"Paths", slices.Concat(writeChecks, modeChecks, hiddenChecks, resetChecks, filesystemChecks, replaceChecks)},
-		{"Mounts and order", slices.Concat(mountpointChecks, sourceChecks, mountEffectChecks, idMapChecks,
-			orderChecks)},
-		{"Units", slices.Concat(unitTextChecks, unitChecks, unitNameChecks, unitStartChecks, execChecks)},
-		{"Programs and scripts", slices.Concat(programChecks, neededPathChecks, commandChecks)},
-		{"Quadlets", quadletChecks},
-		{"Homes and logins", slices.Concat(homeChecks, loginChecks)},
-		{"Disks", slices.Concat(deviceChecks, partitionChecks, formatChecks)},
-		{"Settings", slices.Concat(
+		{"Paths", [][]check{writeChecks, modeChecks, hiddenChecks, resetChecks, filesystemChecks, replaceChecks}},
+		{"Mounts and order", [][]check{mountpointChecks, sourceChecks, mountEffectChecks, idMapChecks,
+			orderChecks}},
+		{"Units", [][]check{unitTextChecks, unitChecks, unitNameChecks, unitStartChecks, execChecks}},
+		{"Programs and scripts", [][]check{programChecks, neededPathChecks, commandChecks}},
+		{"Quadlets", [][]check{quadletChecks}},
+		{"Homes and logins", [][]check{homeChecks, loginChecks}},
+		{"Disks", [][]check{deviceChecks, partitionChecks, formatChecks}},
+		{"Settings", [][]check{
 			settingChecks, networkManagerChecks, sshdChecks, sudoersChecks, kernelChecks, tmpfilesChecks, zincatiChecks,
 			dataFileChecks,
-		)},
-		{"Devices and SELinux", slices.Concat(udevChecks, gpuChecks, cdiChecks, selinuxChecks)},
-		{"Accounts", slices.Concat(accountChecks, idChecks, accountTimeChecks, accountFileChecks)},
+		}},
+		{"Devices and SELinux", [][]check{udevChecks, gpuChecks, cdiChecks, selinuxChecks}},
+		{"Accounts", [][]check{accountChecks, idChecks, accountTimeChecks, accountFileChecks}},
 	}
-})
+}
+
+func (f family) checks(yield func(*check) bool) {
+	for _, topic := range f.topics {
+		for i := range topic {
+			if !yield(&topic[i]) {
+				return
+			}
+		}
+	}
+}
 
 // Catalogue returns every code: those about the input, which a check may use too, and those of the checks.
 func Catalogue() finding.Catalogue {
 	catalogue := finding.Catalogue{finding.InputFamily()}
 	for _, f := range families() {
 		described := finding.Family{Title: f.title}
-		for _, c := range f.checks {
+		for c := range f.checks {
 			if !slices.Contains(catalogue[0].Codes, c.Code) {
 				described.Codes = append(described.Codes, c.Code)
 			}
@@ -64,7 +74,7 @@ func Catalogue() finding.Catalogue {
 
 // CheckPlan reports the faults of a spec's items.
 func CheckPlan(planned *plan.Plan, findings *finding.List) {
-	newPass(planned.Machine, findings).each(func(p *pass, c check) {
+	newPass(planned.Machine, findings).each(func(p *pass, c *check) {
 		if c.inPlan != nil {
 			c.inPlan(p, planned)
 		}
@@ -73,7 +83,7 @@ func CheckPlan(planned *plan.Plan, findings *finding.List) {
 
 // CheckNode reports the faults of a finished config.
 func CheckNode(node *machine.Machine, findings *finding.List) {
-	newPass(node, findings).each(func(p *pass, c check) {
+	newPass(node, findings).each(func(p *pass, c *check) {
 		if c.onNode != nil {
 			c.onNode(p)
 		}

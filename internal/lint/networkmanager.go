@@ -141,7 +141,7 @@ func propertyFault(section, key, value string) (fault, hint string) {
 			"gateway": "write one address, without a prefix",
 			"dns":     "write addresses, each followed by a semicolon",
 		}[key])
-	case section == "connection" && key == "type" && table[settingOf(value)] == nil:
+	case section == "connection" && key == "type" && !slices.Contains(table.Sections(), settingOf(value)):
 		if meant, isNear := suggest.Nearest(value, append(table.Sections(), "ethernet", "wifi")); isNear || hint != "" {
 			return "has no type " + quoted(value), cmp.Or(hint, "did you mean "+meant+"?")
 		}

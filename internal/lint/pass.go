@@ -2,7 +2,6 @@ package lint
 
 import (
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -36,9 +35,9 @@ func newPass(m *machine.Machine, findings *finding.List) *pass {
 	}
 }
 
-func (p *pass) each(run func(*pass, check)) {
+func (p *pass) each(run func(*pass, *check)) {
 	for _, f := range p.families {
-		for _, c := range f.checks {
+		for c := range f.checks {
 			p.code = c.Code
 			run(p, c)
 		}
@@ -53,8 +52,10 @@ func (p *pass) report(at diag.Position, format string, args ...any) *finding.Dra
 // reportAs adds a finding with the code of any check. It is for a walk that serves several: see jointly.
 func (p *pass) reportAs(name diag.Code, at diag.Position, format string, args ...any) *finding.Draft {
 	for _, f := range p.families {
-		if i := slices.IndexFunc(f.checks, func(c check) bool { return c.Name == name }); i >= 0 {
-			return p.findings.Add(f.checks[i].Code, at, format, args...)
+		for c := range f.checks {
+			if c.Name == name {
+				return p.findings.Add(c.Code, at, format, args...)
+			}
 		}
 	}
 	panic("no check has the code " + name)
@@ -83,6 +84,11 @@ func isPlaceholder(text string) bool {
 var placeholder = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\$\{|\{\{|\{%|%\{|<%|\$[A-Za-z]|<[\w -]+>|__[A-Z]\w*__|@[A-Z_]+@|^[A-Z]+(_[A-Z]+)+$`)
 })
+
+// wordList splits a text into words on first use.
+func wordList(text string) func() []string {
+	return sync.OnceValue(func() []string { return strings.Fields(text) })
+}
 
 // quoted returns a user's text for a message.
 func quoted(text string) string { return strconv.Quote(yamldoc.Abbreviate(text)) }

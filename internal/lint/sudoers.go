@@ -46,7 +46,7 @@ var (
 	sudoersTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([A-Za-z_]+)\s*:\s*`) })
 )
 
-var sudoersTags = strings.Fields(`
+var sudoersTags = wordList(`
 	NOPASSWD PASSWD NOEXEC EXEC SETENV NOSETENV LOG_INPUT NOLOG_INPUT LOG_OUTPUT NOLOG_OUTPUT MAIL NOMAIL FOLLOW
 	NOFOLLOW INTERCEPT NOINTERCEPT`)
 
@@ -70,12 +70,12 @@ func sudoersFault(line string) string {
 	}
 	rest = strings.TrimSpace(rest)
 	for tag := sudoersTag().FindStringSubmatch(rest); tag != nil; tag = sudoersTag().FindStringSubmatch(rest) {
-		if !slices.Contains(sudoersTags, tag[1]) {
+		if !slices.Contains(sudoersTags(), tag[1]) {
 			// After a command, a colon starts the rules for other hosts.
 			if strings.Contains(rest, "=") {
 				return ""
 			}
-			return quoted(tag[1]) + " is no tag; " + suggest.Hint(tag[1], sudoersTags, "remove the colon")
+			return quoted(tag[1]) + " is no tag; " + suggest.Hint(tag[1], sudoersTags(), "remove the colon")
 		}
 		rest = rest[len(tag[0]):]
 	}
@@ -84,7 +84,7 @@ func sudoersFault(line string) string {
 	switch {
 	case len(words) == 0:
 		return "it names no command"
-	case slices.Contains(sudoersTags, strings.TrimSuffix(words[0], ";")):
+	case slices.Contains(sudoersTags(), strings.TrimSuffix(words[0], ";")):
 		return words[0] + " lacks its colon"
 	case words[0] == "ALL)":
 		return "a parenthesis is not opened"

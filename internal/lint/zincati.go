@@ -71,7 +71,7 @@ type updateWindow struct {
 	Minutes uint32 `toml:"length_minutes"`
 }
 
-var zincatiKeys = strings.Fields(`
+var zincatiKeys = wordList(`
 	agent timing steady_interval_secs cincinnati base_url identity group node_uuid rollout_wariness updates
 	allow_downgrade enabled strategy fleet_lock periodic time_zone window days start_time length_minutes`)
 
@@ -131,7 +131,7 @@ func (p *pass) readZincatiFile(text ignition.Text, file *zincatiFile) bool {
 	if unknown := new(toml.StrictMissingError); errors.As(err, &unknown) {
 		for _, fault := range unknown.Errors {
 			key := fault.Key()[len(fault.Key())-1]
-			meant, isNear := suggest.Nearest(key, zincatiKeys)
+			meant, isNear := suggest.Nearest(key, zincatiKeys())
 			hint := "did you mean " + meant + "?"
 			if meant == key || !isNear {
 				hint = "check the [table] above it against Zincati's manual"

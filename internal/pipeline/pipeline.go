@@ -166,7 +166,9 @@ func (r *run) translate() error {
 	}
 	r.result.Plan = plan.New(declared, node, &r.findings)
 	r.checkCDISupported(target)
-	lint.CheckPlan(r.result.Plan, &r.findings)
+	if r.hasOurKeys {
+		lint.CheckPlan(r.result.Plan, &r.findings)
+	}
 	if r.result.Generated, err = emit.Config(r.result.Plan, r.result.Tag); err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ systemd:
 		}); err != nil {
 			return err
 		}
-		ours, theirs, err := race(300, []string{"./fcos-prep", "--compress", file}, []string{"./butane", file})
+		ours, theirs, err := race(1000, []string{"./fcos-prep", "--compress", file}, []string{"./butane", file})
 		if err != nil {
 			return err
 		}
@@ -103,7 +103,7 @@ func oneNode() error {
 	if err := writePreview("node.yaml", "node.bu"); err != nil {
 		return err
 	}
-	ours, theirs, err := race(300, []string{"./fcos-prep", "node.yaml"}, []string{"./butane", "node.bu"})
+	ours, theirs, err := race(1000, []string{"./fcos-prep", "node.yaml"}, []string{"./butane", "node.bu"})
 	if err != nil {
 		return err
 	}
@@ -216,8 +216,13 @@ func (m measurement) median() time.Duration {
 	return slices.Sorted(slices.Values(m.times))[len(m.times)/2]
 }
 
+// ratioTo compares round by round, as a shared machine's speed drifts from one second to the next.
 func (m measurement) ratioTo(other measurement) float64 {
-	return float64(m.median()) / float64(other.median())
+	ratios := make([]float64, len(m.times))
+	for i := range ratios {
+		ratios[i] = float64(m.times[i]) / float64(other.times[i])
+	}
+	return slices.Sorted(slices.Values(ratios))[len(ratios)/2]
 }
 
 func (m measurement) String() string { return fmt.Sprintf("%.1f ms", m.median().Seconds()*1000) }

@@ -62,6 +62,7 @@ func Load(sources []Source, options Options, cache *Cache, findings *finding.Lis
 	files := &Files{Complete: true, byName: map[string]*file{}, override: options.Override}
 	files.HasOverrides = options.Override && len(sources) > 1
 	l := loader{Options: options, files: files, cache: cache, findings: findings, seen: map[string]*file{}}
+	l.isAlone = len(sources) == 1 && cache == nil
 	for i, source := range sources {
 		l.source = i
 		loaded := l.load(source, options.Definitions)
@@ -79,6 +80,8 @@ type loader struct {
 	// seen holds the files by their real path, and order as Documents does.
 	seen  map[string]*file
 	order []*file
+	// isAlone says that there is one file so far, whose real path nothing needs.
+	isAlone bool
 	// open are the files whose includes are being read, and source the index of the first of them.
 	open   []*file
 	source int
@@ -96,7 +99,7 @@ type file struct {
 // load reads a source. inherited are the variables of the files that include it.
 func (l *loader) load(source Source, inherited map[string]*yamldoc.Node) *file {
 	identity := ""
-	if source.Reader == nil {
+	if source.Reader == nil && !l.isAlone {
 		identity = l.cache.realPath(source.Name)
 		if known := l.seen[identity]; known != nil {
 			l.checkCycle(known, source.At)
@@ -111,6 +114,10 @@ func (l *loader) load(source Source, inherited map[string]*yamldoc.Node) *file {
 	}
 	l.seen[identity], l.files.byName[doc.Name] = loaded, loaded
 	if doc.Root.Get(spec.IncludeKey) != nil {
+		if l.isAlone && source.Reader == nil {
+			l.seen[RealPath(source.Name)] = loaded
+		}
+		l.isAlone = false
 		l.loadIncludes(loaded, source, inherited)
 	}
 	l.files.HasOverrides = l.files.HasOverrides || loaded.overrides && len(loaded.included) > 0

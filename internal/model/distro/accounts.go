@@ -53,6 +53,15 @@ func (t Table) Line(name string) string {
 	return ""
 }
 
+// NameAndID takes one of a table's Lines, which are known to be valid.
+func NameAndID(line string) (string, users.ID) {
+	name, rest, _ := strings.Cut(line, ":")
+	_, rest, _ = strings.Cut(rest, ":")
+	number, _, _ := strings.Cut(rest, ":")
+	id, _ := users.ParseID(number)
+	return name, id
+}
+
 // PrimaryGroup returns the name of a vendor user's group, or "" for a user that the table lacks.
 func (a Accounts) PrimaryGroup(name string) string {
 	user, err := users.ParseUser(a.Users.Line(name))

@@ -64,10 +64,11 @@ func (s *System) unitsOfSystemd() keys.Table {
 // HasUnit reports whether the system is known to have a unit, or its template.
 func (s *System) HasUnit(name systemd.UnitName) bool {
 	name = name.Template()
-	_, placed := s.Units[name]
+	if _, placed := s.Units[name]; placed || name == "default.target" {
+		return true
+	}
 	_, ofSystemd := s.unitsOfSystemd().Lookup("system", string(name))
-	return placed || ofSystemd || name == "default.target" ||
-		s.Software.Units.Has(string(name)) || s.Software.Daemons.Has(string(name))
+	return ofSystemd || s.Software.Units.Has(string(name)) || s.Software.Daemons.Has(string(name))
 }
 
 // HasDaemon reports whether the system's service of that name has its one ExecStart=.

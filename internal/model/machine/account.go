@@ -199,7 +199,7 @@ func (m *Machine) addAccounts(image Image) {
 func (a *Accounts) addShipped() {
 	table := a.Vendor()
 	for _, line := range table.Lines {
-		name, id, _ := a.Database.ParseLine(line) // a test reads them all
+		name, id := distro.NameAndID(line)
 		account := Account{Name: name, Provider: Vendor, System: true}
 		if slices.Contains(table.InEtc, name) {
 			account.Provider = Stock

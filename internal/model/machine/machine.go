@@ -42,7 +42,6 @@ type Machine struct {
 	typeDropins  map[systemd.UnitName][]ignition.Dropin
 	mountAt      map[string]*Mount
 	filesystemAt map[string]bool
-	tmpfiles     map[string][]tmpfiles.Entry
 	// derived says that the spec describes an image of its own, and gives no snapshot of it.
 	derived bool
 	// These are worked out on first use.
@@ -55,6 +54,7 @@ type Machine struct {
 	mentioned map[string]bool
 	inFiles   map[string]bool
 	open      map[string]bool
+	tmpfiles  map[string][]tmpfiles.Entry
 }
 
 // New applies a config to a system.
@@ -65,7 +65,6 @@ func New(system *distro.System, image Image, config *ignition.Config) *Machine {
 	m.addAccounts(image)
 	m.addUnits()
 	m.indexMounts()
-	m.addTmpfiles()
 	return m
 }
 

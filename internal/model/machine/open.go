@@ -39,7 +39,7 @@ func (m *Machine) openDirectories() map[string]bool {
 			open[entry.Place] = true
 		}
 	}
-	for place, entries := range m.tmpfiles {
+	for place, entries := range m.tmpfilesByPlace() {
 		for _, entry := range entries {
 			open[place] = open[place] || !IsRoot(entry.User) || entry.Mode != nil && *entry.Mode&writableByOthers != 0
 		}

@@ -9,7 +9,10 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/tmpfiles"
 )
 
-func (m *Machine) addTmpfiles() {
+func (m *Machine) tmpfilesByPlace() map[string][]tmpfiles.Entry {
+	if m.tmpfiles != nil {
+		return m.tmpfiles
+	}
 	m.tmpfiles = map[string][]tmpfiles.Entry{}
 	add := func(entries []tmpfiles.Entry) {
 		for _, entry := range entries {
@@ -26,12 +29,13 @@ func (m *Machine) addTmpfiles() {
 			}
 		}
 	}
+	return m.tmpfiles
 }
 
 // TmpfilesAt returns the entries, the system's and the config's, that set the owner or mode of a resolved path.
 func (m *Machine) TmpfilesAt(place string) (entries []tmpfiles.Entry) {
 	for ancestor := range paths.Upward(place) {
-		for _, entry := range m.tmpfiles[ancestor] {
+		for _, entry := range m.tmpfilesByPlace()[ancestor] {
 			if ancestor == place || entry.IsRecursive() {
 				entries = append(entries, entry)
 			}

@@ -118,6 +118,8 @@ func (u *Unit) Starters() []Link {
 // Loaded returns every unit that systemd will know: the system's, with the config's changes, and then the config's.
 func (m *Machine) Loaded() []*Unit {
 	units := make([]*Unit, 0, len(m.System.Units)+len(m.Units))
+	hasDropins := len(m.typeDropins) > 0 ||
+		slices.ContainsFunc(m.Units, func(u *Unit) bool { return len(u.dropins) > 0 })
 	for _, name := range slices.Sorted(maps.Keys(m.System.Units)) {
 		unit := Unit{Name: name}
 		if changed := m.units[name]; changed != nil {
@@ -131,7 +133,9 @@ func (m *Machine) Loaded() []*Unit {
 		for _, setting := range shipped {
 			unit.Settings = append(unit.Settings, Setting{Setting: setting})
 		}
-		m.loadTexts(&unit)
+		if hasDropins {
+			m.loadTexts(&unit)
+		}
 		units = append(units, &unit)
 	}
 	for _, unit := range m.Units {

@@ -24,12 +24,16 @@ type Step struct {
 
 // Cycles returns one cycle of each tangle of units. Its first step has a place in the config.
 func (b *Boot) Cycles() []Cycle {
+	mayBeQueued := func(u *unit) bool { return u.queued || u.isStock() }
+	if len(b.cyclesAmong(mayBeQueued, map[*unit]bool{})) == 0 {
+		return nil
+	}
 	reported := map[*unit]bool{}
 	cycles := b.cyclesAmong(func(u *unit) bool { return u.queued }, reported)
 	for i := range cycles {
 		cycles[i].Certain = true
 	}
-	return append(cycles, b.cyclesAmong(func(u *unit) bool { return u.queued || u.isStock() }, reported)...)
+	return append(cycles, b.cyclesAmong(mayBeQueued, reported)...)
 }
 
 // cyclesAmong looks only at some units, because systemd orders only those that it starts.

@@ -59,8 +59,8 @@ const (
 
 // New builds the graph.
 func New(m *machine.Machine) *Boot {
-	b := &Boot{machine: m, byName: map[systemd.UnitName]*unit{}, mounts: map[string]*unit{}}
 	loaded := slices.DeleteFunc(m.Loaded(), func(source *machine.Unit) bool { return source.Name.IsTemplate() })
+	b := &Boot{machine: m, byName: make(map[systemd.UnitName]*unit, len(loaded)*3/2), mounts: map[string]*unit{}}
 	for _, source := range loaded {
 		u := b.unit(source.Name)
 		u.source = source
@@ -93,11 +93,12 @@ func (b *Boot) unit(name systemd.UnitName) *unit {
 	if name == "default.target" {
 		name = systemd.MultiUser
 	}
-	if b.byName[name] == nil {
-		b.byName[name] = &unit{name: name, index: len(b.units)}
-		b.units = append(b.units, b.byName[name])
+	u := b.byName[name]
+	if u == nil {
+		u = &unit{name: name, index: len(b.units)}
+		b.byName[name], b.units = u, append(b.units, u)
 	}
-	return b.byName[name]
+	return u
 }
 
 func (u *unit) waitFor(w wait) {

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 )
@@ -24,9 +25,9 @@ func (t Type) Choices() (words []string, orBoolean bool) {
 	return strings.Split(string(t[1:]), "|"), t[0] == '?'
 }
 
-// Table holds the sorted lines of each section: a key and its type. A key that starts with "*" stands for the section
-// of that name. A run looks up few keys, so searching the lines is quicker than making maps of them.
-type Table map[string][]string
+// Table holds the text of each section: sorted lines of a key and its type. A key that starts with "*" stands for the
+// section of that name. A run looks up few keys, so searching the text is quicker than making maps of it.
+type Table map[string]string
 
 var loaded sync.Map
 
@@ -41,8 +42,8 @@ func Of(name string) Table {
 	}
 	table := Table{}
 	for _, section := range strings.Split(strings.TrimSpace(string(text)), "\n[")[1:] {
-		lines := strings.Split(section, "\n")
-		table[strings.TrimSuffix(lines[0], "]")] = lines[1:]
+		title, lines, _ := strings.Cut(section, "\n")
+		table[strings.TrimSuffix(title, "]")] = lines
 	}
 	loaded.Store(name, table)
 	return table
@@ -54,21 +55,29 @@ var shared = []string{"*exec", "*kill", "*cgroup"}
 // All yields a section's own keys, with their types.
 func (t Table) All(section string) iter.Seq2[string, Type] {
 	return func(yield func(string, Type) bool) {
-		for _, line := range t[section] {
-			if key, valueType, _ := strings.Cut(line, " "); !yield(key, Type(valueType)) {
+		for line := range strings.Lines(t[section]) {
+			if !yield(keyAndType(line)) {
 				return
 			}
 		}
 	}
 }
 
+// keyAndType reads the first of some lines.
+func keyAndType(lines string) (string, Type) {
+	line, _, _ := strings.Cut(lines, "\n")
+	key, valueType, _ := strings.Cut(line, " ")
+	return key, Type(valueType)
+}
+
 func (t Table) own(section, key string) (Type, bool) {
-	i, _ := slices.BinarySearch(t[section], key)
-	if i == len(t[section]) {
-		return "", false
+	lines := t[section]
+	at := func(offset int) (string, Type) {
+		return keyAndType(lines[strings.LastIndexByte(lines[:offset], '\n')+1:])
 	}
-	if name, valueType, _ := strings.Cut(t[section][i], " "); name == key {
-		return Type(valueType), true
+	offset := sort.Search(len(lines), func(offset int) bool { name, _ := at(offset); return name >= key })
+	if name, valueType := at(offset); name == key && key != "" {
+		return valueType, true
 	}
 	return "", false
 }
