@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/secret"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
@@ -79,18 +77,12 @@ func (s subject) excusedIf(applies bool, excuse string) subject {
 	return s
 }
 
-// passwordInSource goes further than secret.Scrub, which takes a slash before the @ for a port and a path.
-var passwordInSource = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(//[^/:@\s]*:)[^\s]*@`) })
-
-func hide(text string) string {
-	return passwordInSource().ReplaceAllString(secret.Scrub(text), "${1}"+secret.Hidden+"@")
-}
-
 func (s subject) add(status Status, aspect Aspect, expected, found string) {
 	if status == Differs && s.excuse != "" {
 		status, found = Unchecked, found+", but "+s.excuse
 	}
-	s.checks = append(s.checks, Check{s.at.Pos(), status, hide(s.name), aspect, hide(expected), hide(found)})
+	s.checks = append(s.checks,
+		Check{s.at.Pos(), status, secret.Scrub(s.name), aspect, secret.Scrub(expected), secret.Scrub(found)})
 }
 
 // holds records a check whose two sides need not, or must not, be shown.

@@ -19,7 +19,12 @@ var byForm = sync.OnceValue(func() *regexp.Regexp {
 		`|\$(?:1|2[abxy]|5|6|7|y|gy|apr1|argon2\w*)\$[^\s"':]{4,}|grub\.pbkdf2\.[^\s"']+` +
 		`|"passwordHash":\s*"([^"]*)` +
 		// The source of a CIFS mount has no scheme.
-		`|//[^/:@\s]*:([^\s/]*)@|://[^/:@\s]+:([^\s\d/@][^\s@]*/[^\s@]*)@`)
+		`|//[^/:@\s]*:([^\s/]*)@|//[^/:@\s[]+:([^\s@"]*/[^\s@"]*(?:@[^\s/@"]*)*)@`)
+})
+
+// portAndPath matches what only looks like a password with a slash: a host's port, then a path with an @ or a digest.
+var portAndPath = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^//(?:(?:localhost|[^/:@]+\.[^/:@]+):\d{1,5}/|[^/:@]+:\d{1,5}/[^@]*@sha\d+:)`)
 })
 
 // marks are in every word that byForm matches. Looking for them first is a hundred times quicker.
@@ -67,6 +72,9 @@ func privateKeyAt(text string, start int, line string) (span [2]int, found bool)
 
 func spansInLine(line string, start int) (found [][2]int) {
 	for _, match := range byForm().FindAllStringSubmatchIndex(line, -1) {
+		if portAndPath().MatchString(line[match[0]:min(len(line), match[1]+len("sha256:"))]) {
+			continue
+		}
 		span := [2]int{start + match[0], start + match[1]}
 		for i := 2; i < len(match); i += 2 {
 			if match[i] >= 0 {

@@ -13,9 +13,12 @@ func TestScrub(t *testing.T) {
 		"//u:MARK@h/share and ftp://u:M@RK@h/a@b": "//u:_@h/share and ftp://u:_@h/a@b",
 		"https://u:MA/RK@h/":                      "https://u:_@h/",
 		`{"passwordHash": "MARK"}`:                `{"passwordHash": "_"}`,
+		"//u:MA/RK@h/share":                       "//u:_@h/share",
+		"https://u:1/MARK@h https://j.d:9M/A@K@h": "https://u:_@h https://j.d:_@h",
 		// None of these is one.
-		"-----BEGIN CERTIFICATE-----\nA\n": "", "http://h:80/a@b": "", "ssh://git@h/a": "", "echo $1 $2$3": "",
-		"docker://h:5000/a@sha256:0": "",
+		"-----BEGIN CERTIFICATE-----\nA\n": "", "http://h.i:80/a@b": "", "ssh://git@h/a": "", "echo $1 $2$3": "",
+		"docker://h:5000/a@sha256:0": "", "http://[::1]:80/a@b": "", "http://localhost:80/a@b": "",
+		`["http://h:80/a","u@h"]`: "",
 	} {
 		if want == "" {
 			want = text
