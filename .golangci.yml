@@ -88,17 +88,21 @@ linters:
           files: ["**/internal/plan/**", "!$test"]
           deny: *others
           allow: [*finding, *syntax, *input, *config, *model]
-        emit-and-lint:
+        emit:
           list-mode: lax
-          files: ["**/internal/{emit,lint}/**", "!$test"]
+          files: ["**/internal/emit/**", "!$test"]
           deny: *others
           allow: [*finding, *syntax, *input, *config, *model, &plan github.com/fcos-prep/fcos-prep/internal/plan]
+        lint:
+          list-mode: lax
+          files: ["**/internal/lint/**", "!$test"]
+          deny: *others
+          allow: [*finding, *syntax, *input, *config, *model, *plan, &emit github.com/fcos-prep/fcos-prep/internal/emit]
         host:
           list-mode: lax
           files: ["**/internal/host/**", "!$test"]
           deny: *others
-          allow: [*finding, *syntax, *input, *config, *model, *plan, &emit github.com/fcos-prep/fcos-prep/internal/emit,
-            github.com/fcos-prep/fcos-prep/internal/host]
+          allow: [*finding, *syntax, *input, *config, *model, *plan, *emit, github.com/fcos-prep/fcos-prep/internal/host]
         pipeline:
           list-mode: lax
           files: ["**/internal/pipeline/**", "!$test"]

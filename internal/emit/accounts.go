@@ -27,6 +27,9 @@ func ChangesAccounts(file string) bool {
 		func(name string) bool { return file == TagOf(file).file(name) })
 }
 
+// subordinateStep is the function of the accounts script that hands out subordinate ids.
+const subordinateStep = "add_subids"
+
 func (e *emitter) accounts() {
 	accounts := e.plan.Accounts
 	if !accounts.CreatedAtBoot {
@@ -167,7 +170,7 @@ func (s *script) add(at *yamldoc.Node, step ...string) {
 }
 
 func (s *script) delegate(user *plan.Rootless) {
-	s.add(user.At, plan.SubordinateStep, user.Name)
+	s.add(user.At, subordinateStep, user.Name)
 	s.PromotesUsers, s.Delegates = true, true
 }
 

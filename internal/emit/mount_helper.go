@@ -78,9 +78,12 @@ func (e *emitter) relabelCommand(mount *plan.Mount) Command {
 		Command{"relabel", mount.Source, mount.Mountpoint})
 }
 
+// shareStep is the step of the bind script that labels a source.
+const shareStep = "share"
+
 // ShareCommand labels a mount's source for containers.
 func ShareCommand(mount *plan.Mount) Command {
-	return Command{"/usr/bin/unshare", "--mount", bash, bindScript, plan.ShareStep, mount.Source, mount.Mountpoint}
+	return Command{"/usr/bin/unshare", "--mount", bash, bindScript, shareStep, mount.Source, mount.Mountpoint}
 }
 
 func (s *service) guard(mount *plan.Mount) {

@@ -70,6 +70,14 @@ func Commands(service string) (commands []Command) {
 	return commands
 }
 
+// SharedSource returns the source that a ShareCommand labels, or "" for any other command.
+func SharedSource(command Command) string {
+	if len(command) > 5 && command[3] == bindScript && command[4] == shareStep {
+		return command[5]
+	}
+	return ""
+}
+
 // SourceOf returns the source of a generated mount unit.
 func SourceOf(unit string) (source string) {
 	for _, setting := range systemd.Parse(unit) {
@@ -98,7 +106,7 @@ func recoverMount(m *machine.Machine, unit ignition.Unit) *plan.Mount {
 			}
 			if len(command) == 5 && command[1] == idMapScript {
 				mount.IDMap.From.Value, mount.IDMap.To.Value = command[3], command[4]
-			} else if len(command) > 4 && command[3] == bindScript && command[4] == plan.ShareStep {
+			} else if SharedSource(command) != "" {
 				mount.Labels = plan.LabelsForContainers
 			}
 			// The unit of a classic mount lacks the flags that lift a restriction.
@@ -144,7 +152,7 @@ func RecoverAccounts(accounts *plan.Accounts, text string, at *yamldoc.Node) {
 	}
 	for _, words := range stepsOf(text) {
 		switch words[0] {
-		case plan.SubordinateStep:
+		case subordinateStep:
 			accounts.Rootless = append(accounts.Rootless, &plan.Rootless{At: at, Name: words[1]})
 		case "add_group":
 			accounts.Groups = append(accounts.Groups, &plan.Group{At: at, Name: words[1], GID: id(words[2])})

@@ -138,7 +138,7 @@ func (c *clearance) beforeLabels(mount *plan.Mount) obstruction {
 	source, v := c.visible(mount.Source, mount), verifier{node: c.node}
 	service, _ := unitFile(mount.PossiblePrepareUnit()).installed(c.node)
 	isLookedAfter := slices.ContainsFunc(emit.Commands(service.contents), func(command emit.Command) bool {
-		return slices.Contains(command, plan.ShareStep) && slices.Contains(command, mount.Source)
+		return emit.SharedSource(command) == mount.Source
 	})
 	v.about(source, nil).label(source, emit.ContainerFileLabel)
 	if isLookedAfter || !AnyDiffers(v.checks) || !holdsData(c.node, source) {

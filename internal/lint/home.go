@@ -273,16 +273,8 @@ func usersWithoutSubordinateIDs(p *pass) {
 // rootlessUsers are those to whom a generated script gives subordinate ids.
 var rootlessUsers = share(func(p *pass) map[string]bool {
 	names := map[string]bool{}
-	for _, entry := range p.Entries {
-		// In a preview it counts as hand-written.
-		if entry.Contents == nil || !strings.Contains(entry.Contents.Data, plan.SubordinateStep) {
-			continue
-		}
-		for line := range strings.SplitSeq(entry.Contents.Data, "\n") {
-			if name, found := strings.CutPrefix(line, plan.SubordinateStep+" "); found {
-				names[name] = true
-			}
-		}
+	for _, user := range recovered.of(p).Accounts.Rootless {
+		names[user.Name] = true
 	}
 	return names
 })

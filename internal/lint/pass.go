@@ -7,9 +7,11 @@ import (
 	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
@@ -120,6 +122,9 @@ func groupBy[T any, K comparable](items []T, key func(T) K) map[K][]T {
 	}
 	return groups
 }
+
+// recovered is what the generated items do, also in a preview, where they count as hand-written.
+var recovered = share(func(p *pass) *plan.Plan { return emit.Recover(p.Machine) })
 
 func pathPos(entry *ignition.Entry) diag.Position { return entry.At.Near("path").Pos() }
 

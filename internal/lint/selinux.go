@@ -6,7 +6,6 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
-	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
@@ -95,15 +94,11 @@ func persistsBoolean(line string) bool {
 // containers.
 var containerMounts = share(func(p *pass) map[string]bool {
 	labelled := map[string]bool{}
-	for _, mount := range p.Mounts() {
-		if unit := p.Unit(mount.Name); unit == nil || !unit.Generated {
+	for _, mount := range recovered.of(p).Mounts {
+		if !p.Unit(mount.Unit).Generated {
 			continue
 		}
-		prepare := p.Unit((&plan.Mount{Unit: mount.Name}).PossiblePrepareUnit())
-		labelled[mount.Where] = prepare != nil && slices.ContainsFunc(prepare.Settings, func(s machine.Setting) bool {
-			return strings.Contains(s.Value, ".sh "+plan.ShareStep+" ")
-		})
-		if labelled[mount.Where] {
+		if labelled[mount.Mountpoint] = mount.Labels == plan.LabelsForContainers; labelled[mount.Mountpoint] {
 			labelled[mount.Source] = true
 		}
 	}

@@ -93,9 +93,6 @@ const (
 	LabelsForContainers
 )
 
-// ShareStep is the function of a generated script that gives LabelsForContainers.
-const ShareStep = "share"
-
 // Key returns the one that asks for them.
 func (l Labels) Key() string { return [...]string{"", "relabel", "containers"}[l] }
 

@@ -16,12 +16,8 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
-const (
-	// SubordinateIDs is how many a rootless user gets, of users and of groups.
-	SubordinateIDs = 65536
-	// SubordinateStep is the function of the accounts script that hands them out.
-	SubordinateStep = "add_subids"
-)
+// SubordinateIDs is how many a rootless user gets, of users and of groups.
+const SubordinateIDs = 65536
 
 // Rootless is a user who runs containers or units without logging in.
 type Rootless struct {
