@@ -17,7 +17,13 @@ import (
 // isFinished reports whether an input is an Ignition config or Kubernetes objects, rather than a spec.
 func isFinished(doc *yamldoc.Document) bool {
 	return len(doc.Further) > 0 || doc.Root.Get("variant") == nil &&
-		(doc.Root.Get("ignition", "version") != nil || len(coreos.MachineConfigs(doc)) > 0)
+		(doc.Root.Get("ignition", "version") != nil || isOperators(doc))
+}
+
+// isOperators also takes an object of the operator's whose kind is misspelt, which as a spec would render empty.
+func isOperators(doc *yamldoc.Document) bool {
+	return len(coreos.MachineConfigs(doc)) > 0 || doc.Root.Get("spec") != nil &&
+		strings.HasPrefix(doc.Root.Get("apiVersion").Text(), "machineconfiguration.openshift.io/")
 }
 
 // checkFinished checks a config that some tool has rendered already, and passes it through.
@@ -33,7 +39,7 @@ func (r *run) checkFinished(doc *yamldoc.Document) error {
 		return nil
 	}
 	read, target := r.readIgnition, r.fallbackTarget()
-	if len(doc.Further) > 0 || len(coreos.MachineConfigs(doc)) > 0 {
+	if len(doc.Further) > 0 || isOperators(doc) {
 		read = r.readMachineConfigs
 		target, _ = distro.ParseTarget("openshift")
 	}
@@ -62,7 +68,6 @@ func (r *run) readIgnition(doc *yamldoc.Document) (*coreos.Translation, error) {
 	}
 	finished, err := coreos.Decode(text, doc.Root, "", &r.findings)
 	if err == nil {
-
 		r.check(machine.Image{}, r.withChildren(finished))
 	}
 	return finished, err
@@ -72,7 +77,8 @@ func (r *run) readIgnition(doc *yamldoc.Document) (*coreos.Translation, error) {
 func (r *run) readMachineConfigs(doc *yamldoc.Document) (*coreos.Translation, error) {
 	all := coreos.MachineConfigs(doc)
 	if len(all) == 0 {
-		r.findings.Add(finding.Syntax, doc.Root.Pos(), "none of the objects in this file is a MachineConfig")
+		r.findings.Add(finding.Syntax, doc.Root.Near("kind").Pos(), "none of the objects in this file is a MachineConfig").
+			Hint("only objects with kind: MachineConfig are checked")
 		return nil, nil
 	}
 	var finished *coreos.Translation
