@@ -261,8 +261,9 @@ func (p *pass) checkSettingPlace(entry machine.Entry) {
 }
 
 func isTypeDirectory(directory string) bool {
-	_, err := systemd.ParseUnitName("a." + strings.TrimSuffix(path.Base(directory), ".d"))
-	return err == nil
+	kind, isForDropins := strings.CutSuffix(path.Base(directory), ".d")
+	_, err := systemd.ParseUnitName("a." + kind)
+	return isForDropins && err == nil
 }
 
 var withoutFiller = strings.NewReplacer("-", "", "_", "", ".conf", "", ".", "")
