@@ -77,7 +77,8 @@ func (r *run) readIgnition(doc *yamldoc.Document) (*coreos.Translation, error) {
 func (r *run) readMachineConfigs(doc *yamldoc.Document) (*coreos.Translation, error) {
 	all := coreos.MachineConfigs(doc)
 	if len(all) == 0 {
-		r.findings.Add(finding.Syntax, doc.Root.Near("kind").Pos(), "none of the objects in this file is a MachineConfig").
+		r.findings.Add(finding.Syntax, doc.Root.Near("kind").Pos(),
+			"none of the objects in this file is a MachineConfig").
 			Hint("only objects with kind: MachineConfig are checked")
 		return nil, nil
 	}

@@ -147,3 +147,18 @@ func (d *description) step(step plan.Step) {
 		"user", step.Owner.User.Value, "group", step.Owner.Group.Value, "mode", step.Owner.Mode, "may fail",
 		step.MayFail)
 }
+
+func TestGuardingLeavesThePlanAsItWas(t *testing.T) {
+	const spec = "bind_mounts: [{source: /var/a, mountpoint: /var/b, mode: 0700}, {source: /var/b, mountpoint: /var/c}]"
+	result, err := pipeline.Run([]load.Source{{Name: "spec", Reader: strings.NewReader(spec)}}, pipeline.Options{})
+	if err != nil || result.Failed {
+		t.Fatal(err, result)
+	}
+	guarded := result.Plan.Guarded(func(string) bool { return true }, func(*plan.Mount) bool { return true })
+	if result.Plan.Mounts[0].Steps[0].Exposed || !guarded.Mounts[0].Steps[0].Exposed {
+		t.Error("the copy shares its steps with the plan")
+	}
+	if waits := guarded.Mounts[1].Waits; len(waits) != 1 || waits[0] != guarded.Mounts[0] {
+		t.Errorf("the copy of the second mount waits for %v", waits)
+	}
+}

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -168,6 +169,51 @@ func TestWhatIsNoSystemIsRefused(t *testing.T) {
 	} {
 		if _, err := Take(tree); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%v does not say %q", err, want)
+		}
+	}
+}
+
+func TestEachSignOfAFeatureIsRead(t *testing.T) {
+	const transient, library = "[root]\ntransient=true", "idmapping\x00fd-based-mount\x00"
+	const classic = "[Manager]\nDefaultEnvironment=LIBMOUNT_FORCE_MOUNT2=always"
+	isVolatile := func(s *distro.System) bool { return s.Access("/") == distro.Volatile }
+	isClassic := func(s *distro.System) bool { return s.ClassicMount && !s.NewMount && !s.IDMapsMounts }
+	hasNoIDMap := func(s *distro.System) bool { return s.NewMount && !s.IDMapsMounts }
+	starts := func(s *distro.System) bool {
+		return slices.Contains(s.Units["local-fs.target"]["Unit"], "Wants=off.service")
+	}
+	for _, sign := range []struct {
+		file, text string
+		holds      func(*distro.System) bool
+	}{
+		{"etc/ostree/prepare-root.conf", transient, isVolatile},
+		{"usr/lib/ostree/prepare-root.conf", transient, isVolatile},
+		{"etc/systemd/system.conf", classic, isClassic},
+		{"usr/lib/systemd/system.conf.d/a.conf", classic, isClassic},
+		{"usr/lib64/libmount.so.1.1.0", "idmapping\x00", isClassic},
+		{"usr/lib64/libmount.so.1.1.0", "fd-based-mount\x00", hasNoIDMap},
+		{"etc/selinux/config", "SELINUX=permissive", func(s *distro.System) bool { return !s.EnforcesSELinux }},
+		{"etc/systemd/system/local-fs.target.requires/off.service", "", starts},
+		{"etc/systemd/system/local-fs.target.upholds/off.service", "", starts},
+		{"usr/lib/systemd/system-preset/10-a.preset", "ignore agent.service",
+			func(s *distro.System) bool { return s.Software.Disabled.Has("agent.service") }},
+		{"usr/libexec/podman/quadlet", "ContainerName Image", func(s *distro.System) bool {
+			return s.Software.QuadletLacks.Has("Pod") && !s.Software.QuadletLacks.Has("Image")
+		}},
+	} {
+		tree := image(t)
+		before, _ := Take(tree)
+		tree[sign.file] = text(sign.text)
+		if after, err := Take(tree); err != nil || sign.holds(before.System) || !sign.holds(after.System) {
+			t.Errorf("%s with %q does not make the difference: %v", sign.file, sign.text, err)
+		}
+	}
+	for _, directory := range []string{"usr/lib/x86_64-linux-gnu", "usr/lib"} {
+		tree := image(t)
+		maps.DeleteFunc(tree, func(name string, _ *fstest.MapFile) bool { return strings.Contains(name, "lib64/") })
+		tree[directory+"/libmount.so.1"], tree[directory+"/systemd/libsystemd-shared-252.so"] = text(library), text("")
+		if taken, err := Take(tree); err != nil || taken.System.Systemd != 252 || !taken.System.IDMapsMounts {
+			t.Errorf("the libraries in %s are not found: %v", directory, err)
 		}
 	}
 }
