@@ -32,7 +32,8 @@ func effects(p *plan.Plan) (lines []string) {
 			lines = append(lines, fmt.Sprint(rule.Selector, rule.Class, rule.User.Name, rule.Group.Name, rule.Mode))
 		}
 	}
-	lines = append(lines, fmt.Sprint(p.GPUs.NVIDIA().Mode, len(p.GPUs.Booleans), len(p.GPUs.Entries)))
+	nvidia := p.GPUs.NVIDIA()
+	lines = append(lines, fmt.Sprint(nvidia.User.Name, nvidia.Mode, len(p.GPUs.Booleans), len(p.GPUs.Entries)))
 	for _, rule := range p.GPUs.Labels {
 		lines = append(lines, fmt.Sprint("label ", rule.Class))
 	}
@@ -63,7 +64,7 @@ func effects(p *plan.Plan) (lines []string) {
 
 func TestARenderedConfigGivesItsPlanBack(t *testing.T) {
 	const gpus = `gpus: [{vendor: amd, pci: "03:00.0", card: {user: core}, cdi: example.com/gpu=a},
-  {compute: {group: video, mode: 0660}, containers: true}]
+  {compute: {user: "7", group: video, mode: 0660}, containers: true}]
 accounts: {promote: {users: [nobody]}, rootless: [core]}`
 	const shared = "bind_mounts: [{source: /var/lib/shared, mountpoint: /var/lib/for-containers, containers: true}]"
 	for seed := range uint64(30) {

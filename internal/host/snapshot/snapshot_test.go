@@ -173,6 +173,15 @@ func TestWhatIsNoSystemIsRefused(t *testing.T) {
 	}
 }
 
+func TestTheReleaseMayBeInEtcAlone(t *testing.T) {
+	tree := image(t)
+	tree["etc/os-release"] = tree["usr/lib/os-release"]
+	delete(tree, "usr/lib/os-release")
+	if taken, err := Take(tree); err != nil || !slices.Contains(taken.System.OSReleaseIDs, "fedora/coreos") {
+		t.Errorf("the release is not read: %v", err)
+	}
+}
+
 func TestEachSignOfAFeatureIsRead(t *testing.T) {
 	const transient, library = "[root]\ntransient=true", "idmapping\x00fd-based-mount\x00"
 	const classic = "[Manager]\nDefaultEnvironment=LIBMOUNT_FORCE_MOUNT2=always"
