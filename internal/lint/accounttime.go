@@ -71,7 +71,7 @@ func lateSourceOwners(p *pass, planned *plan.Plan) {
 func lateDeviceOwners(p *pass, planned *plan.Plan) {
 	check := func(accounts *machine.Accounts, owner plan.Owner) {
 		if maker, found := accounts.Maker(owner.Name); found &&
-			!p.boot().IsAfter("systemd-udevd.service", maker.Unit.Name) {
+			!boot.of(p).IsAfter("systemd-udevd.service", maker.Unit.Name) {
 			p.reportLate(owner.At.Pos(), maker,
 				"on the first boot the device does not get %s %s, which %s creates after udev has started",
 				accounts.Database.Noun(), owner.Name, maker.Unit.Name)

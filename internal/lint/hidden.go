@@ -162,7 +162,7 @@ func (p *pass) cover(written string) (*machine.Mount, string) {
 		case p.IgnitionMounts(place), mount != nil && mount.Type == "overlay":
 			return nil, ""
 		case mount == nil, mount.Source == place, slices.Contains(p.System.Mounts, place):
-		case p.boot().IsStarted(mount.Name):
+		case boot.of(p).IsStarted(mount.Name):
 			return mount, place
 		}
 	}

@@ -85,7 +85,7 @@ func optionsPos(mount *machine.Mount) diag.Position { return mount.Last("Mount",
 func mountsNotStarted(p *pass) {
 	for _, unit := range p.mountUnits() {
 		// Butane has its own warning for a unit that is enabled without an [Install] section.
-		if !unit.Defined || unit.Enabled != nil || p.boot().IsPulledIn(unit.Name) ||
+		if !unit.Defined || unit.Enabled != nil || boot.of(p).IsPulledIn(unit.Name) ||
 			p.Config.Partial || p.Mentions(string(unit.Name)) || p.Mentions(unit.Mountpoint()) {
 			continue
 		}
@@ -171,7 +171,7 @@ func mountsAgainstSysext(p *pass) {
 	}
 	for _, unit := range mountpointsByFault.of(p)[mountable] {
 		place := unit.Mountpoint()
-		if paths.Below(place, "/usr") && !p.boot().IsAfter(unit.Name, "systemd-sysext.service") {
+		if paths.Below(place, "/usr") && !boot.of(p).IsAfter(unit.Name, "systemd-sysext.service") {
 			p.report(wherePos(unit),
 				"the mount on %s is lost when systemd-sysext merges or refreshes an extension over /usr", place).
 				Hint("ship the contents as a system extension, or mount below /var or /opt")

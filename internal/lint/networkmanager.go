@@ -123,6 +123,7 @@ func (p *pass) checkProfile(text ignition.Text, settings []systemd.Setting) {
 func propertyFault(section, key, value string) (fault, hint string) {
 	table, isIP := keys.Of("networkmanager"), section == "ipv4" || section == "ipv6"
 	valueType, known := table.Lookup(section, key)
+	_, namesSection := table[settingOf(value)]
 	cannot := "cannot read the value of " + key
 	if strings.Contains(value, " #") {
 		hint = "a comment has to stand on a line of its own"
@@ -141,7 +142,7 @@ func propertyFault(section, key, value string) (fault, hint string) {
 			"gateway": "write one address, without a prefix",
 			"dns":     "write addresses, each followed by a semicolon",
 		}[key])
-	case section == "connection" && key == "type" && !slices.Contains(table.Sections(), settingOf(value)):
+	case section == "connection" && key == "type" && !namesSection:
 		if meant, isNear := suggest.Nearest(value, append(table.Sections(), "ethernet", "wifi")); isNear || hint != "" {
 			return "has no type " + quoted(value), cmp.Or(hint, "did you mean "+meant+"?")
 		}

@@ -52,7 +52,7 @@ func orderingCycles(p *pass) {
 	if !p.ChangesUnits() {
 		return
 	}
-	for _, cycle := range p.boot().Cycles() {
+	for _, cycle := range boot.of(p).Cycles() {
 		if !p.isNamedOnBothSides(cycle) {
 			p.reportOrderingCycle(cycle)
 		}
@@ -90,7 +90,7 @@ func (p *pass) isNamedOnBothSides(cycle ordering.Cycle) bool {
 
 func shutdownCycles(p *pass) {
 	for _, mount := range p.Mounts() {
-		steps := p.boot().ShutdownCycle(mount)
+		steps := boot.of(p).ShutdownCycle(mount)
 		if steps == nil {
 			continue
 		}

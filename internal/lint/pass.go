@@ -26,15 +26,10 @@ type pass struct {
 	families []family
 	// results holds the value of each shared computation, under its address.
 	results map[any]any
-	// boot is the graph of the units, built on first use.
-	boot func() *ordering.Boot
 }
 
 func newPass(m *machine.Machine, findings *finding.List) *pass {
-	return &pass{
-		Machine: m, findings: findings, families: families(), results: map[any]any{},
-		boot: sync.OnceValue(func() *ordering.Boot { return ordering.New(m) }),
-	}
+	return &pass{Machine: m, findings: findings, families: families(), results: map[any]any{}}
 }
 
 func (p *pass) each(run func(*pass, *check)) {
@@ -122,6 +117,8 @@ func groupBy[T any, K comparable](items []T, key func(T) K) map[K][]T {
 	}
 	return groups
 }
+
+var boot = share(func(p *pass) *ordering.Boot { return ordering.New(p.Machine) })
 
 // recovered is what the generated items do, also in a preview, where they count as hand-written.
 var recovered = share(func(p *pass) *plan.Plan { return emit.Recover(p.Machine) })

@@ -175,9 +175,9 @@ func (p *pass) bindSourceFault(mount *machine.Mount) sourceFault {
 	case onAnother && holder.HasOption("unbindable", "runbindable"):
 		return onUnbindable
 	case source == distro.ResolvConf && p.EntryAt(source) == nil && p.System.HasFacts &&
-		p.boot().IsStarted(mount.Name) && p.boot().Phase(mount.Name) == ordering.Early:
+		boot.of(p).IsStarted(mount.Name) && boot.of(p).Phase(mount.Name) == ordering.Early:
 		return notThereYet
-	case p.IsAbsent(source) && p.boot().IsStarted(mount.Name) && p.boot().Phase(mount.Name) == ordering.Early:
+	case p.IsAbsent(source) && boot.of(p).IsStarted(mount.Name) && boot.of(p).Phase(mount.Name) == ordering.Early:
 		return sourceAbsent
 	case holder == nil && sourceKind != "" && mountpointKind != "" && sourceKind != mountpointKind:
 		return wrongKind

@@ -227,7 +227,7 @@ func (p *pass) checkNetworkWait(unit *machine.Unit) {
 		}
 	}
 	switch {
-	case after != nil && wanted == nil && !p.boot().IsStarted(systemd.NetworkOnline):
+	case after != nil && wanted == nil && !boot.of(p).IsStarted(systemd.NetworkOnline):
 		p.report(after.Pos(), "%s comes after network-online.target, but nothing in this config asks for that target",
 			unit.Name).
 			Hint("add Wants=network-online.target")

@@ -116,7 +116,7 @@ func (p *pass) isMeantToRun(unit *machine.Unit) bool {
 	case unit.Manager.IsUsers:
 		return len(unit.LinkedFrom) > 0
 	}
-	return unit.HasFile() && p.boot().IsPulledIn(unit.Name)
+	return unit.HasFile() && boot.of(p).IsPulledIn(unit.Name)
 }
 
 // installedBy returns the settings with which enabling the unit has others start it.
