@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
 const storedSnapshot = "../../testdata/released/snapshot-1.json"
@@ -74,4 +76,18 @@ func FuzzNoSnapshotBreaksARun(f *testing.F) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestOnlyASnapshotShowsThatABareProgramIsMissing(t *testing.T) {
+	isMissed := func(program, snapshot string) bool {
+		spec := `systemd: {units: [{name: a.service, contents: "[Service]\nExecStart=` + program + `\n"}]}`
+		result, err := Run([]load.Source{{Name: "spec", Reader: strings.NewReader(spec)}}, Options{Snapshot: snapshot})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return slices.ContainsFunc(result.Findings, func(f diag.Finding) bool { return f.Code == "program-missing" })
+	}
+	if !isMissed("inhouse-agent", storedSnapshot) || isMissed("inhouse-agent", "") || isMissed("bash", storedSnapshot) {
+		t.Error("the snapshot's list of programs does not decide")
+	}
 }

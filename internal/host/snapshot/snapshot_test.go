@@ -116,6 +116,18 @@ func TestNoLinkLeadsOutOfATree(t *testing.T) {
 	}
 }
 
+func TestNoLinkLeadsIntoWhatANodeKeeps(t *testing.T) {
+	for _, directory := range strings.Fields("boot dev home media mnt oem proc root run srv sys sysroot tmp var") {
+		tree := image(t)
+		delete(tree, directory)
+		tree[directory+"/passwd"] = text("private:x:7:7::/:/bin/sh\n")
+		tree["usr/lib/passwd"] = link("/" + directory + "/passwd")
+		if strings.Contains(record(t, tree), "private:x") {
+			t.Errorf("the snapshot shows a file of /%s", directory)
+		}
+	}
+}
+
 // closed is a tree in which some files cannot be opened.
 type closed struct {
 	fstest.MapFS
@@ -204,10 +216,11 @@ func TestEachSignOfAFeatureIsRead(t *testing.T) {
 		{"etc/selinux/config", "SELINUX=permissive", func(s *distro.System) bool { return !s.EnforcesSELinux }},
 		{"etc/systemd/system/local-fs.target.requires/off.service", "", starts},
 		{"etc/systemd/system/local-fs.target.upholds/off.service", "", starts},
-		{"usr/lib/systemd/system-preset/10-a.preset", "ignore agent.service",
+		{"usr/lib/systemd/system-preset/10-a.preset", "\n# agent.service\nenable\nignore agent.service",
 			func(s *distro.System) bool { return s.Software.Disabled.Has("agent.service") }},
 		{"usr/libexec/podman/quadlet", "ContainerName Image", func(s *distro.System) bool {
-			return s.Software.QuadletLacks.Has("Pod") && !s.Software.QuadletLacks.Has("Image")
+			lacks := s.Software.QuadletLacks
+			return lacks.Has("Pod") && !lacks.Has("Image") && slices.IsSorted(lacks.All())
 		}},
 	} {
 		tree := image(t)
