@@ -36,11 +36,7 @@ func TestAStoredSnapshotOpensWhole(t *testing.T) {
 
 func TestASnapshotOfTheStockSystemKeepsTheBytesOfWhatItPins(t *testing.T) {
 	render := func(snapshot string) []byte {
-		result, err := Run([]load.Source{{Name: "../../examples/nomad-client.yaml"}}, Options{Snapshot: snapshot})
-		if err != nil || result.Failed {
-			t.Fatal(err, result)
-		}
-		return result.Output
+		return mustRender(t, Options{Snapshot: snapshot}, load.Source{Name: "../../examples/nomad-client.yaml"}).Output
 	}
 	if without, with := render(""), render(storedSnapshot); !bytes.Equal(without, with) {
 		t.Errorf("without the snapshot:\n%s\nwith it:\n%s", without, with)
@@ -72,19 +68,14 @@ func FuzzNoSnapshotBreaksARun(f *testing.F) {
 		if err := os.WriteFile(file, data, 0o644); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := Run([]load.Source{{Name: "../../examples/node.yaml"}}, Options{Snapshot: file}); err != nil {
-			t.Error(err)
-		}
+		mustRun(t, Options{Snapshot: file}, load.Source{Name: "../../examples/node.yaml"})
 	})
 }
 
 func TestOnlyASnapshotShowsThatABareProgramIsMissing(t *testing.T) {
 	isMissed := func(program, snapshot string) bool {
 		spec := `systemd: {units: [{name: a.service, contents: "[Service]\nExecStart=` + program + `\n"}]}`
-		result, err := Run([]load.Source{{Name: "spec", Reader: strings.NewReader(spec)}}, Options{Snapshot: snapshot})
-		if err != nil {
-			t.Fatal(err)
-		}
+		result := mustRun(t, Options{Snapshot: snapshot}, text(spec))
 		return slices.ContainsFunc(result.Findings, func(f diag.Finding) bool { return f.Code == "program-missing" })
 	}
 	if !isMissed("inhouse-agent", storedSnapshot) || isMissed("inhouse-agent", "") || isMissed("bash", storedSnapshot) {
