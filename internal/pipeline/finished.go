@@ -101,6 +101,8 @@ func (r *run) readMachineConfigs(doc *yamldoc.Document) (*coreos.Translation, er
 		var err error
 		if finished, err = coreos.ReadPool(slices.Concat(pools...), new(finding.List)); err != nil {
 			return nil, err
+		} else if finished != nil {
+			r.result.Merged = finished.Node(r.FilesDir, r.result.Target.System().ReadsSpec2, new(finding.List))
 		}
 	}
 	if finished != nil && !r.Raw {
