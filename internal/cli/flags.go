@@ -163,7 +163,7 @@ func snapshotFlags(f *flags, set *pflag.FlagSet) {
 }
 
 func verifyFlags(f *flags, set *pflag.FlagSet) {
-	set.BoolVar(&f.all, "all", false, "cover Butane's sections too, and count an absent GPU as a difference")
+	set.BoolVar(&f.all, "all", false, "count an entry of gpus that matches no device as a difference")
 }
 
 func applyFlags(f *flags, set *pflag.FlagSet) {

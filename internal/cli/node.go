@@ -51,15 +51,15 @@ func onNode(run func(*invocation, host.Node) error) func(*invocation) error {
 
 func verifyCommand(in *invocation, node host.Node) error {
 	// The node itself now shows what those checks foretell, and their messages quote from files.
-	in.SkipBootChecks = in.all
+	in.SkipBootChecks = true
 	result, system, err := in.loadOnNode(node)
 	if err != nil {
 		return err
 	}
 	var wanted host.Wanted
-	scope := host.OwnSections
+	scope := host.WholeConfig
 	if in.all || !result.IsSpec() {
-		scope = host.WholeConfig
+		scope = host.WholeConfigAndDevices
 	}
 	if !result.IsSpec() {
 		wanted = host.WantFinished(result.Machines[0])
@@ -70,15 +70,10 @@ func verifyCommand(in *invocation, node host.Node) error {
 	if err != nil {
 		return err
 	}
-	outcome := nodeReport{Checks: append([]host.Check{system}, checks...),
-		LeftOut: append([]string{}, wanted.LeftOut(scope)...)}
+	outcome := nodeReport{Checks: append([]host.Check{system}, checks...), LeftOut: wanted.LeftOut()}
 	text := in.describeChecks(outcome.Checks, true)
 	if len(outcome.LeftOut) > 0 {
-		text += "left out: " + strings.Join(outcome.LeftOut, "; ")
-		if scope == host.OwnSections {
-			text += "; --all covers Butane's own sections"
-		}
-		text += "\n"
+		text += "left out: " + strings.Join(outcome.LeftOut, "; ") + "\n"
 	}
 	return in.concludeChecks(outcome, text)
 }

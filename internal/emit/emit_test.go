@@ -62,7 +62,11 @@ func TestEarlierIsWhatTheFirstReleaseGenerated(t *testing.T) {
 		return byName
 	}
 	earlier, err := emit.Earlier(run(".yaml").Plan)
-	if diff := cmp.Diff(texts(run(".ign").Config), texts(earlier)); err != nil || diff != "" {
+	released := texts(run(".ign").Config)
+	// That release let later mounts into a read-only one, which is not accepted.
+	const readOnly = "/etc/systemd/system/var-mnt-models.mount"
+	released[readOnly] = strings.Replace(released[readOnly], ",rslave,", ",rprivate,", 1)
+	if diff := cmp.Diff(released, texts(earlier)); err != nil || diff != "" {
 		t.Errorf("%v (-released +earlier)\n%s", err, diff)
 	}
 }

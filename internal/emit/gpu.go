@@ -115,7 +115,7 @@ func (e *emitter) nvidia(nodes plan.DeviceRule) {
 
 	e.nvidiaService(nodes)
 
-	late := struct{ User, Group, File, Marker string }{File: e.tag.NVIDIAIDsFile(), Marker: Marker}
+	late := struct{ User, Group, File, Marker string }{File: e.tag.NVIDIAIDsFile(), Marker: ignition.Marker}
 	if nodes.User.ID == nil {
 		late.User = nodes.User.Name
 	}

@@ -85,7 +85,13 @@ func (e *emitter) mount(mount *plan.Mount) {
 		unit.set("AssertPathExists", e.quoted(systemd.Value, mount.Source))
 	}
 	// Only wanted: a required mount that fails means emergency mode.
-	install.units("WantedBy", wantedBy)
+	if mount.Relay == nil {
+		install.units("WantedBy", wantedBy)
+	} else {
+		unit.units("BindsTo", mount.Relay.Of)
+		unit.units("After", mount.Relay.Of)
+		install.units("WantedBy", relayStarters(mount.Relay)...)
+	}
 	install.units("RequiredBy", mount.RequiredBy...)
 
 	from := origin(mount.At, "mounts "+mount.Source+" on "+mount.Mountpoint)
@@ -94,6 +100,14 @@ func (e *emitter) mount(mount *plan.Mount) {
 		Unit, Install                          settings
 		Source, Mountpoint, Options, IDMapFile string
 	}{unit, install, mount.Source, mount.Mountpoint, joinOptions(options(mount)), IDMapFile(mount)})
+}
+
+// relayStarters returns the units that start a relay. It is needed whenever both of its mounts are up.
+func relayStarters(relay *plan.Relay) []systemd.UnitName {
+	if relay.OnDemand {
+		return []systemd.UnitName{relay.Of}
+	}
+	return []systemd.UnitName{relay.Of, relay.Into}
 }
 
 // IDMapFile returns where the prepare service notes the ids that a mount maps, or "" if it maps none.
@@ -154,6 +168,11 @@ func bindOption(mount *plan.Mount) spec.Option {
 func Propagation(mount *plan.Mount) []spec.Option {
 	named := mount.Propagation
 	switch {
+	// Shared anew, it has no tie to the source, and what is mounted on it still reaches services and containers.
+	case mount.PrivateForFlags && mount.Recursive:
+		return []spec.Option{"r" + spec.Private, "r" + spec.Shared}
+	case mount.PrivateForFlags:
+		return []spec.Option{spec.Private, spec.Shared}
 	case named == "" && mount.Recursive:
 		return []spec.Option{"r" + spec.Slave, "r" + spec.Shared}
 	case named == "":

@@ -16,16 +16,13 @@ import (
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
-// IsGenerated reports whether a text is one that fcos-prep wrote.
-func IsGenerated(text string) bool { return strings.HasPrefix(text, Marker+"\n") }
-
 // Recover reads the generated items of a finished config back, as far as they say what the
 // node gets. The plan serves to verify a node, and not to generate anything.
 func Recover(m *machine.Machine) *plan.Plan {
 	p := &plan.Plan{System: m.System, Machine: m}
 	for _, unit := range m.Config.Units {
 		switch {
-		case unit.Contents == nil || !IsGenerated(unit.Contents.Data):
+		case unit.Contents == nil || !ignition.IsGenerated(unit.Contents.Data):
 		case unit.Name.Type() == systemd.Mount:
 			p.Mounts = append(p.Mounts, recoverMount(m, unit))
 		default:
@@ -42,7 +39,7 @@ func Recover(m *machine.Machine) *plan.Plan {
 	}
 	for _, entry := range m.Config.Entries {
 		switch tag := TagOf(entry.Path); {
-		case entry.Contents == nil || !IsGenerated(entry.Contents.Data):
+		case entry.Contents == nil || !ignition.IsGenerated(entry.Contents.Data):
 		case ChangesAccounts(entry.Path):
 			RecoverAccounts(&p.Accounts, entry.Contents.Data, entry.At)
 		case entry.Path == tag.file(rulesFile):
@@ -125,6 +122,12 @@ func recoverMount(m *machine.Machine, unit ignition.Unit) *plan.Mount {
 		}
 	}
 	mount.Propagation = namedPropagation(written.Options)
+	mount.PrivateForFlags = mount.Propagation == "" && written.HasOption("private", "rprivate")
+	for _, setting := range written.List("Unit", "BindsTo") {
+		if of := systemd.UnitName(setting.Value); of.Type() == systemd.Mount {
+			mount.Relay = &plan.Relay{Of: of}
+		}
+	}
 	return mount
 }
 

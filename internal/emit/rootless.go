@@ -3,13 +3,13 @@ package emit
 import (
 	"cmp"
 	"path"
-	"slices"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
 const logind systemd.UnitName = "systemd-logind.service"
@@ -24,14 +24,31 @@ func (e *emitter) rootless() {
 			// A /var that is kept over a reprovision has the file already.
 			e.config.Entries = append(e.config.Entries, ignition.Entry{
 				Origin: from, Kind: paths.File, Path: user.LingerFile(), Mode: new(0o644), Overwrite: true,
-				Contents: &ignition.Text{Data: Marker + "\n", At: from.At},
+				Contents: &ignition.Text{Data: ignition.Marker + "\n", At: from.At},
 			})
 		}
 		if !user.AtBoot {
 			e.owners(user)
 		}
 		e.rootlessService(user)
+		if user.HomeIsLate && user.UID != nil {
+			e.waitForHome(user)
+		}
 	}
+}
+
+// waitForHome holds a user's systemd back until the home is mounted. It reads the user's units only once.
+func (e *emitter) waitForHome(user *plan.Rootless) {
+	var lines settings
+	lines.set("RequiresMountsFor", e.quoted(systemd.Word, user.Home))
+	if user.AtBoot && len(user.Makers) == 0 {
+		lines.units("After", e.tag.Unit(user.Unit()))
+	}
+	// Under the usual name, it would replace the drop-in for all users.
+	manager := systemd.UnitName("user@" + user.UID.String() + ".service")
+	file := path.Join(manager.File()+".d", e.tag.file("zz-fcos-prep-home.conf"))
+	e.file(file, origin(user.At, "holds the units of "+user.Name+" back until its home is mounted"), unitTemplate,
+		[]part{{"Unit", lines}})
 }
 
 // owners adds the directories on the way, and items that are joined to the hand-written ones to give them their owner.
@@ -45,7 +62,10 @@ func (e *emitter) owners(user *plan.Rootless) {
 			entry.Mode = new(0o700)
 		}
 		if owned.Entry != nil {
-			if entry.Path, entry.Amends = owned.Entry.Path, true; owned.Entry.Group != (ignition.Owner{}) {
+			entry.Path, entry.Amends = owned.Entry.Path, true
+			// The link may be a child's, and Ignition takes none without a target.
+			entry.Target = owned.Entry.Target
+			if owned.Entry.Group != (ignition.Owner{}) {
 				entry.Group = ignition.Owner{}
 			}
 		}
@@ -95,17 +115,30 @@ func (e *emitter) userManagers() {
 		file := path.Join(systemd.UnitName("user@.service").File()+".d", e.tag.file(dropinName))
 		e.file(file, origin(at, "orders users' own units in the boot"), unitTemplate, []part{{"Unit", lines}})
 	}
-	var told []string
-	for _, use := range e.plan.GPUs.Uses {
-		device := e.plan.GPUs.Device(use.Name)
-		if use.Quadlet == "" || use.NamesGroups || device == nil || slices.Contains(told, use.Quadlet) {
-			continue
+}
+
+// keepGroups lets users' containers open their GPUs. Such a container cannot take the host's groups, not even those
+// that a CDI file names, but it can keep its user's.
+func (e *emitter) keepGroups() {
+	told := map[string]bool{}
+	tell := func(container plan.UserContainer, at *yamldoc.Node) {
+		if container.Quadlet == "" || container.NamesGroups || told[container.Quadlet] {
+			return
 		}
-		// The groups in a CDI file are the host's, which a user's container cannot take. It can keep its user's.
-		told = append(told, use.Quadlet)
-		e.file(path.Join(usersQuadlets, use.Quadlet+".d", e.tag.file(dropinName)),
-			origin(device.At, "gives "+use.Quadlet+" the groups of its devices"), unitTemplate,
+		told[container.Quadlet] = true
+		e.file(path.Join(usersQuadlets, container.Quadlet+".d", e.tag.file(dropinName)),
+			origin(at, "gives "+container.Quadlet+" the groups of its devices"), unitTemplate,
 			[]part{{"Container", settings{{"GroupAdd", "keep-groups"}}}})
+	}
+	for _, use := range e.plan.GPUs.Uses {
+		if device := e.plan.GPUs.Device(use.Name); device != nil {
+			tell(use.UserContainer, device.At)
+		}
+	}
+	for _, use := range e.plan.GPUs.PathUses {
+		if !use.KeepsGroups {
+			tell(use.UserContainer, use.Closed[0].At)
+		}
 	}
 }
 

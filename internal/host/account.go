@@ -92,7 +92,11 @@ func (v *verifier) user(planned *plan.User) {
 		return
 	}
 	if planned.Home != "" {
-		s.equal(aspectEntry, "home "+planned.Home, "home "+user.Home)
+		expected := planned.Home
+		if isSameHome(v.node, user.Home, planned.Home) {
+			expected = user.Home
+		}
+		s.equal(aspectEntry, "home "+expected, "home "+user.Home)
 	}
 	if planned.Shell != "" {
 		s.equal(aspectEntry, "shell "+planned.Shell, "shell "+user.Shell)
@@ -103,6 +107,13 @@ func (v *verifier) user(planned *plan.User) {
 	if planned.HomeStep != nil {
 		v.about(planned.HomeStep.Path, planned.At).step(*planned.HomeStep)
 	}
+}
+
+// isSameHome reports whether two paths lead to one place on the node, as /home/app and /var/home/app may.
+func isSameHome(node Observer, found, planned string) bool {
+	foundPlace, _ := follow(node, found)
+	plannedPlace, _ := follow(node, planned)
+	return foundPlace == plannedPlace
 }
 
 func (v *verifier) membership(membership plan.Membership) {

@@ -8,6 +8,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
 // clearance says which items Apply must leave alone, since they would change what is someone else's.
@@ -101,6 +102,14 @@ func (c *clearance) clearedAccounts() *plan.Plan {
 	accounts.Users = slices.DeleteFunc(slices.Clone(accounts.Users), func(user *plan.User) bool {
 		return c.heldAccounts[account{machine.Passwd, user.Name}]
 	})
+	for i, user := range accounts.Users {
+		// A home that is only spelt another way stays: usermod refuses the change while the user runs anything.
+		found, err := users.ParseUser(c.node.LookUp(machine.Passwd, user.Name))
+		if err == nil && user.Home != "" && isSameHome(c.node, found.Home, user.Home) {
+			accounts.Users[i] = new(*user)
+			accounts.Users[i].Home = found.Home
+		}
+	}
 	accounts.Memberships = slices.DeleteFunc(slices.Clone(accounts.Memberships), func(m plan.Membership) bool {
 		return c.beforeOwner(m.User, m.Group).what != ""
 	})

@@ -52,7 +52,7 @@ func (c *clearance) beforeUser(user *plan.User) obstruction {
 		return c.beforeOwner("", user.Name)
 	}
 	change := ""
-	if user.Home != "" && user.Home != found.Home {
+	if user.Home != "" && !isSameHome(c.node, found.Home, user.Home) {
 		change += " --home " + shell.Quote(user.Home)
 	}
 	if user.Shell != "" && user.Shell != found.Shell {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/emit"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/shell"
@@ -17,6 +18,9 @@ func (c *clearance) beforeMount(mount *plan.Mount) obstruction {
 		if c.heldMounts[other] {
 			return obstructed("settle that mount", "it comes after the mount on %s", other.Mountpoint)
 		}
+	}
+	if isIdleRelay(mount, c.table) {
+		return c.beforeUnits(mount)
 	}
 	have, err := unitFile(mount.Unit).installed(c.node)
 	isOurs := err == nil
@@ -103,6 +107,10 @@ func (c *clearance) beforeMountpoint(mount *plan.Mount, isOurs bool) obstruction
 	if !isOurs && c.isDefinedElsewhere(mount.Unit) {
 		return obstructed("remove its line there", "/etc/fstab or the system has a mount for that place")
 	}
+	// The copy that a relay stands for may have arrived by itself.
+	if mount.Relay != nil && live.isUp() {
+		return obstruction{}
+	}
 	if len(live.stack) > 0 {
 		v := verifier{node: c.node}
 		if v.mount(live, c.Plan); !isOurs &&
@@ -118,9 +126,13 @@ func (c *clearance) beforeMountpoint(mount *plan.Mount, isOurs bool) obstruction
 		}
 	}
 	byHand := emit.MountCommand(mount)
-	if !isOurs && !mount.HidesSource() && holdsData(c.node, visible) {
+	if wouldHideData(c.node, c.Plan.System, mount, visible) {
+		what := "the files in " + visible
+		if mount.Kind == paths.File {
+			what = "the contents of " + visible
+		}
 		return obstructed("move them to "+mount.Source+" or, to hide them on purpose, run: "+byHand,
-			"it would hide the files in %s", visible)
+			"it would hide %s", what)
 	}
 	relabels := mount.Labels == plan.LabelsOfMountpoint && exists(c.node, selinuxEnforce)
 	if !isOurs && relabels && holdsData(c.node, c.visible(mount.Source, mount)) {
@@ -146,6 +158,22 @@ func (c *clearance) beforeLabels(mount *plan.Mount) obstruction {
 	}
 	return obstructed("run: chcon -Rh "+emit.ContainerFileLabel+" "+shell.Quote(source),
 		"it would rewrite the labels of the files in %s", source)
+}
+
+// wouldHideData reports whether a mount that is down would cover someone's data, which is at a path for now.
+// That holds for fcos-prep's own mountpoints too: a service goes on writing there while the mount is down.
+// A file that the system or the config provides is there to be covered.
+func wouldHideData(node Observer, system *distro.System, mount *plan.Mount, visible string) bool {
+	// What a relay covers is covered in the source already.
+	if mount.HidesSource() || mount.Relay != nil {
+		return false
+	}
+	if mount.Kind == paths.File {
+		info, err := node.Lstat(visible)
+		_, isShipped := system.FilesBeforeIgnition[mount.Mountpoint]
+		return mount.NeedsMountpoint() && !isShipped && err == nil && info.Type.IsRegular() && info.Size > 0
+	}
+	return holdsData(node, visible)
 }
 
 // holdsData takes empty files and directories for mountpoints that something has left.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 
-	"github.com/fcos-prep/fcos-prep/internal/emit"
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
@@ -95,7 +95,7 @@ func (n *fakeNode) describeFile(verb string, args []string) bool {
 		f = n.files[args[1]]
 		f.sameAs = args[1]
 	case "generated":
-		old := file{path: args[0], contents: strings.Join(append([]string{emit.Marker}, args[1:]...), "\n") + "\n"}
+		old := file{path: args[0], contents: strings.Join(append([]string{ignition.Marker}, args[1:]...), "\n") + "\n"}
 		if paths.Parent(old.path) == systemd.UnitDirectory {
 			old.unit = systemd.UnitName(path.Base(old.path))
 		}

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
-	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
@@ -79,7 +78,7 @@ func (f file) installed(node Observer) (file, error) {
 	if !info.Type.IsRegular() {
 		return file{}, errForeign
 	}
-	if f.contents, err = node.ReadFile(f.path); err == nil && !emit.IsGenerated(f.contents) {
+	if f.contents, err = node.ReadFile(f.path); err == nil && !ignition.IsGenerated(f.contents) {
 		return file{}, errForeign
 	}
 	return f, err

@@ -69,7 +69,7 @@ func cardOf(node Observer, sysPath string) spec.Selector {
 
 func (v *verifier) gpus(gpus plan.GPUs, scope Scope) {
 	devices, whenAbsent := findDevices(v.node), Unchecked
-	if scope == WholeConfig {
+	if scope == WholeConfigAndDevices {
 		whenAbsent = Differs
 	}
 	for _, entry := range gpus.Entries {

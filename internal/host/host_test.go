@@ -26,8 +26,10 @@ func decisions(t *testing.T, given string) string {
 			yaml += text
 		case line == "prune\n":
 			options.Prune = true
+		case line == "whole\n":
+			scope = WholeConfig
 		case line == "all\n", line == "ignition\n":
-			scope, asIgnition = WholeConfig, line == "ignition\n"
+			scope, asIgnition = WholeConfigAndDevices, line == "ignition\n"
 		default:
 			description += line
 		}
@@ -45,10 +47,10 @@ func decisions(t *testing.T, given string) string {
 		wanted = WantFinished(loadText(t, string(result.Ignition), scope).Machines[0])
 	}
 	text := "=> verify\n" + describeChecks(Verify(node, wanted, scope))
-	if left := wanted.LeftOut(scope); len(left) > 0 {
+	if left := wanted.LeftOut(); len(left) > 0 {
 		text += "left out: " + strings.Join(left, "; ") + "\n"
 	}
-	if scope == WholeConfig {
+	if scope != OwnSections {
 		return text
 	}
 
@@ -85,7 +87,7 @@ func loadText(t *testing.T, text string, scope Scope) *pipeline.Result {
 	t.Helper()
 	source := load.Source{Name: "spec.yaml", Reader: strings.NewReader(text)}
 	result, err := pipeline.Run([]load.Source{source},
-		pipeline.Options{OnNode: true, SkipBootChecks: scope == WholeConfig})
+		pipeline.Options{OnNode: true, SkipBootChecks: scope != OwnSections})
 	if err != nil || result.Failed {
 		t.Fatalf("%v %v", err, result)
 	}

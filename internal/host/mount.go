@@ -42,6 +42,13 @@ func locate(node Observer, mount *plan.Mount, table *mountTable) liveMount {
 
 func (l liveMount) isUp() bool { return l.bound != nil && l.bound == l.stack[0] }
 
+// isIdleRelay reports whether a mount is a relay that has nothing to show, because its later mount is not up.
+func isIdleRelay(mount *plan.Mount, table *mountTable) bool {
+	return mount.Relay != nil && !slices.ContainsFunc(table.stack(mount.Source), func(m *mounted) bool {
+		return m.FSType != "autofs"
+	})
+}
+
 func (v *verifier) mount(live liveMount, planned *plan.Plan) {
 	mount, s := live.Mount, v.about("mount "+live.Mountpoint, live.At)
 	switch {
@@ -132,6 +139,9 @@ func (l liveMount) wantedPropagation() string {
 	if l.sourceSends() {
 		fromSource = receives
 	}
+	if l.PrivateForFlags {
+		return isolated + passesOn
+	}
 	switch l.Propagation.Propagation() {
 	case spec.Private:
 		return isolated
@@ -170,8 +180,9 @@ type submount struct {
 }
 
 // submounts returns the mounts in the source that the kernel copies along, and that nothing planned replaces.
+// A mount that is not recursive should have none. If it was not always private, those that it received are returned.
 func (l liveMount) submounts(planned *plan.Plan) []submount {
-	if !l.Recursive {
+	if !l.Recursive && !l.PrivateForFlags {
 		return nil
 	}
 	var subs []submount
@@ -193,7 +204,9 @@ func (l liveMount) submounts(planned *plan.Plan) []submount {
 		if stack := l.table.stack(place); len(stack) > 0 && stack[0].content() == original.content() {
 			sub.copy = stack[0]
 		}
-		subs = append(subs, sub)
+		if l.Recursive || sub.copy != nil {
+			subs = append(subs, sub)
+		}
 	}
 	return subs
 }
@@ -208,7 +221,7 @@ func (s subject) submount(live liveMount, sub submount) {
 		s.add(Differs, aspectSubmount, expected, "missing")
 	default:
 		s.add(OK, aspectSubmount, expected, expected)
-		if named := live.SubmountFlags(); len(named) > 0 {
+		if named := live.Restrictions(); len(named) > 0 {
 			s.about("mount "+sub.place, s.at).flags(flagsOf(sub.copy).with(named), sub.copy)
 		}
 	}

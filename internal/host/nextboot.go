@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
@@ -30,7 +31,7 @@ func (v *verifier) foreignFiles(directory string) iter.Seq2[string, string] {
 			if path.Ext(name) != ".conf" || v.writes(file) || v.Whole.ChangeTo(file) == machine.Rewritten {
 				continue
 			}
-			if text, err := v.node.ReadFile(file); err == nil && !emit.IsGenerated(text) && !yield(file, text) {
+			if text, err := v.node.ReadFile(file); err == nil && !ignition.IsGenerated(text) && !yield(file, text) {
 				return
 			}
 		}

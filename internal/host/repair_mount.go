@@ -25,7 +25,9 @@ func examineMount(node Observer, mount *plan.Mount, planned *plan.Plan) (mountRe
 		return mountRepair{}, err
 	}
 	v, live := verifier{node: node}, locate(node, mount, table)
-	v.mount(live, planned)
+	if !isIdleRelay(mount, table) {
+		v.mount(live, planned)
+	}
 	return mountRepair{live, node, planned, v.checks}, nil
 }
 
@@ -63,8 +65,8 @@ func (m mountRepair) remake() []action {
 		return []action{
 			note("%s is covered by a mount that fcos-prep did not make: unmount that one, or reboot", m.Mountpoint),
 		}
-	case len(m.stack) == 0 && holdsData(m.node, m.Mountpoint) && !m.HidesSource():
-		return []action{note("what is in %s stays there, hidden by the mount", m.Mountpoint), m.start()}
+	case len(m.stack) == 0 && wouldHideData(m.node, m.planned.System, m.Mount, m.Mountpoint):
+		return []action{note("%s is not mounted, because files have just been written there", m.Mountpoint)}
 	case len(m.stack) == 0:
 		return []action{m.start()}
 	}
@@ -126,7 +128,7 @@ func (m mountRepair) flags() (actions []action) {
 	remount(m.bound, m.wantedFlags())
 	for _, sub := range m.submounts(m.planned) {
 		if sub.copy != nil {
-			remount(sub.copy, flagsOf(sub.copy).with(m.SubmountFlags()))
+			remount(sub.copy, flagsOf(sub.copy).with(m.Restrictions()))
 		}
 	}
 	return actions

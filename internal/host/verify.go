@@ -18,10 +18,12 @@ type Scope uint8
 
 // The scopes.
 const (
-	// OwnSections are bind_mounts, gpus and accounts.
+	// OwnSections are bind_mounts, gpus and accounts, which is what apply covers.
 	OwnSections Scope = iota
 	// WholeConfig has Butane's sections too, and takes the config for all that the node has.
 	WholeConfig
+	// WholeConfigAndDevices also wants a device for each entry of gpus.
+	WholeConfigAndDevices
 )
 
 // Verify compares the node with what is wanted.
@@ -40,14 +42,17 @@ func Verify(node Observer, wanted Wanted, scope Scope) ([]Check, error) {
 		v.file(file)
 	}
 	for _, mount := range wanted.Plan.Mounts {
-		v.mount(locate(node, mount, table), wanted.Plan)
-		v.surroundings(mount, table)
+		if !isIdleRelay(mount, table) {
+			v.mount(locate(node, mount, table), wanted.Plan)
+			v.surroundings(mount, table)
+		}
 	}
 	v.gpus(wanted.Plan.GPUs, scope)
-	if scope == WholeConfig {
+	isWhole := scope != OwnSections
+	if isWhole {
 		v.handWritten(table)
 	}
-	v.dropped(files, scope == WholeConfig && !wanted.Whole.Config.Partial && !wanted.Plan.System.ManagedByOperator)
+	v.dropped(files, isWhole && !wanted.Whole.Config.Partial && !wanted.Plan.System.ManagedByOperator)
 	return v.checks, nil
 }
 

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -35,37 +34,12 @@ func (v *verifier) handWritten(table *mountTable) {
 	v.kernelArguments(config)
 }
 
-// LeftOut says what a scope does not cover of a config, in a few words each.
-func (w Wanted) LeftOut(scope Scope) (parts []string) {
-	config := w.Whole.Config
-	if scope == OwnSections {
-		add := func(count int, noun string) {
-			if count > 0 {
-				parts = append(parts, fmt.Sprintf("%s (%d)", noun, count))
-			}
-		}
-		storage := config.Storage
-		add(countFunc(config.Entries, func(e ignition.Entry) bool { return !e.Generated }),
-			"files, directories and links")
-		add(countFunc(config.Units, func(u ignition.Unit) bool { return !u.Generated }), "units")
-		add(countFunc(config.Users, func(u ignition.User) bool { return !u.Generated }), "users")
-		add(countFunc(config.Groups, func(g ignition.Group) bool { return !g.Generated }), "groups")
-		add(len(storage.Disks)+len(storage.Arrays)+len(storage.Volumes)+len(storage.Formats), "disks and filesystems")
-		add(len(config.KernelArguments)+len(config.RemovedArguments), "kernel arguments")
+// LeftOut says what Verify cannot cover of a config, in a few words each.
+func (w Wanted) LeftOut() []string {
+	if w.Whole.Config.Partial {
+		return []string{"the configs that the node fetched"}
 	}
-	if config.Partial {
-		parts = append(parts, "the configs that the node fetched")
-	}
-	return parts
-}
-
-func countFunc[T any](items []T, counts func(T) bool) (count int) {
-	for _, item := range items {
-		if counts(item) {
-			count++
-		}
-	}
-	return count
+	return []string{}
 }
 
 func (v *verifier) kernelArguments(config *ignition.Config) {

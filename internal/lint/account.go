@@ -301,7 +301,7 @@ func sharedHomes(p *pass, planned *plan.Plan) {
 			whose = "every user's"
 		}
 		p.report(user.At.Near("home_dir").Pos(), "%s will not own its home %s, which is %s",
-			user.Name, user.Home, whose).
+			user.Name, user.TypedHome, whose).
 			Hint("use /var/lib/%s, or leave home_dir out", user.Name).AdviceIf(!forEveryone)
 	}
 }

@@ -14,13 +14,16 @@ import (
 var filesystemChecks = []check{
 	{
 		Code: finding.Code{
-			Name: "filesystem-not-mounted", Severity: diag.Warning, Evidence: finding.Upstream,
+			Name: "filesystem-not-mounted", Severity: diag.Error, Assumed: true, Evidence: finding.Upstream,
 			Effect: "Ignition mounts the filesystem only while it writes files. Nothing mounts it on the running " +
-				"node, so those files are missing, and a bind mount from there shows the disk below. It is advice " +
-				"where Ignition writes nothing there.",
+				"node, so those files and homes are missing, and a bind mount from there shows the disk below. It is " +
+				"a warning where only Butane's sections use the filesystem, and advice where nothing does.",
 			Fix: "Set `with_mount_unit: true`.",
 		},
-		inPlan: sourcesNotMounted,
+		inPlan: func(p *pass, planned *plan.Plan) {
+			sourcesNotMounted(p, planned)
+			homesNotMounted(p, planned)
+		},
 		onNode: filesystemsNotMounted,
 	},
 }
@@ -40,13 +43,32 @@ var unmountedFilesystems = share(func(p *pass) map[string]ignition.Filesystem {
 	return unmounted
 })
 
+// unmountedHolder returns the filesystem that only Ignition mounts, if one is meant to hold a resolved path.
+func (p *pass) unmountedHolder(place string) (ignition.Filesystem, bool) {
+	filesystem, found := paths.Closest(unmountedFilesystems.of(p), place)
+	holder := p.MountHolding(place)
+	return filesystem, found && (holder == nil || paths.Below(p.Resolve(filesystem.Path), holder.Where))
+}
+
 func sourcesNotMounted(p *pass, planned *plan.Plan) {
 	for _, mount := range planned.Mounts {
-		filesystem, found := paths.Closest(unmountedFilesystems.of(p), mount.SourceView.Backing)
-		holder := mount.SourceView.Filesystem
-		if found && (holder == nil || paths.Below(p.Resolve(filesystem.Path), holder.Where)) {
+		if filesystem, found := p.unmountedHolder(mount.SourceView.Backing); found {
 			p.report(sourcePos(mount), "source %q is not on the filesystem for %s, which only Ignition mounts",
 				mount.Source, filesystem.Path).
+				Also(filesystem.At.Near("path").Pos(), "that filesystem").Hint("give it with_mount_unit: true")
+		}
+	}
+}
+
+func homesNotMounted(p *pass, planned *plan.Plan) {
+	for _, user := range planned.Accounts.Users {
+		if user.HomeStep == nil {
+			continue
+		}
+		if filesystem, found := p.unmountedHolder(user.HomeStep.Path); found {
+			p.report(user.At.Near("home_dir").Pos(),
+				"the home of %s will be missing: it is made on the filesystem for %s, which only Ignition mounts",
+				user.Name, filesystem.Path).
 				Also(filesystem.At.Near("path").Pos(), "that filesystem").Hint("give it with_mount_unit: true")
 		}
 	}
@@ -59,14 +81,16 @@ func filesystemsNotMounted(p *pass) {
 		switch {
 		case slices.ContainsFunc(p.Entries, func(entry machine.Entry) bool { return paths.Below(entry.Place, place) }):
 			p.report(at, "Ignition writes files into this filesystem, but nothing mounts it on %s afterwards", place).
-				Hint("add with_mount_unit: true")
+				Hint("add with_mount_unit: true").WarningIf(true)
 		case !viaLink && !slices.ContainsFunc(p.Mounts(), func(mount *machine.Mount) bool {
 			return paths.Within(mount.Source, place)
 		}):
 			// The homes, and with them the SSH keys, are written there too.
-			holdsHomes := paths.Within(p.Resolve("/home"), place) && len(p.Config.Users) > 0
+			holdsHomes := slices.ContainsFunc(p.Config.Users, func(user ignition.User) bool {
+				return !user.Generated && !user.NoCreateHome && paths.Within(p.HomeOf(&user), place)
+			})
 			p.report(at, "only Ignition mounts this filesystem: nothing mounts it on %s afterwards", place).
-				Hint("add with_mount_unit: true").AdviceIf(!holdsHomes)
+				Hint("add with_mount_unit: true").WarningIf(true).AdviceIf(!holdsHomes)
 		}
 	}
 }

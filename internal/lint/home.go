@@ -84,6 +84,25 @@ var homeChecks = []check{
 			}
 		},
 	},
+	{
+		Code: finding.Code{
+			Name: "rootless-home-late", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+			Effect: "The rootless user's units are in a home that the boot does not wait for, so the user's systemd " +
+				"may start first and find none. It can be made to wait only if the uid is known.",
+			Fix: "Give the user a `uid`.",
+		},
+		inPlan: lateHomes,
+	},
+}
+
+func lateHomes(p *pass, planned *plan.Plan) {
+	isUnit := func(owned plan.Owned) bool { return strings.Contains(owned.Place, "/systemd/") }
+	for _, user := range planned.Accounts.Rootless {
+		if user.HomeIsLate && user.UID == nil && slices.ContainsFunc(user.Owned, isUnit) {
+			p.report(user.At.Pos(), "the units of %s may not start: the boot does not wait for its home, %s",
+				user.Name, user.Home).Hint("give the user a uid, and its units will wait for the home")
+		}
+	}
 }
 
 // orRootless ends a hint with the key that does the same.

@@ -6,7 +6,6 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
-	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
@@ -31,22 +30,37 @@ var idMapChecks = []check{
 	},
 	{
 		Code: finding.Code{
-			Name: "idmap-root", Severity: diag.Advice, Evidence: finding.Booted,
-			Effect: "What the `to` user creates through the mount is root's in the source, a setuid program " +
-				"included. Whoever can reach the source can run that as root.",
-			Fix: "Map from another user than root, make the mount `ro`, or close the source's parent to others.",
+			Name: "idmap-root", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+			Effect: "`idmap` swaps a user with root, so what that user creates on one side of the mount is root's on " +
+				"the other. The user can leave a setuid program there, and run it as root.",
+			Fix: "Map two users other than root, or make the mount `ro` and do not give it `suid`.",
 		},
-		inPlan: func(p *pass, planned *plan.Plan) {
-			for _, mount := range planned.Mounts {
-				if ids := mount.IDMap; !ids.IsZero() && machine.IsRoot(ids.From.Value) &&
-					!mount.HasFlag(spec.ReadOnly) {
-					p.report(ids.From.At.Pos(), "%s can make setuid programs of root's in %s", ids.To.Value,
-						mount.Source).
-						Hint("map from another user, add the option ro, or close the directory above the source")
-				}
-			}
-		},
+		inPlan: mappingsOfRoot,
 	},
+}
+
+// mappingsOfRoot treats from and to alike, because the map is a swap.
+func mappingsOfRoot(p *pass, planned *plan.Plan) {
+	for _, mount := range planned.Mounts {
+		if !planned.MapsRoot(mount) {
+			continue
+		}
+		root, user := mount.IDMap.From, mount.IDMap.To
+		if !p.HasRootsID(root.Value) {
+			root, user = user, root
+		}
+		disk := mount.SourceView.Filesystem
+		sourceIgnoresSetuid := disk != nil && (disk.IsReadOnly() || disk.HasOption("nosuid", "noexec"))
+		switch {
+		case !mount.HasFlag(spec.ReadOnly) && !sourceIgnoresSetuid:
+			p.report(root.At.Pos(), "%s could become root by writing a setuid program through this mount into %s",
+				user.Value, mount.Source).
+				Hint("add the option ro, or drop idmap and give the source to %s with user and group", user.Value)
+		case !mount.HasFlag(spec.NoSetuid):
+			p.report(root.At.Pos(), "with suid, a setuid program that %s leaves in %s runs as root from %s",
+				user.Value, mount.Source, mount.Mountpoint).Hint("drop the option suid")
+		}
+	}
 }
 
 func unmappable(mount *plan.Mount) string {

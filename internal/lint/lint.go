@@ -30,9 +30,10 @@ type family struct {
 
 func families() []family {
 	return []family{
-		{"Paths", [][]check{writeChecks, modeChecks, hiddenChecks, resetChecks, filesystemChecks, replaceChecks}},
-		{"Mounts and order", [][]check{mountpointChecks, sourceChecks, mountEffectChecks, idMapChecks,
-			orderChecks}},
+		{"Paths", [][]check{writeChecks, modeChecks, hiddenChecks, resetChecks, filesystemChecks, replaceChecks,
+			overriddenChecks}},
+		{"Mounts and order", [][]check{mountpointChecks, sourceChecks, sourceOwnerChecks, mountEffectChecks,
+			idMapChecks, orderChecks, readEarlyChecks}},
 		{"Units", [][]check{unitTextChecks, unitChecks, unitNameChecks, unitStartChecks, execChecks}},
 		{"Programs and scripts", [][]check{programChecks, neededPathChecks, commandChecks}},
 		{"Quadlets", [][]check{quadletChecks}},
@@ -74,9 +75,10 @@ func Catalogue() finding.Catalogue {
 
 // CheckPlan reports the faults of a spec's items.
 func CheckPlan(planned *plan.Plan, findings *finding.List) {
+	listed := planned.WithoutRelays()
 	newPass(planned.Machine, findings).each(func(p *pass, c *check) {
 		if c.inPlan != nil {
-			c.inPlan(p, planned)
+			c.inPlan(p, listed)
 		}
 	})
 }

@@ -10,9 +10,9 @@ import (
 var replaceChecks = []check{
 	{
 		Code: finding.Code{
-			Name: "config-replaced", Severity: diag.Warning, Evidence: finding.Booted,
-			Effect: "With `ignition.config.replace`, Ignition uses the other config and discards this one, with " +
-				"all that fcos-prep generated for it.",
+			Name: "config-replaced", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+			Effect: "With `ignition.config.replace`, Ignition uses the other config and discards this one. " +
+				"It is a warning where fcos-prep generated nothing for it.",
 			Fix: "Use `ignition.config.merge`, or move the items to the other config.",
 		},
 		onNode: func(p *pass) {
@@ -23,7 +23,8 @@ var replaceChecks = []check{
 				p.report(at.Pos(), "the node will not get this, nor any other item: Ignition discards the config for "+
 					"the one under replace").
 					Also(p.Config.ReplacedAt.Pos(), "replace is here").
-					Hint("name that config under ignition.config.merge, or move the items into it")
+					Hint("name that config under ignition.config.merge, or move the items into it").
+					WarningIf(!hasGeneratedItems(p.Config.Discarded))
 			}
 		},
 	},

@@ -274,7 +274,7 @@ func readOnlyPlannedHomes(p *pass, planned *plan.Plan) {
 	for _, user := range planned.Accounts.Users {
 		if home := p.Resolve(user.Home); user.HomeIsReadOnly {
 			p.report(user.At.Near("home_dir").Pos(), "home_dir %q cannot be created: %s",
-				user.Home, p.ReadOnlyReason(home)).
+				user.TypedHome, p.ReadOnlyReason(home)).
 				Hint("use %s, or leave home_dir out", machine.WritableAlternative(home)).
 				WarningIf(p.Presence(home) != machine.Impossible)
 		}

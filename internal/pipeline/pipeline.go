@@ -162,7 +162,7 @@ func (r *run) translate() error {
 	if !r.checkJobsSupported(target) {
 		declared = new(spec.Spec)
 	}
-	node := machine.New(target.System(), image, r.result.HandWritten)
+	node := machine.New(target.System(), image, r.configToPlanFor(handWritten))
 	if r.files.HasOverrides {
 		declared.Override(r.precedence(), node.Resolve)
 	}
@@ -184,6 +184,15 @@ func (r *run) translate() error {
 	}
 	r.check(image, r.withChildren(finished))
 	return r.setOutput(finished)
+}
+
+// configToPlanFor returns all that is written by hand, in the children too: their disks, links, accounts and
+// directories decide what has to be generated. Their faults are reported with the finished config.
+func (r *run) configToPlanFor(handWritten *coreos.Translation) *ignition.Config {
+	if handWritten == nil || !r.hasOurKeys || handWritten.Config.ReplacedAt != nil {
+		return r.result.HandWritten
+	}
+	return handWritten.Node(r.FilesDir, r.result.Target.System().ReadsSpec2, new(finding.List))
 }
 
 // withChildren returns the config that the node gets, and keeps it in the result.

@@ -69,6 +69,8 @@ type User struct {
 	First bool
 	// Home and Shell are empty where passwd.users decides them.
 	Home, Shell string
+	// TypedHome is Home as the spec has it, before its symlinks were followed.
+	TypedHome string
 	// GroupExists says that the primary group is there before the user.
 	GroupExists bool
 	// HomeStep creates the home directory. It is nil where a mount's step does, or none is needed.
@@ -77,7 +79,7 @@ type User struct {
 	HomeService *HomeService
 	// Declared says that passwd.users has the user too.
 	Declared bool
-	// HomeIsReadOnly says that nothing can create the home directory.
+	// HomeIsReadOnly says that, as far as we know, nothing can create the home directory.
 	HomeIsReadOnly bool
 	// HomeIsShared says that the home is a directory of the system's, which stays as it is.
 	HomeIsShared bool

@@ -1,19 +1,15 @@
 package plan
 
 import (
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
-	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
-	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
 // GPUTarget is reached once the devices that are present have their permissions and their CDI files.
@@ -38,13 +34,9 @@ type CDICards struct {
 type CDIUse struct {
 	At   diag.Position
 	Name spec.CDIName
-	// Unit is set for a unit of the system's, and Quadlet for the file name of a user's container.
-	Unit    systemd.UnitName
-	Quadlet string
-	// User is whose container it is, where that is known.
-	User string
-	// NamesGroups says that the container has chosen its own supplementary groups, and KeepsGroups its user's.
-	NamesGroups, KeepsGroups bool
+	// Unit is set for a unit of the system's, and UserContainer for a user's container.
+	Unit systemd.UnitName
+	UserContainer
 }
 
 // Device returns the one with a name, or nil.
@@ -77,13 +69,16 @@ func (p *planner) addCDI(entry spec.GPU) {
 	}
 }
 
-// planGPUTarget finds what needs the target, and the units that use a CDI name.
+// planGPUTarget finds what needs the target, and the units and containers that use a GPU.
 func (p *planner) planGPUTarget() {
 	if len(p.GPUs.CDI) > 0 {
 		p.GPUs.TargetAt = p.GPUs.CDI[0].At
 		p.findCDIUses()
 	} else if own := p.Machine.Unit(GPUTarget); p.System.HasFacts && (own == nil || !own.HasFile()) {
 		p.GPUs.TargetAt = p.firstToName(string(GPUTarget))
+	}
+	if len(p.GPUs.Entries) > 0 {
+		p.findContainerUses()
 	}
 }
 
@@ -118,46 +113,6 @@ func (p *planner) findCDIUses() {
 				p.addCDIUses(setting.Value, CDIUse{At: setting.Pos(), Unit: unit.Name})
 			}
 		}
-	}
-	// The machine does not know the homes of the spec's users, and so not all of these.
-	for _, entry := range p.Machine.Entries {
-		home, _, inHome := strings.Cut(entry.Place, "/.config/containers/systemd/")
-		manager, _ := p.Machine.QuadletManager(entry.Place)
-		if path.Ext(entry.Place) != ".container" || entry.Contents == nil || !inHome && !manager.IsUsers {
-			continue
-		}
-		use := CDIUse{Quadlet: path.Base(entry.Place), User: manager.User}
-		if inHome {
-			use.User = p.userAt(home)
-		} else if _, err := users.ParseID(use.User); err == nil {
-			use.User = ""
-		}
-		p.addQuadletUses(*entry.Contents, use)
-	}
-}
-
-func (p *planner) userAt(home string) string {
-	for _, user := range p.Accounts.Users {
-		if user.Home != "" && p.Machine.Resolve(user.Home) == home {
-			return user.Name
-		}
-	}
-	if found := p.Machine.HomeHolding(home); found != nil && paths.Within(found.Place, home) {
-		return found.User
-	}
-	return ""
-}
-
-func (p *planner) addQuadletUses(text ignition.Text, use CDIUse) {
-	settings := systemd.Parse(text.Data)
-	for _, setting := range settings {
-		use.NamesGroups = use.NamesGroups || setting.Key == "GroupAdd" || strings.Contains(setting.Value, "--group-add")
-		use.KeepsGroups = use.KeepsGroups || strings.Contains(setting.Value, "keep-groups") ||
-			strings.Contains(setting.Value, "keep_original_groups")
-	}
-	for _, setting := range settings {
-		use.At = text.At.LinePos(setting.Line)
-		p.addCDIUses(setting.Value, use)
 	}
 }
 

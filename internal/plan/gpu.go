@@ -24,6 +24,8 @@ type GPUs struct {
 	Labels []DeviceRule
 	CDI    []*CDIDevice
 	Uses   []CDIUse
+	// PathUses need their user's groups, as do the users' containers among Uses.
+	PathUses []PathUse
 	// TargetAt is what calls for GPUTarget, or nil.
 	TargetAt *yamldoc.Node
 }

@@ -26,7 +26,12 @@ type Mount struct {
 	Flags []spec.Option
 	// Propagation is as named, or empty for the default.
 	Propagation spec.Option
-	Owner       spec.Ownership
+	// PrivateForFlags says that no propagation is named, and that the mount receives no later mount from its source,
+	// because such a mount would arrive without the flags.
+	PrivateForFlags bool
+	// Relay is nil for a mount that the spec lists.
+	Relay *Relay
+	Owner spec.Ownership
 	// RequiredBy and Before start after the mount; those of Before also without it.
 	RequiredBy, Before []systemd.UnitName
 
@@ -136,7 +141,8 @@ func (m *Mount) IsTwoWay() bool { return m.Propagation.Propagation() == spec.Sha
 
 // IsIsolated reports whether no later mount passes between the source and the mountpoint.
 func (m *Mount) IsIsolated() bool {
-	return m.Propagation.Propagation() == spec.Private || m.Propagation.Propagation() == spec.Unbindable
+	named := m.Propagation.Propagation()
+	return m.PrivateForFlags || named == spec.Private || named == spec.Unbindable
 }
 
 // HidesSource reports whether the mount covers its own source.

@@ -71,9 +71,13 @@ func (p *planner) order(mounts []*Mount) []*Mount {
 
 	for i, mount := range mounts {
 		mount.rank = i
-		o.addAppearances(mount)
+		// No mount waits for a relay in its source: it receives the relay, or has a relay of its own.
+		if mount.Relay == nil {
+			o.addAppearances(mount)
+		}
 	}
 	slices.SortStableFunc(o.appearances, func(a, b appearance) int { return cmp.Compare(a.path, b.path) })
+	p.mounts.appearances = o.appearances
 	for _, mount := range mounts {
 		o.findWaits(mount)
 	}

@@ -95,15 +95,19 @@ func (p *planner) tmpfilesResets(mount *Mount) bool {
 	return !mount.HidesSource() && resets(mount.Source) || slices.ContainsFunc(known, resets)
 }
 
-// planSource settles whether the source is a file or a directory, and who creates it and gives it its owner.
-func (p *planner) planSource(mount *Mount) {
+// planKind settles whether the source is a file or a directory.
+func (p *planner) planKind(mount *Mount) {
 	mount.SourceView, mount.MountpointView = p.look(mount.Source, mount), p.look(mount.Mountpoint, mount)
-	seen, asked := mount.SourceView, mount.Declared.CreateSource
 	// The config may have made a well-known file, such as /etc/localtime, a link to one that we do not know.
-	if seen.Kind == "" && slices.Contains(p.System.Files, mount.Declared.TypedSource) {
-		seen.Kind, mount.SourceView.Kind = paths.File, paths.File
+	if mount.SourceView.Kind == "" && slices.Contains(p.System.Files, mount.Declared.TypedSource) {
+		mount.SourceView.Kind = paths.File
 	}
-	mount.Kind = cmp.Or(mount.Declared.Type, seen.Kind, mount.MountpointView.Kind, paths.Directory)
+	mount.Kind = cmp.Or(mount.Declared.Type, mount.SourceView.Kind, mount.MountpointView.Kind, paths.Directory)
+}
+
+// planSource settles who creates the source and gives it its owner.
+func (p *planner) planSource(mount *Mount) {
+	seen, asked := mount.SourceView, mount.Declared.CreateSource
 	if isTrue(asked) && mount.Kind == paths.File {
 		p.findings.Add(finding.InvalidValue, mount.At.Near("create_source").Pos(),
 			"create_source makes a directory, but this source is a file").Hint("write the file under storage.files")

@@ -20,6 +20,8 @@ type mountTable struct {
 	// handWrittenPlaces are the keys of handWritten, and places those of both maps, sorted.
 	handWrittenPlaces, places []string
 	bySource                  map[string][]*Mount
+	// appearances are the places at which the listed mounts show, sorted.
+	appearances []appearance
 	// resetThrough holds, for a source, those of its mountpoints that systemd-tmpfiles adjusts.
 	resetThrough map[string][]string
 	// owned are the sources whose owner a mount sets.
@@ -51,34 +53,57 @@ type DroppedMount struct {
 
 func (p *planner) planMounts(declared []spec.Mount) {
 	p.mounts = mountTable{
-		planned: make(map[string]*Mount, len(declared)), handWritten: map[string]*machine.Mount{},
-		bySource: map[string][]*Mount{}, resetThrough: map[string][]string{}, owned: map[string]bool{},
+		handWritten: map[string]*machine.Mount{}, resetThrough: map[string][]string{}, owned: map[string]bool{},
 	}
 	for _, mount := range p.Machine.Mounts() {
 		p.mounts.handWritten[mount.Where] = mount
 	}
-	var mounts []*Mount
 	byMountpoint := func(m spec.Mount) string { return m.Mountpoint }
-	for _, item := range spec.JoinBy(p.resolve(declared), byMountpoint, p.joinMounts) {
-		if p.canBeWritten(item) && p.hasItsPlace(item) {
-			mount := p.newMount(item)
-			p.mounts.planned[mount.Mountpoint], mounts = mount, append(mounts, mount)
-			p.mounts.bySource[mount.Source] = append(p.mounts.bySource[mount.Source], mount)
-		}
+	listed := slices.DeleteFunc(spec.JoinBy(p.resolve(declared), byMountpoint, p.joinMounts),
+		func(item spec.Mount) bool { return !p.canBeWritten(item) || !p.hasItsPlace(item) })
+	for _, item := range listed {
+		delete(p.mounts.handWritten, item.Mountpoint)
 	}
-	maps.DeleteFunc(p.mounts.handWritten, func(place string, _ *machine.Mount) bool {
-		return p.mounts.planned[place] != nil
-	})
 	p.mounts.handWrittenPlaces = slices.Sorted(maps.Keys(p.mounts.handWritten))
-	p.Mounts = p.order(mounts)
+
+	// Only the order shows which relays are needed, and a listed mount may then lie on one of them.
+	p.orderMounts(listed, nil)
+	if relays := p.findRelays(); len(relays) > 0 {
+		p.orderMounts(listed, relays)
+	}
 	p.mounts.places = slices.AppendSeq(slices.Clone(p.mounts.handWrittenPlaces), maps.Keys(p.mounts.planned))
 	slices.Sort(p.mounts.places)
 	p.joinOwners()
 	for _, mount := range p.Mounts {
-		p.planSource(mount)
-		p.planMountpoint(mount)
+		p.planKind(mount)
+		// The later mount has made both paths of its relay.
+		if mount.Relay == nil {
+			p.planSource(mount)
+			p.planMountpoint(mount)
+		}
 		p.planShutdown(mount)
 	}
+}
+
+func (p *planner) orderMounts(listed []spec.Mount, relays []relayItem) {
+	var mounts []*Mount
+	for _, item := range listed {
+		mounts = append(mounts, p.newMount(item))
+	}
+	for _, item := range relays {
+		if p.hasItsPlace(item.Mount) {
+			mount := p.newMount(item.Mount)
+			mount.Relay = item.relay
+			mounts = append(mounts, mount)
+		}
+	}
+	p.mounts.planned = make(map[string]*Mount, len(mounts))
+	p.mounts.bySource = map[string][]*Mount{}
+	for _, mount := range mounts {
+		p.mounts.planned[mount.Mountpoint] = mount
+		p.mounts.bySource[mount.Source] = append(p.mounts.bySource[mount.Source], mount)
+	}
+	p.Mounts = p.order(mounts)
 }
 
 // resolve follows symlinks: first the target's and the config's, then the config's as the mounts show them.
@@ -149,8 +174,8 @@ func (p *planner) hasItsPlace(mount spec.Mount) bool {
 		dropped.Obstacle = Reserved
 	case len(systemd.PathUnit(place, systemd.Mount)) > systemd.MaxNameLength:
 		dropped.Obstacle = NameTooLong
-	// A unit in /etc has the last word over a line of fstab.
-	case rival != nil && !rival.FromFstab:
+	// A unit in /etc has the last word over a line of fstab. A child may have the very unit that this mount gets.
+	case rival != nil && !rival.FromFstab && !rival.IsRendered():
 		dropped.Obstacle, dropped.RivalAt = Taken, rival.At.Near("path", "name")
 	default:
 		return true
@@ -176,12 +201,17 @@ func (p *planner) newMount(item spec.Mount) *Mount {
 				Also(first.At.Pos(), "%s is here", first.Value).Hint("keep one of the two")
 		}
 	}
+	// What a user owns in the source would be root's at the mountpoint, a setuid program included.
+	if _, named := chosen[spec.NoSetuid]; !named && p.MapsRoot(mount) {
+		chosen[spec.NoSetuid] = spec.Located[spec.Option]{Value: spec.NoSetuid}
+	}
 	for _, restriction := range spec.Restrictions() {
 		if option, named := chosen[restriction]; named {
 			mount.Flags = append(mount.Flags, option.Value)
 		}
 	}
 	mount.Propagation = chosen[""].Value
+	mount.PrivateForFlags = mount.Propagation == "" && slices.ContainsFunc(mount.Flags, spec.Option.Protects)
 	mount.RefusesStop = mount.IsTwoWay()
 	mount.FlagsByService = p.System.ClassicMount && len(mount.Flags) > 0
 	mount.RequiredBy, mount.Before = unitSet(item.RequiredBy), unitSet(item.Before)
@@ -216,6 +246,14 @@ func (p *planner) idMap(item spec.Mount) spec.IDMap {
 			Hint("name the owner in the source under from, and the owner at the mountpoint under to")
 	}
 	return item.IDMap
+}
+
+// MapsRoot reports whether a mount swaps root, or root's group, with another.
+func (p *Plan) MapsRoot(mount *Mount) bool {
+	if mount.IDMap.IsZero() {
+		return false
+	}
+	return p.Machine.HasRootsID(mount.IDMap.From.Value) || p.Machine.HasRootsID(mount.IDMap.To.Value)
 }
 
 func unitSet(named []spec.Located[systemd.UnitName]) (units []systemd.UnitName) {

@@ -147,7 +147,7 @@ func (o *orderer) waitForHolders(mount *Mount) {
 
 // waitForInner waits for the mounts inside the source: a recursive bind made earlier would lack their flags.
 func (o *orderer) waitForInner(mount *Mount) {
-	inner := below(o.mounts.handWrittenPlaces, mount.Source, func(place string) string { return place })
+	inner := below(o.mounts.handWrittenPlaces, mount.Source, itself)
 	if !o.spend(mount, len(inner)) {
 		return
 	}

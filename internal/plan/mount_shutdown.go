@@ -34,7 +34,7 @@ func (p *planner) planShutdown(mount *Mount) {
 	// A copy's unit could have no name below a mountpoint this long.
 	case len(mount.Unit)+len("-.d") <= systemd.MaxNameLength:
 		mount.Copies = StoppedWithMount
-		for _, place := range below(p.mounts.places, mount.Mountpoint, func(place string) string { return place }) {
+		for _, place := range below(p.mounts.places, mount.Mountpoint, itself) {
 			mount.UnitsBelow = append(mount.UnitsBelow, systemd.PathUnit(place, systemd.Mount))
 		}
 	}

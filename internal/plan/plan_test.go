@@ -114,6 +114,10 @@ func (d *description) gpus(gpus plan.GPUs) {
 		d.line(string(use.Name)+" is used", "by", use.Unit, "in", use.Quadlet, "of", use.User,
 			"names groups", use.NamesGroups, "keeps groups", use.KeepsGroups)
 	}
+	for _, use := range gpus.PathUses {
+		d.line(use.Path+" is used", "in", use.Quadlet, "of", use.User, "group", use.Closed[0].GroupName(),
+			"names groups", use.NamesGroups, "keeps groups", use.KeepsGroups)
+	}
 	if gpus.TargetAt != nil {
 		d.line(string(plan.GPUTarget), "for line", gpus.TargetAt.Pos().Line)
 	}
@@ -133,7 +137,11 @@ func (d *description) mount(m *plan.Mount) {
 		"looks local", m.LooksLocal, "before", m.Before, "optional", m.Optional, "kept mounted", m.IdleAutomounts,
 		"copies", copies[m.Copies],
 		"except", m.UnitsBelow, "again at a restart", m.PreparesAtRestart(), "labels", m.Labels.Key(),
-		"label again", m.LabelAgain, "from", m.IDMap.From.Value, "to", m.IDMap.To.Value)
+		"label again", m.LabelAgain, "from", m.IDMap.From.Value, "to", m.IDMap.To.Value, "private for its flags",
+		m.PrivateForFlags)
+	if m.Relay != nil {
+		d.line("  relays "+string(m.Relay.Of), "into", m.Relay.Into, "on demand", m.Relay.OnDemand)
+	}
 	if m.OwnerAgain != nil {
 		d.line("  after tmpfiles, " + m.OwnerAgain.Path)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
 // SubordinateIDs is how many a rootless user gets, of users and of groups.
@@ -37,6 +38,8 @@ type Rootless struct {
 	After systemd.UnitName
 	// HomeIsLate says that the home may not be there when users' units start.
 	HomeIsLate bool
+	// UID is nil if only the node can tell. With it, the user's units can be made to wait for a late home.
+	UID *users.ID
 
 	// backing is where the home's contents lie, which a planned mount may show at Home.
 	backing string
@@ -117,6 +120,9 @@ func (p *planner) newRootless(name spec.Name, fromSpec *User) *Rootless {
 	}
 	if maker, found := p.Machine.Users.Maker(name.Value); found {
 		user.Makers = []systemd.UnitName{maker.Unit.Name}
+	}
+	if account := p.Machine.Users.Find(name.Value); account != nil {
+		user.UID = account.ID
 	}
 	user.Group = login.Group
 	home := p.Machine.Resolve(path.Clean(login.Home))

@@ -57,9 +57,11 @@ func (p *page) rootless(user *plan.Rootless) {
 	for _, owned := range user.Owned {
 		p.detail("It owns %s.", owned.Place)
 	}
-	if user.HomeIsLate {
-		p.leave("The home of %s may be mounted too late for its units: order that mount before user@UID.service.",
-			user.Name)
+	switch {
+	case user.HomeIsLate && user.UID != nil:
+		p.detail("Its units wait until its home is mounted.")
+	case user.HomeIsLate:
+		p.leave("The home of %s may be mounted too late for units that you add: give the user a uid.", user.Name)
 	}
 }
 

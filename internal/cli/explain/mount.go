@@ -22,6 +22,10 @@ func (p *page) mounts(planned *plan.Plan) {
 		for _, written := range mount.PathsThroughSymlinks() {
 			p.detail("%s leads through a symlink, so its real path is used.", written)
 		}
+		if mount.Relay != nil {
+			p.relay(mount)
+			continue
+		}
 		p.mountEffect(mount)
 		p.mountTiming(mount)
 		if mount.SourceMustExist && mount.Phase != ordering.BeforeServices {
@@ -30,22 +34,32 @@ func (p *page) mounts(planned *plan.Plan) {
 	}
 }
 
+func (p *page) relay(mount *plan.Mount) {
+	p.detail("The config may mount that source after %s, which is private.", mount.Relay.Into.Path())
+	p.detail("So %s shows it there whenever it is mounted, with %s.", mount.Unit, list(mount.Flags))
+}
+
 func (p *page) mountEffect(mount *plan.Mount) {
 	if len(mount.Flags) > 0 {
 		p.detail("Flags: %s. The others stay as the source has them.", list(mount.Flags))
 	}
 	if flags := mount.SubmountFlags(); len(flags) > 0 {
-		p.detail("The source's submounts come along, also %s. One made later arrives with its own flags.", list(flags))
+		p.detail("The source's submounts come along, also %s.", list(flags))
 	} else if mount.Recursive {
 		p.detail("The source's submounts come along.")
 	}
-	switch mount.Propagation.Propagation() {
-	case spec.Shared:
+	switch {
+	case mount.IsTwoWay():
 		p.detail("Mounts pass both ways between it and the source.")
-	case spec.Private, spec.Unbindable:
+	case mount.PrivateForFlags:
+		p.detail("It is private: a mount that someone makes in the source later stays out, as it would lack the flags.")
+	case mount.IsIsolated():
 		p.detail("No later mount passes between it and the source.")
 	default:
 		p.detail("It receives the source's later mounts, and passes none back.")
+	}
+	if !mount.IsIsolated() && len(mount.Restrictions()) > 0 {
+		p.detail("A later mount arrives with its own flags, and without %s.", list(mount.Restrictions()))
 	}
 	if mount.RefusesStop {
 		p.detail("It refuses a manual stop, which would unmount submounts of a source.")

@@ -24,6 +24,30 @@ const maxGenerations = 16
 type layer struct {
 	raw  types.Config
 	tree *yamldoc.Node
+	// merged are the layers that this one was merged from, in order. It is nil for a config as it was written.
+	merged []layer
+}
+
+// parts returns the configs, as they were written, that make up the layer.
+func (l layer) parts() []layer {
+	if l.merged == nil {
+		return []layer{l}
+	}
+	return l.merged
+}
+
+// decodeParts gives the config of a merged layer its Parts. Their findings were reported with the whole.
+func (l layer) decodeParts(config *ignition.Config, filesDir string) {
+	if l.merged == nil {
+		return
+	}
+	config.Parts = func() (parts []*ignition.Config) {
+		d := newDecoder(filesDir, new(finding.List))
+		for _, part := range l.merged {
+			parts = append(parts, d.config(part.raw, part.tree))
+		}
+		return parts
+	}
 }
 
 // under returns what Ignition makes of the layer with a child merged into it.
@@ -31,6 +55,7 @@ type layer struct {
 // Ignition's merge is slow for each item that it copies, so the files and units that the child does not name go around
 // it.
 func (l layer) under(child layer) layer {
+	parts := slices.Concat(l.parts(), child.parts())
 	named, theirs := map[string]bool{}, child.raw.Storage
 	for _, file := range theirs.Files {
 		named[file.Path] = true
@@ -49,7 +74,7 @@ func (l layer) under(child layer) layer {
 	merged := v3_6.Merge(l.raw, child.raw)
 	merged.Storage.Files, merged.Systemd.Units = append(files, merged.Storage.Files...),
 		append(units, merged.Systemd.Units...)
-	return layer{merged, overlay(l.tree, child.tree)}
+	return layer{merged, overlay(l.tree, child.tree), parts}
 }
 
 // setAside takes the items that match out of a list, whose array it leaves as it is.
@@ -76,6 +101,7 @@ func (t *Translation) Node(filesDir string, readsSpec2 bool, findings *finding.L
 	f := family{decoder: newDecoder(filesDir, findings), readsSpec2: readsSpec2}
 	whole := f.render(*t.parent, 0)
 	node := f.config(whole.raw, whole.tree)
+	whole.decodeParts(node, filesDir)
 	node.Partial, node.ReplacedAt = f.partial, t.Config.ReplacedAt
 	if node.ReplacedAt != nil {
 		node.Discarded, node.Embeds = t.Config, slices.Concat(node.Embeds, t.Config.Embeds)

@@ -43,7 +43,7 @@ func unmarshal(text []byte) (raw types.Config, err error) {
 func decode(raw types.Config, text []byte, tree *yamldoc.Node, d *decoder) *Translation {
 	decoded := &Translation{Ignition: text, Config: d.config(raw, tree)}
 	if decoded.Config.Partial {
-		decoded.parent = &layer{raw, tree}
+		decoded.parent = &layer{raw: raw, tree: tree}
 	}
 	return decoded
 }

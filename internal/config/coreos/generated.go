@@ -106,6 +106,7 @@ func writeEntry(o object, file ignition.Entry) {
 		o.set("mode", o.scalar(yamldoc.Int, fmt.Sprintf("0%o", *file.Mode)))
 	}
 	o.flag("overwrite", file.Overwrite)
+	o.text("target", file.Target)
 	for i, owner := range []ignition.Owner{file.User, file.Group} {
 		if named := newObject(file.At); owner.Name != "" {
 			named.text("name", owner.Name)

@@ -89,6 +89,7 @@ func ReadPool(pool []*yamldoc.Node, findings *finding.List) (*Translation, error
 	}
 	translation, err := Decode(text, whole.tree, "", findings)
 	if err == nil {
+		whole.decodeParts(translation.Config, "")
 		translation.Config.KernelArguments = append(translation.Config.KernelArguments, arguments...)
 	}
 	return translation, err

@@ -16,6 +16,7 @@ type Option string
 const (
 	ReadOnly     Option = "ro"
 	ReadWrite    Option = "rw"
+	NoSetuid     Option = "nosuid"
 	NoAccessTime Option = "noatime"
 	RelativeTime Option = "relatime"
 	Shared       Option = "shared"
@@ -26,11 +27,16 @@ const (
 
 // Restrictions returns the flags that take something away, in the order in which they are written.
 func Restrictions() []Option {
-	return []Option{ReadOnly, "nosuid", "nodev", "noexec", NoAccessTime, "nodiratime", "nosymfollow"}
+	return []Option{ReadOnly, NoSetuid, "nodev", "noexec", NoAccessTime, "nodiratime", "nosymfollow"}
 }
 
 // IsAboutRights reports whether a flag says what may be done with files, and not how they are found or stamped.
 func (o Option) IsAboutRights() bool { return slices.Contains(Restrictions()[:4], o.Restriction()) }
+
+// Protects reports whether a flag forbids something. The flags about access times do not.
+func (o Option) Protects() bool {
+	return o == o.Restriction() && (o.IsAboutRights() || o == "nosymfollow")
+}
 
 // OptionNames returns every option.
 func OptionNames() []string {

@@ -8,10 +8,27 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
 // IsRoot reports whether a name or an id, which may be left out, stands for root.
 func IsRoot(user string) bool { return user == "" || user == "root" || user == "0" }
+
+// HasRootsID reports whether a user, given by name or id, is known to have uid 0, or root's group as its primary one.
+func (m *Machine) HasRootsID(user string) bool {
+	account := m.Users.Find(user)
+	if id, err := users.ParseID(user); err == nil {
+		if id == 0 {
+			return true
+		}
+		account = m.Users.Holder(id)
+	}
+	if account == nil {
+		return false
+	}
+	group := m.LoginOf(account.Name).Group
+	return (account.ID != nil && *account.ID == 0) || group == "root" || group == "0"
+}
 
 // IsRootsOwn is IsRoot for the user or group of an entry.
 func IsRootsOwn(owner ignition.Owner) bool {

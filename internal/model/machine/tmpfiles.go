@@ -54,10 +54,8 @@ func (m *Machine) SystemNeedsLabels(place string) bool {
 		return false // the config's own filesystem
 	}
 	kept, _ := m.SystemDirectory(place)
-	// These are for the user's data, and the system puts nothing there.
-	forData := place == m.Resolve("/srv") || place == m.Resolve("/mnt") || place == m.Resolve("/opt")
 	home := m.Resolve("/home")
-	return kept && !forData || paths.Parent(place) == home || path.Base(place) == ".ssh" && paths.Below(place, home)
+	return kept && !m.isForData(place) || paths.Parent(place) == home || path.Base(place) == ".ssh" && paths.Below(place, home)
 }
 
 // SystemDirectory reports whether a resolved path is a writable directory that the

@@ -51,6 +51,9 @@ func (u *Unit) Texts() []ignition.Text {
 	return texts
 }
 
+// IsRendered reports whether fcos-prep wrote the unit's file, in this run or an earlier one.
+func (u *Unit) IsRendered() bool { return u.file != nil && ignition.IsGenerated(u.file.Data) }
+
 // HasFile reports whether the config writes the unit's file, though perhaps from a URL.
 func (u *Unit) HasFile() bool { return u.file != nil }
 

@@ -1,0 +1,175 @@
+package plan
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+	"github.com/fcos-prep/fcos-prep/pkg/users"
+)
+
+// UserContainer is a Quadlet that a user's own systemd runs. Podman drops the user's groups in such a container,
+// unless it is told to keep them.
+type UserContainer struct {
+	// Quadlet is its file name.
+	Quadlet string
+	// User is whose container it is, where that is known.
+	User string
+	// NamesGroups says that it has chosen its own supplementary groups, and KeepsGroups that it keeps its user's.
+	NamesGroups, KeepsGroups bool
+}
+
+// PathUse is a user's container that takes a device file by its path, where gpus gives access through a group.
+type PathUse struct {
+	UserContainer
+	At   diag.Position
+	Path string
+	// Closed are the rules that may close the file to all but a group. A path does not say which card it is.
+	Closed []DeviceRule
+}
+
+// containerLine is a setting of a user's container, and where it stands.
+type containerLine struct {
+	systemd.Setting
+	at diag.Position
+}
+
+// findContainerUses finds the users' containers that ask for a GPU, by a CDI name or by a path.
+func (p *planner) findContainerUses() {
+	dropins := map[string][]ignition.Text{}
+	for _, entry := range p.Machine.Entries {
+		quadlet, isDropin := strings.CutSuffix(paths.Parent(entry.Place), ".d")
+		if isDropin && entry.Contents != nil && !ignition.IsGenerated(entry.Contents.Data) {
+			dropins[quadlet] = append(dropins[quadlet], *entry.Contents)
+		}
+	}
+	for _, entry := range p.Machine.Entries {
+		container, found := p.userContainerAt(entry)
+		if !found {
+			continue
+		}
+		lines := linesOf(append([]ignition.Text{*entry.Contents}, dropins[entry.Place]...))
+		for _, line := range lines {
+			container.noteGroups(line.Setting)
+		}
+		for _, line := range lines {
+			p.addCDIUses(line.Value, CDIUse{At: line.at, UserContainer: container})
+			p.addPathUses(line, container)
+		}
+	}
+}
+
+// userContainerAt does not ask the machine alone, which does not know the homes of the spec's users.
+func (p *planner) userContainerAt(entry machine.Entry) (UserContainer, bool) {
+	if path.Ext(entry.Place) != ".container" || entry.Contents == nil {
+		return UserContainer{}, false
+	}
+	container := UserContainer{Quadlet: path.Base(entry.Place)}
+	if home, _, inHome := strings.Cut(entry.Place, "/.config/containers/systemd/"); inHome {
+		container.User = p.userAt(home)
+		return container, true
+	}
+	manager, _ := p.Machine.QuadletManager(entry.Place)
+	if _, err := users.ParseID(manager.User); err != nil {
+		container.User = manager.User
+	}
+	return container, manager.IsUsers
+}
+
+func (p *planner) userAt(home string) string {
+	for _, user := range p.Accounts.Users {
+		if user.Home != "" && p.Machine.Resolve(user.Home) == home {
+			return user.Name
+		}
+	}
+	if found := p.Machine.HomeHolding(home); found != nil && paths.Within(found.Place, home) {
+		return found.User
+	}
+	return ""
+}
+
+func linesOf(texts []ignition.Text) (lines []containerLine) {
+	for _, text := range texts {
+		for _, setting := range systemd.Parse(text.Data) {
+			lines = append(lines, containerLine{setting, text.At.LinePos(setting.Line)})
+		}
+	}
+	return lines
+}
+
+func (c *UserContainer) noteGroups(setting systemd.Setting) {
+	if setting.Key == "GroupAdd" || strings.Contains(setting.Value, "--group-add") {
+		c.NamesGroups = true
+	}
+	if strings.Contains(setting.Value, "keep-groups") || strings.Contains(setting.Value, "keep_original_groups") {
+		c.KeepsGroups = true
+	}
+}
+
+func (p *planner) addPathUses(line containerLine, container UserContainer) {
+	if !slices.Contains([]string{"AddDevice", "PodmanArgs", "Volume", "Mount"}, line.Key) {
+		return
+	}
+	separates := func(r rune) bool { return strings.ContainsRune(" \t\"'=,", r) }
+	for word := range strings.FieldsFuncSeq(line.Value, separates) {
+		// A leading dash makes the device optional, and what follows a colon is its path in the container.
+		hostPath, _, _ := strings.Cut(strings.TrimPrefix(word, "-"), ":")
+		class, isGPU := classAt(hostPath)
+		if !isGPU {
+			continue
+		}
+		if closed := p.closedRules(class, container.User); len(closed) > 0 {
+			p.GPUs.PathUses = append(p.GPUs.PathUses, PathUse{container, line.at, hostPath, closed})
+		}
+	}
+}
+
+// classAt returns the class of the device files that a path stands for. Of /dev/dri, programs use the render nodes.
+func classAt(hostPath string) (class Class, isGPU bool) {
+	name := path.Clean(hostPath)
+	inDRI := paths.Below(name, "/dev/dri")
+	switch {
+	case name == "/dev/dri", inDRI && strings.Contains(name, "render"):
+		return Render, true
+	case inDRI && strings.Contains(name, "card"):
+		return Card, true
+	case name == string(KFD):
+		return KFD, true
+	case paths.Within(name, "/dev/accel"):
+		return Accel, true
+	case strings.HasPrefix(name, "/dev/nvidia") && !strings.HasPrefix(name, "/dev/nvidia-uvm"):
+		return NVIDIANodes, true
+	}
+	return "", false
+}
+
+// closedRules returns, for each entry of gpus, the permissions with which a user needs a group to open its files.
+func (p *planner) closedRules(class Class, user string) (closed []DeviceRule) {
+	for _, entry := range p.GPUs.Entries {
+		rule := p.GPUs.Effective(class, entry.Selector)
+		// The system itself closes a card, and the entry's users key opens it through the group.
+		isListed := slices.ContainsFunc(entry.Users, func(name spec.Name) bool { return name.Value == user })
+		if rule.IsClosedTo(user) || (class == Card && rule.Mode == nil && isListed) {
+			rule.At, rule.Class = cmp.Or(rule.At, entry.At), class
+			closed = append(closed, rule)
+		}
+	}
+	return closed
+}
+
+// IsClosedTo reports whether the rule's mode keeps a user out who is not in the rule's group.
+func (r DeviceRule) IsClosedTo(user string) bool {
+	const readAndWrite = 0o006
+	isOwner := user != "" && r.User.Name == user
+	return r.Mode != nil && *r.Mode&readAndWrite != readAndWrite && !isOwner
+}
+
+// GroupName returns the group that the rule's files get: the named one, or else the system's default.
+func (r DeviceRule) GroupName() string { return cmp.Or(r.Group.Name, defaultGroups[r.Class]) }
