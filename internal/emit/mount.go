@@ -169,10 +169,9 @@ func Propagation(mount *plan.Mount) []spec.Option {
 	named := mount.Propagation
 	switch {
 	// Shared anew, it has no tie to the source, and what is mounted on it still reaches services and containers.
-	case mount.PrivateForFlags && mount.Recursive:
-		return []spec.Option{"r" + spec.Private, "r" + spec.Shared}
+	// The r covers a mount that arrives between the bind and this change.
 	case mount.PrivateForFlags:
-		return []spec.Option{spec.Private, spec.Shared}
+		return []spec.Option{"r" + spec.Private, "r" + spec.Shared}
 	case named == "" && mount.Recursive:
 		return []spec.Option{"r" + spec.Slave, "r" + spec.Shared}
 	case named == "":

@@ -96,15 +96,25 @@ func (s *service) guard(mount *plan.Mount) {
 		s.Unit.units("After", mount.Precursors...)
 		s.Unit.units("Before", gate)
 		s.Unit.units("Before", mount.Followers()...)
-		attach := Command{
-			bash, bindScript, "attach", mount.Source, mount.Mountpoint, string(bindOption(mount)),
-			ForRemount(mount.Flags), joinOptions(mount.SubmountFlags()),
-		}
-		for _, change := range Propagation(mount) {
-			attach = append(attach, string(change))
-		}
-		s.Commands = append(s.Commands, attach)
+		s.Commands = append(s.Commands, attachCommand(mount))
 	}
+}
+
+func attachCommand(mount *plan.Mount) Command {
+	bind, submountFlags := string(bindOption(mount)), mount.SubmountFlags()
+	if mount.PrivateForFlags {
+		// The script takes long enough for another mount to arrive. So the bind is private from its first step, and
+		// whatever arrives during that step gets the flags.
+		bind, submountFlags = "options="+bind+",rprivate", mount.Restrictions()
+	}
+	attach := Command{
+		bash, bindScript, "attach", mount.Source, mount.Mountpoint, bind,
+		ForRemount(mount.Flags), joinOptions(submountFlags),
+	}
+	for _, change := range Propagation(mount) {
+		attach = append(attach, string(change))
+	}
+	return attach
 }
 
 func (e *emitter) waitService(mount *plan.Mount) service {

@@ -177,6 +177,8 @@ func (l liveMount) propagation() string {
 type submount struct {
 	place          string
 	original, copy *mounted
+	// isConfigs says that the config makes the original.
+	isConfigs bool
 }
 
 // submounts returns the mounts in the source that the kernel copies along, and that nothing planned replaces.
@@ -200,7 +202,7 @@ func (l liveMount) submounts(planned *plan.Plan) []submount {
 		if !visible || ownCopy || replaced || unbindable || place == l.Mountpoint {
 			continue
 		}
-		sub := submount{place: place, original: original}
+		sub := submount{place: place, original: original, isConfigs: mountsOn(planned, original.Mountpoint)}
 		if stack := l.table.stack(place); len(stack) > 0 && stack[0].content() == original.content() {
 			sub.copy = stack[0]
 		}
@@ -211,11 +213,17 @@ func (l liveMount) submounts(planned *plan.Plan) []submount {
 	return subs
 }
 
+// mountsOn reports whether the config has a mount on a place, planned or written by hand.
+func mountsOn(planned *plan.Plan, place string) bool {
+	return planned.Machine.MountAt(place) != nil ||
+		slices.ContainsFunc(planned.Mounts, func(mount *plan.Mount) bool { return mount.Mountpoint == place })
+}
+
 func (s subject) submount(live liveMount, sub submount) {
 	expected := sub.place + " shows " + sub.original.Mountpoint
-
+	mustShow := !live.IsIsolated() || (live.PrivateForFlags && sub.isConfigs)
 	switch {
-	case sub.copy == nil && live.IsIsolated():
+	case sub.copy == nil && !mustShow:
 		s.add(Unchecked, aspectSubmount, expected, "not there, which is right if it was mounted later")
 	case sub.copy == nil:
 		s.add(Differs, aspectSubmount, expected, "missing")

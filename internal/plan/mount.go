@@ -69,7 +69,7 @@ type Mount struct {
 	OwnerAgain *Step
 	// LabelAgain are the paths of the source's top whose label systemd-tmpfiles resets.
 	LabelAgain []string
-	// FlagsByService says that mount(8) cannot be trusted with the flags.
+	// FlagsByService says that the mount's options cannot be trusted to set the flags.
 	FlagsByService bool
 	// Guard says how the mount is kept from following a user's link.
 	Guard Guard

@@ -124,7 +124,8 @@ func (f *relayFinder) closestMountpoint(place string) string {
 
 // laterMounts returns the mounts in a mount's source that may come after it, by their place.
 //
-// A recursive mount waits for an optional one, but not for ever: a disk can be plugged in afterwards.
+// A recursive mount waits for them all. But an optional disk can be plugged in afterwards, and a server that was down
+// can come back.
 func (f *relayFinder) laterMounts(mount *Mount) map[string]laterMount {
 	later := map[string]laterMount{}
 	for _, inner := range f.passedOn[mount.Source] {
@@ -149,7 +150,7 @@ func (f *relayFinder) laterMounts(mount *Mount) map[string]laterMount {
 	}
 	for _, seen := range below(f.mounts.appearances, mount.Source, func(a appearance) string { return a.path }) {
 		inner := seen.mount
-		mayComeAfter := !awaited[inner] || (mount.Recursive && inner.Optional)
+		mayComeAfter := !awaited[inner] || (mount.Recursive && (inner.Optional || inner.Remote))
 		canBeBound := inner.Propagation.Propagation() != spec.Unbindable
 		if mayComeAfter && canBeBound && !paths.Within(inner.Mountpoint, mount.Mountpoint) {
 			later[seen.path] = laterMount{
@@ -168,7 +169,7 @@ func (f *relayFinder) mayComeAfter(inner *machine.Mount, mount *Mount) bool {
 		return true
 	}
 	if slices.Contains(mount.After, inner.Name) {
-		return mount.Recursive && inner.IsOptional()
+		return mount.Recursive && (inner.IsOptional() || inner.IsRemote())
 	}
 	return inner.IsOptional() || f.boot().Phase(inner.Name) >= mount.Phase
 }

@@ -94,6 +94,9 @@ func (p *planner) orderMounts(listed []spec.Mount, relays []relayItem) {
 		if p.hasItsPlace(item.Mount) {
 			mount := p.newMount(item.Mount)
 			mount.Relay = item.relay
+			// A later mount that is made in the very moment of the bind still propagates, with its own flags.
+			// systemd then finds the relay mounted, and runs only its services.
+			mount.FlagsByService = true
 			mounts = append(mounts, mount)
 		}
 	}
