@@ -38,13 +38,7 @@ func OneSlipApart(a, b string) bool {
 		return false
 	}
 	whole := len(a)
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	head := whole - len(a)
-	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
-		a, b = a[:len(a)-1], b[:len(b)-1]
-	}
+	head, a, b := difference(a, b)
 	swapped := len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
 	// A last letter that differs names a series, as in disk-a and disk-b.
 	series := len(a) == 1 && len(b) == 1 && head == whole-1

@@ -1,0 +1,48 @@
+package suggest
+
+import "strings"
+
+// IsTypoOf reports whether a name that users choose freely, such as a variable's, is likely a typo of another.
+// It is if the two differ only in case, dashes and underscores, or by one letter that is added, lost, changed or
+// swapped with the next.
+//
+// Names of siblings differ that little too, so these are no typos: another digit (dns1, dns2), another letter at the
+// start of a word or at the end (lan_address, wan_address; disk_a, disk_b), and most changes to a short name.
+func IsTypoOf(name, meant string) bool {
+	const mostSeparators = 3
+	if name == meant || max(len(name)-len(meant), len(meant)-len(name)) > mostSeparators {
+		return false
+	}
+	if fold(name) == fold(meant) {
+		return true
+	}
+	name, meant = strings.ToLower(name), strings.ToLower(meant)
+	start, typed, wanted := difference(name, meant)
+	if strings.ContainsAny(typed+wanted, "0123456789") {
+		return false
+	}
+	startsWord := start == 0 || strings.ContainsAny(meant[start-1:start], "_-.")
+	switch {
+	case len(typed) == 2 && len(wanted) == 2:
+		isSwapped := typed[0] == wanted[1] && typed[1] == wanted[0]
+		return isSwapped && len(meant) >= 3
+	case len(typed)+len(wanted) == 1:
+		// A letter before a short word often makes another, as in ip and vip.
+		const longWord = 6
+		word, _, _ := strings.Cut(meant[start:], "_")
+		return max(len(name), len(meant)) >= 4 && (!startsWord || len(word) >= longWord)
+	}
+	return !startsWord && OneSlipApart(name, meant)
+}
+
+// difference returns where two texts start to differ, and what is left of each without their common start and end.
+func difference(a, b string) (start int, restOfA, restOfB string) {
+	for start < min(len(a), len(b)) && a[start] == b[start] {
+		start++
+	}
+	a, b = a[start:], b[start:]
+	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	return start, a, b
+}
