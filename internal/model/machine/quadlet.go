@@ -25,8 +25,7 @@ type Quadlet struct {
 // QuadletSection returns the section that a Quadlet of that name has, or "" if it is not the name of one.
 func QuadletSection(file string) string {
 	suffix := path.Ext(file)
-	if slices.Contains([]string{".container", ".volume", ".network", ".kube", ".image", ".build", ".pod", ".artifact"},
-		suffix) {
+	if systemd.IsQuadletSuffix(suffix) {
 		return systemd.Type(suffix).Section()
 	}
 	return ""
