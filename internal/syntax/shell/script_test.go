@@ -2,6 +2,7 @@ package shell
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -33,5 +34,19 @@ func TestAScriptPastTheLimitsCountsAsEmpty(t *testing.T) {
 		if script, fault := Parse(text); fault != nil || len(script.Calls) > 0 {
 			t.Errorf("%.10q... gives %d calls and %v", text, len(script.Calls), fault)
 		}
+	}
+}
+
+func TestNamesTellAScriptsOwnVariables(t *testing.T) {
+	names := NamesOf(`a=1; export b=2 no1; f() { local c; }
+for d in 1; do read -r -p no2 e f; done
+no3=1 program; no4="${no4}"; g="${g}/${a}"
+for ((h = 0; h < 1; h++)); do mapfile -t i; getopts no5 j; printf -v k no6; done
+echo '${no7}' $no8 "${b}" # ${no9}`)
+	if got := strings.Join(slices.Sorted(maps.Keys(names.Assigned)), ""); got != "abcdefghijk" {
+		t.Errorf("the assigned names are %s", got)
+	}
+	if want := []Use{{"a", 3}, {"b", 5}}; !slices.Equal(names.Uses, want) || names.Assigned["e"] != 2 {
+		t.Errorf("got %+v", names)
 	}
 }
