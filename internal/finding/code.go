@@ -22,7 +22,7 @@ type Code struct {
 	Name diag.Code
 	// Severity is the highest that the code takes.
 	Severity diag.Severity
-	// Assumed errors rest on what we believe about the target, so allow can silence them.
+	// Assumed errors rest on what we believe about the target or the author's intent, so allow can silence them.
 	Assumed  bool
 	Evidence Evidence
 	// Effect is what would happen, and Fix what to do about it.

@@ -42,16 +42,36 @@ var (
 		Effect: "A `${name}` has no value, or its value depends on itself.",
 		Fix:    "Define it under `vars` or with `--var`. Write `$${` for a literal `${`.",
 	}
+	UnusedVariable = Code{
+		Name: "unused-variable", Severity: diag.Error, Assumed: true, Evidence: AtDesk,
+		Effect: "A variable is set and never used, and its name is a typo away from one that so keeps its default. " +
+			"It is advice for any other `--var`, or variable of a single node, that nothing uses.",
+		Fix: "Correct the name, or remove the variable.",
+	}
 	NotExpanded = Code{
-		Name: "not-expanded", Severity: diag.Advice, Evidence: AtDesk,
-		Effect: "A Butane section holds the `${name}` of a variable, but its file has no `expand`, so the node gets " +
-			"that text. With `expand`, the same goes for Terraform's `%%{`.",
-		Fix: "Add `expand: true` to the file, and write `$${` for each `${` that is the shell's or systemd's.",
+		Name: "not-expanded", Severity: diag.Error, Assumed: true, Evidence: AtDesk,
+		Effect: "A Butane section or a local file holds the `${name}` of a variable, but is not expanded, so the " +
+			"node gets that text. It is advice where the text [may be meant](fleets.md#text-that-is-not-expanded), " +
+			"as in a shell script, and for Terraform's `%%{`.",
+		Fix: "Add `expand: true` to the file or beside `local`, and write `$${` for each `${` that is the shell's or " +
+			"systemd's. Add `expand: false` there if the text is meant.",
+	}
+	AmbiguousVariable = Code{
+		Name: "ambiguous-variable", Severity: diag.Error, Evidence: AtDesk,
+		Effect: "An expanded script or unit assigns a name that is also a variable, so `${name}` could mean either.",
+		Fix:    "Rename one of the two, or write `$${name}` where the script's or unit's own is meant.",
+	}
+	NotASpec = Code{
+		Name: "not-a-spec", Severity: diag.Error, Evidence: AtDesk,
+		Effect: "The file is an inventory, a snapshot or another program's config. As a spec, it would give the node " +
+			"little or nothing of what it says.",
+		Fix: "Pass an inventory with `--inventory`, and a snapshot with `--snapshot`. Rewrite the others in " +
+			"Butane's keys.",
 	}
 	IncludeCycle = Code{
 		Name: "include-cycle", Severity: diag.Error, Evidence: AtDesk,
-		Effect: "Files include each other.",
-		Fix:    "Move what they share into a third file.",
+		Effect: "Files include each other, or a file changes the variable that chose it.",
+		Fix:    "Move what they share, or the variable, into a third file.",
 	}
 	Conflict = Code{
 		Name: "conflict", Severity: diag.Error, Evidence: AtDesk,
@@ -105,9 +125,9 @@ var (
 // InputFamily returns the codes about the input.
 func InputFamily() Family {
 	return Family{"Input", []Code{
-		Unreadable, Syntax, LimitExceeded, UnknownKey, MissingKey, InvalidValue, UndefinedVariable, NotExpanded,
-		IncludeCycle, Conflict, TargetUnsupported, SnapshotInvalid, Butane, Ignition, ChildInvalid, HashDiffers,
-		AllowUnknown, TooLarge,
+		Unreadable, Syntax, NotASpec, LimitExceeded, UnknownKey, MissingKey, InvalidValue, UndefinedVariable,
+		UnusedVariable, NotExpanded, AmbiguousVariable, IncludeCycle, Conflict, TargetUnsupported, SnapshotInvalid,
+		Butane, Ignition, ChildInvalid, HashDiffers, AllowUnknown, TooLarge,
 	}}
 }
 

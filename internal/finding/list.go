@@ -40,6 +40,9 @@ func (l *List) Add(code Code, at diag.Position, format string, args ...any) *Dra
 	return draft
 }
 
+// Append adds the findings of another list.
+func (l *List) Append(other *List) { l.drafts = append(l.drafts, other.drafts...) }
+
 // Hint says how to fix the problem.
 func (d *Draft) Hint(format string, args ...any) *Draft {
 	d.finding.Hint, d.wording[1] = fmt.Sprintf(format, args...), format

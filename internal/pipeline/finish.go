@@ -73,6 +73,10 @@ func (r *run) finish() []diag.Finding {
 				Message: "the file is named here"})
 		}
 		found.Excerpt = files.excerpt(&found.Position, lastInput)
+		// The value of a misspelt variable is not known for the secret that it may be.
+		if found.Code == finding.UnusedVariable.Name {
+			found.Excerpt = ""
+		}
 		for j := range found.Related {
 			found.Related[j].Excerpt = files.excerpt(&found.Related[j].Position, lastInput)
 		}

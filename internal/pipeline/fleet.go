@@ -48,14 +48,22 @@ func RunNamed(file, name string, more []load.Source, options Options) (*Result, 
 
 func (r *run) load(sources []load.Source) {
 	r.files = new(load.Files)
+	if r.FilesDir != "" {
+		// Butane joins names to it as text.
+		r.FilesDir = load.Clean(r.FilesDir)
+	}
 	options := r.Inputs
 	if r.Node != nil {
-		var own []load.Source
-		own, options = r.Node.Inputs(options, &r.findings)
-		sources, r.inventory = append(own, sources...), r.Node.Inventory.Document
+		options = r.Node.Options(options, &r.findings)
+		r.inventory = r.Node.Inventory.Document
 	}
-	if !r.findings.HasErrors(0) {
-		r.files = load.Load(sources, options, r.Cache.ofFiles(), &r.findings)
+	if r.findings.HasErrors(0) {
+		return
+	}
+	r.files = load.Load(sources, options, r.Cache.ofFiles(), &r.findings)
+	if r.Node != nil && r.files.Listed == 0 && r.files.Complete {
+		r.Node.ReportNoSpecs(&r.findings)
+		r.files.Complete = false
 	}
 }
 

@@ -147,6 +147,9 @@ func (r *run) translate() error {
 	}
 	target := r.result.Target
 	r.result.butaneTree, r.result.otherKeys = r.split(roots, target)
+	if !r.expandLocals() {
+		return nil
+	}
 
 	handWritten, err := r.Cache.ofTranslations().Translate(r.result.butaneTree, r.Options.Options, &r.findings)
 	if err != nil {
@@ -155,7 +158,7 @@ func (r *run) translate() error {
 	// If Butane refuses its sections, the spec's items are still checked for what does not depend on those.
 	r.result.HandWritten = &ignition.Config{Partial: true}
 	if handWritten != nil {
-		r.result.HandWritten, r.embeds = handWritten.Config, handWritten.Config.Embeds
+		r.result.HandWritten, r.embeds = handWritten.Config, append(r.embeds, handWritten.Config.Embeds...)
 	}
 	image := plan.Image(declared.Image, &r.findings)
 	r.result.options, r.result.trusts = r.Options.Options, r.snapshot != nil || !image.IsEmpty() || len(r.Allow) > 0

@@ -4,6 +4,7 @@ import (
 	"maps"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
+	"github.com/fcos-prep/fcos-prep/internal/input/expand"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
 )
@@ -29,6 +30,7 @@ func Schema() (jsonschema.Schema, error) {
 		return schema, err
 	}
 	schema = orVariables(schema)
+	expand.AddKey(schema)
 	schema.Dialect, schema.Title = jsonschema.Draft7, "fcos-prep spec"
 	maps.Copy(schema.Properties, Format().Schema())
 	schema.Properties["variant"] = jsonschema.Schema{

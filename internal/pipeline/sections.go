@@ -35,10 +35,12 @@ func (r *run) split(roots []*yamldoc.Node, target distro.Target) (tree *yamldoc.
 		}
 		parts = append(parts, &part)
 	}
+	settled := parts
 	if r.files.HasOverrides {
-		r.override(parts, roots)
+		settled = r.override(parts, roots)
 	}
-	tree = join.All(tree, parts, &r.findings)
+	tree = join.All(tree, settled, &r.findings)
+	join.CheckOrder(parts, tree, &r.findings)
 	if target.System().ManagedByOperator {
 		r.result.Tag = emit.TagFor(tree.Get("metadata", "name").Text())
 	}

@@ -49,7 +49,7 @@ func decode(raw types.Config, text []byte, tree *yamldoc.Node, d *decoder) *Tran
 }
 
 func (d *decoder) config(raw types.Config, tree *yamldoc.Node) *ignition.Config {
-	d.origins = newOrigins(tree)
+	d.origins = newOrigins(tree, d.filesDir)
 	partial := len(raw.Ignition.Config.Merge) > 0 || raw.Ignition.Config.Replace.Source != nil
 	config := &ignition.Config{Version: raw.Ignition.Version, Partial: partial, Tree: tree}
 	config.Storage = d.storage(raw.Storage)

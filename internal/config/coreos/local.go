@@ -4,10 +4,38 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
+
+// FilesDir is the directory of a config's local files. Without one, no file can be read.
+type FilesDir string
+
+// pathOf returns the path of a local file, and whether Butane would read it.
+func (d FilesDir) pathOf(name string) (file string, isInside bool) {
+	name = filepath.FromSlash(name)
+	return filepath.Join(string(d), name), d != "" && filepath.IsLocal(filepath.Join(".", name))
+}
+
+// IsWithinLimit reports whether a config's local files are small enough to be read.
+func (d FilesDir) IsWithinLimit(tree *yamldoc.Node) bool {
+	return checkLocalFiles(tree, string(d), new(finding.List))
+}
+
+// Read returns the text of a local file, or nil if Butane could not read it.
+func (d FilesDir) Read(name string) *yamldoc.Document {
+	file, isInside := d.pathOf(name)
+	if !isInside {
+		return nil
+	}
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil
+	}
+	return &yamldoc.Document{Name: file, Text: string(data)}
+}
 
 // checkLocalFiles holds the files that Butane is about to read, all together,
 // to the limit of one input. Files that are missing are left for Butane to report.
@@ -17,10 +45,10 @@ func checkLocalFiles(tree *yamldoc.Node, filesDir string, findings *finding.List
 	}
 	room := int64(yamldoc.MaxSize)
 	for _, local := range localFiles(tree, false) {
-		name := filepath.Join(filesDir, filepath.FromSlash(local.Text()))
+		name, isInside := FilesDir(filesDir).pathOf(local.Text())
 		info, err := os.Stat(name)
 		switch {
-		case err != nil || !filepath.IsLocal(filepath.Join(".", filepath.FromSlash(local.Text()))):
+		case err != nil || !isInside:
 			continue
 		case info.IsDir():
 			room -= treeSize(name, room)
@@ -52,6 +80,13 @@ func LocalNames(tree *yamldoc.Node, filesDir string) (names []string) {
 		names = append(names, filepath.Join(filesDir, filepath.FromSlash(local.Text())))
 	}
 	return names
+}
+
+// HasExpandedLocal reports whether a config asks for one of its local files or trees to be expanded.
+func HasExpandedLocal(tree *yamldoc.Node) bool {
+	return slices.ContainsFunc(localFiles(tree, false), func(name *yamldoc.Node) bool {
+		return name.Expand == yamldoc.ExpandOn
+	})
 }
 
 func localFiles(node *yamldoc.Node, isLocal bool) []*yamldoc.Node {

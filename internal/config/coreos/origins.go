@@ -15,23 +15,45 @@ type index map[string]*yamldoc.Node
 // origins finds items by path or name, because Butane adds items of its own
 // and so changes their places in the lists.
 type origins struct {
-	root                                              *yamldoc.Node
-	entries, trees, filesystems, units, users, groups index
-	quadlets                                          index
+	root                                                 *yamldoc.Node
+	entries, filesystems, units, users, groups, quadlets index
+	// trees holds each path that a tree brings. Several trees may go into one directory, or into each other.
+	trees map[string]inTree
 }
 
-func newOrigins(root *yamldoc.Node) origins {
+// inTree is a place in an item of trees.
+type inTree struct {
+	tree  *yamldoc.Node
+	below string
+}
+
+func newOrigins(root *yamldoc.Node, filesDir string) origins {
 	storage, passwd := root.Get("storage"), root.Get("passwd")
 	return origins{
 		root:        root,
 		entries:     indexBy("path", storage.Get("files"), storage.Get("directories"), storage.Get("links")),
-		trees:       indexBy("path", storage.Get("trees")),
+		trees:       indexTrees(storage.Get("trees"), FilesDir(filesDir)),
 		filesystems: indexBy("path", storage.Get("filesystems")),
 		units:       indexBy("name", root.Get("systemd", "units")),
 		users:       indexBy("name", passwd.Get("users")),
 		groups:      indexBy("name", passwd.Get("groups")),
 		quadlets:    indexBy("name", root.Get("systemd", "quadlets")),
 	}
+}
+
+func indexTrees(trees *yamldoc.Node, filesDir FilesDir) map[string]inTree {
+	byPath := map[string]inTree{}
+	for _, tree := range trees.Elements() {
+		entries, _ := filesDir.entriesOf(tree)
+		// Only a tree with an owner or a mode for its directories makes items of them.
+		makesDirectories := tree.Near("dir_mode", "user", "group") != tree
+		for _, entry := range entries {
+			if !entry.IsDir() || makesDirectories {
+				byPath[entry.path] = inTree{tree, entry.below}
+			}
+		}
+	}
+	return byPath
 }
 
 func indexBy(key string, lists ...*yamldoc.Node) index {
@@ -57,14 +79,15 @@ func (o origins) find(items index, key string) ignition.Origin {
 
 func (o origins) entry(entryPath string) ignition.Origin {
 	entryPath = path.Join("/", entryPath)
-	if tree, ok := paths.Closest(o.trees, entryPath); ok && o.entries[entryPath] == nil {
-		return ignition.Origin{At: tree}
+	if found, ok := o.trees[entryPath]; ok && o.entries[entryPath] == nil {
+		return ignition.Origin{At: found.tree}
 	}
 	if quadlet := o.quadlets[path.Base(entryPath)]; quadlet != nil && o.entries[entryPath] == nil {
 		return ignition.Origin{At: quadlet}
 	}
 	owner := o.quadlets[strings.TrimSuffix(path.Base(paths.Parent(entryPath)), ".d")]
-	if dropin := indexBy("name", owner.Get("dropins"))[path.Base(entryPath)]; dropin != nil {
+	dropin := indexBy("name", owner.Get("dropins"))[path.Base(entryPath)]
+	if dropin != nil && o.entries[entryPath] == nil {
 		return ignition.Origin{At: dropin}
 	}
 	return o.find(o.entries, entryPath)
@@ -72,11 +95,10 @@ func (o origins) entry(entryPath string) ignition.Origin {
 
 // inTree returns the path of a file within the tree that brings it, or "".
 func (o origins) inTree(entryPath string) string {
-	tree, ok := paths.Closest(o.trees, entryPath)
-	if !ok || o.entries[entryPath] != nil {
+	if o.entries[entryPath] != nil {
 		return ""
 	}
-	return strings.TrimPrefix(entryPath, path.Join("/", tree.Get("path").Text()))
+	return o.trees[entryPath].below
 }
 
 func (o origins) filesystem(mountpoint string) ignition.Origin {

@@ -2,6 +2,8 @@ package coreos
 
 import (
 	"cmp"
+	"iter"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -92,7 +94,7 @@ func plainItems(sugar *yamldoc.Node, head []yamldoc.Pair, options Options) *yaml
 	if translation == nil || findings.Len() > 0 {
 		return nil
 	}
-	from, items := newOrigins(sugar), yamldoc.ParseJSON(translation.Ignition).With("ignition", nil)
+	from, items := newOrigins(sugar, options.FilesDir), yamldoc.ParseJSON(translation.Ignition).With("ignition", nil)
 	toButane(items, sugar.Near("boot_device", "grub"), func(item *yamldoc.Node) *yamldoc.Node {
 		if name := item.Get("name").Text(); path.Ext(name) == ".mount" || path.Ext(name) == ".swap" {
 			return from.unit(systemd.UnitName(name)).At
@@ -101,6 +103,9 @@ func plainItems(sugar *yamldoc.Node, head []yamldoc.Pair, options Options) *yaml
 		}
 		return nil
 	})
+	if files := items.Get("storage", "files"); files != nil {
+		items = put(items, withLocalTemplates(files, from), "storage", "files")
+	}
 	return items
 }
 
@@ -127,9 +132,15 @@ func toButane(node, at *yamldoc.Node, originOf func(*yamldoc.Node) *yamldoc.Node
 	}
 }
 
-// IsNamedIn reports whether a file has a say in one of the sugar's items.
-func (s *Sugar) IsNamedIn(file *yamldoc.Node) bool {
-	return slices.ContainsFunc(namedItems(file), func(item *yamldoc.Node) bool { return s.names[nameOf(item)] })
+// Names returns the names of the sugar's items.
+func (s *Sugar) Names() iter.Seq[string] { return maps.Keys(s.names) }
+
+// ItemNames returns the names of the items in a file that could have a say in another's sugar.
+func ItemNames(file *yamldoc.Node) (names []string) {
+	for _, item := range namedItems(file) {
+		names = append(names, nameOf(item))
+	}
+	return names
 }
 
 func nameOf(item *yamldoc.Node) string { return item.Near("name", "device", "path").Text() }

@@ -3,9 +3,12 @@
 package coreos
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/coreos/butane/config"
@@ -73,7 +76,7 @@ func Translate(tree *yamldoc.Node, options Options, findings *finding.List) (*Tr
 	}
 	translation, err := Decode(bare, tree, options.FilesDir, findings)
 	if err == nil {
-		translation.MachineConfig = made.text
+		translation.MachineConfig, err = withWholeNumbers(made.text)
 	}
 	return translation, err
 }
@@ -121,6 +124,36 @@ func unwrap(machineConfig []byte) ([]byte, error) {
 		return nil, fmt.Errorf("reading the MachineConfig: %w", err)
 	}
 	return json.Marshal(wrapper.Spec.Config)
+}
+
+// withWholeNumbers mends the numbers from a million on, which Butane writes into a MachineConfig as 2e+06.
+// Every number in Ignition is an integer. A text that holds none of those keeps its bytes.
+func withWholeNumbers(machineConfig []byte) ([]byte, error) {
+	if !bytes.Contains(machineConfig, []byte("e+")) {
+		return machineConfig, nil
+	}
+	var root yaml.Node
+	if err := yaml.Unmarshal(machineConfig, &root); err != nil {
+		return nil, fmt.Errorf("reading the MachineConfig: %w", err)
+	}
+	// These are what YAML counts as the end of a line.
+	lineEnds := regexp.MustCompile("\r\n|[\n\r\u0085\u2028\u2029]|$").FindAllIndex(machineConfig, -1)
+	var mended []byte
+	done := 0
+	var visit func(node *yaml.Node)
+	visit = func(node *yaml.Node) {
+		for _, child := range node.Content {
+			visit(child)
+		}
+		if number, err := strconv.ParseFloat(node.Value, 64); err == nil && node.Tag == string(yamldoc.Float) {
+			end := lineEnds[node.Line-1][0]
+			mended = append(mended, machineConfig[done:end-len(node.Value)]...)
+			mended = strconv.AppendFloat(mended, number, 'f', 0, 64)
+			done = end
+		}
+	}
+	visit(&root)
+	return append(mended, machineConfig[done:]...), nil
 }
 
 func addHint(draft *finding.Draft, problem report.Entry) {

@@ -74,20 +74,31 @@ func growth() (missed error) {
 			os.WriteFile("many.yaml", []byte(kind.spec(many)), 0o644)); err != nil {
 			return err
 		}
-		large, small, err := race(5, []string{"./fcos-prep", "many.yaml"}, []string{"./fcos-prep", "few.yaml"})
-		if err != nil {
-			return err
-		}
-		ratio := large.ratioTo(small)
-		mostTimes, underMiB := 15.0, int64(mostMiB)
+		bound := growthBound{15, mostMiB}
 		if kind.what == "mounts" {
-			mostTimes, underMiB = 12, 400
+			bound = growthBound{12, 400}
 		}
-		missed = errors.Join(missed, verdict(ratio <= mostTimes && large.peakMiB < underMiB,
-			"%d %s: %v against %v for %d: %.1f times the time (at most %.0f), in %d MiB (under %d)",
-			many, kind.what, large, small, few, ratio, mostTimes, large.peakMiB, underMiB))
+		missed = errors.Join(missed,
+			bound.check(kind.what, []string{"./fcos-prep", "many.yaml"}, []string{"./fcos-prep", "few.yaml"}))
 	}
 	return missed
+}
+
+// growthBound is how much more time many of something may take than few, and how much memory.
+type growthBound struct {
+	mostTimes float64
+	underMiB  int64
+}
+
+func (b growthBound) check(what string, onMany, onFew []string) error {
+	large, small, err := race(5, onMany, onFew)
+	if err != nil {
+		return err
+	}
+	ratio := large.ratioTo(small)
+	return verdict(ratio <= b.mostTimes && large.peakMiB < b.underMiB,
+		"%d %s: %v against %v for %d: %.1f times the time (at most %.0f), in %d MiB (under %d)",
+		many, what, large, small, few, ratio, b.mostTimes, large.peakMiB, b.underMiB)
 }
 
 const head = "variant: fcos\nversion: 1.5.0\n"

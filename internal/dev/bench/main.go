@@ -29,7 +29,7 @@ var parts = []struct {
 	measure func() error
 }{
 	{"same", likeForLike}, {"spec", oneNode}, {"fleet", fleet}, {"specs", manyNodes}, {"growth", growth},
-	{"limits", limits},
+	{"joins", joins}, {"limits", limits},
 }
 
 func main() {

@@ -3,11 +3,9 @@
 package expand
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
@@ -20,6 +18,8 @@ import (
 type Use struct {
 	At          diag.Position
 	Name, Value string
+	// Written is the value as it stands in the text, which in a unit may be escaped.
+	Written string
 	// IsList says that it has no one Value.
 	IsList bool
 }
@@ -32,14 +32,6 @@ type Expander struct {
 	Uses []Use
 }
 
-// place is where in the config a value stands.
-type place struct {
-	key    string
-	schema *jsonschema.Schema
-}
-
-func (p place) wants(kind jsonschema.Type) bool { return p.schema.Type[0] == kind }
-
 // Tree returns a file with the variables replaced under each key that the schema has. It shares what has none.
 func (e *Expander) Tree(root *yamldoc.Node, schema *jsonschema.Schema) *yamldoc.Node {
 	return e.value(root, place{schema: schema})
@@ -48,7 +40,7 @@ func (e *Expander) Tree(root *yamldoc.Node, schema *jsonschema.Schema) *yamldoc.
 func (e *Expander) value(node *yamldoc.Node, at place) *yamldoc.Node {
 	switch isTemplate := strings.Contains(node.Value, "${"); {
 	case node.Kind == yamldoc.Map:
-		return e.pairs(node, at)
+		return mapValues(node, at.inside(node, e.finalText), e.value)
 	case at.wants(jsonschema.Array) && (node.Kind == yamldoc.List || spec.WholeName(node) != ""):
 		return e.items(node, at)
 	case node.Kind == yamldoc.Scalar:
@@ -59,23 +51,13 @@ func (e *Expander) value(node *yamldoc.Node, at place) *yamldoc.Node {
 	return node
 }
 
-func (e *Expander) pairs(node *yamldoc.Node, at place) *yamldoc.Node {
-	expanded := node
-	for i, pair := range node.Pairs {
-		key := pair.Key.Value
-		schema := at.schema.Property(key)
-		if schema == nil {
-			continue
-		}
-		if value := e.value(pair.Value, place{key, schema}); value != pair.Value {
-			if expanded == node {
-				expanded = new(*node)
-				expanded.Pairs = slices.Clone(node.Pairs)
-			}
-			expanded.Pairs[i].Value = value
-		}
+// finalText returns what a scalar expands to. A fault that it finds a second time is still told once.
+func (e *Expander) finalText(node *yamldoc.Node) string {
+	if node.IsNull() {
+		return ""
 	}
-	return expanded
+	text, _ := e.Vars.Expand(node, e.Findings)
+	return text
 }
 
 // items takes a variable that is no list for a list of one, or of none if it is empty.
@@ -87,7 +69,7 @@ func (e *Expander) items(node *yamldoc.Node, at place) *yamldoc.Node {
 	}
 	items := slices.Clone(e.Vars.Items(node, e.Findings))
 	for i, item := range items {
-		items[i] = e.value(item, place{at.key, at.schema.Items})
+		items[i] = e.value(item, at.item())
 	}
 	if node.Kind == yamldoc.List && slices.Equal(items, node.Items) {
 		return node
@@ -99,92 +81,55 @@ func (e *Expander) items(node *yamldoc.Node, at place) *yamldoc.Node {
 }
 
 func (e *Expander) scalar(node *yamldoc.Node, at place) *yamldoc.Node {
-	expansion, lines := new(yamldoc.Expansion), 0
-	text, ok := e.Vars.Substitute(node, e.Findings, func(reference spec.Reference, value string) {
-		e.Uses = append(e.Uses, Use{At: node.LinePos(reference.Line), Name: reference.Name, Value: value})
-		if added := strings.Count(value, "\n"); added > 0 {
-			for ; lines < reference.Line; lines++ {
-				expansion.Lines = append(expansion.Lines, lines+1)
-			}
-			expansion.Lines = append(expansion.Lines, slices.Repeat([]int{reference.Line}, added)...)
-		}
-	})
-	for last := strings.Count(node.Value, "\n") + 1; expansion.Lines != nil && lines < last; lines++ {
-		expansion.Lines = append(expansion.Lines, lines+1)
+	file := ""
+	if at.isContents() {
+		file = at.file
 	}
-	expanded := *node
-	expanded.Value, expanded.Tag, expanded.Expansion = text, yamldoc.String, expansion
+	expanded, ok := e.text(node, file)
 	if ok && (at.wants(jsonschema.Integer) || at.wants(jsonschema.Boolean)) {
-		e.convert(&expanded, at)
+		e.convert(expanded, at)
 	}
-	return &expanded
+	return expanded
 }
 
 // convert gives a scalar the type of its key. With an empty value, the key is left unset.
 func (e *Expander) convert(node *yamldoc.Node, at place) {
-	text, wanted := strings.ToLower(strings.TrimSpace(node.Value)), ""
-	number, err := strconv.ParseInt(text, 10, 64)
-	mode, modeErr := strconv.ParseUint(strings.TrimPrefix(text, "0o"), 8, 12)
-	truth := slices.Index([]string{"false", "true", "no", "yes", "off", "on"}, text)
+	text := strings.ToLower(strings.TrimSpace(node.Value))
 	described := node.Describe()
-	switch node.Style = yamldoc.Plain; {
+	refuse := func(wanted, hint string) {
+		e.Findings.Add(finding.InvalidValue, node.Pos(), "%s becomes %s, but must be %s", at.key, described, wanted).
+			Hint("%s", hint)
+	}
+	const correctIt = "correct the variable's value"
+	node.Style = yamldoc.Plain
+	node.Tag = yamldoc.Int
+	switch {
 	case text == "":
 		node.Tag = yamldoc.Null
 	case at.wants(jsonschema.Boolean):
-		if node.Tag, node.Value = yamldoc.Bool, strconv.FormatBool(truth%2 == 1); truth < 0 {
-			wanted = "true or false"
+		isTrue := slices.Contains([]string{"true", "yes", "on"}, text)
+		if !isTrue && !slices.Contains([]string{"false", "no", "off"}, text) {
+			refuse("true or false", correctIt)
 		}
-	case at.key == "mode":
-		if node.Tag, node.Value = yamldoc.Int, "0"+strconv.FormatUint(mode, 8); modeErr != nil {
-			wanted = "an octal mode, such as 0644"
+		node.Tag = yamldoc.Bool
+		node.Value = strconv.FormatBool(isTrue)
+	case strings.HasSuffix(at.key, "mode"):
+		mode, isOctal := spec.ParseOctalMode(text)
+		switch decimal, isDecimal := spec.DecimalMode(text); {
+		// A tree's file_mode and dir_mode also take a decimal number from a variable.
+		case isDecimal && at.key != "mode":
+			mode = decimal
+		case isDecimal:
+			refuse("an octal mode, and this looks like a decimal one", spec.DecimalModeHint(text))
+		case !isOctal:
+			refuse("an octal mode, such as 0644", correctIt)
 		}
+		node.Value = "0" + strconv.FormatUint(uint64(mode), 8)
 	default:
-		if node.Tag, node.Value = yamldoc.Int, strconv.FormatInt(number, 10); err != nil {
-			wanted = "a whole number"
+		number, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			refuse("a whole number", correctIt)
 		}
-	}
-	if wanted != "" {
-		e.Findings.Add(finding.InvalidValue, node.Pos(), "%s becomes %s, but must be %s", at.key, described, wanted).
-			Hint("correct the variable's value")
-	}
-}
-
-var directive = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`%%\{|%\{~? *(if|for|else|endif|endfor)\b`)
-})
-
-// checkDirectives is for templates that come from Terraform, which gives a meaning to %{ too.
-func (e *Expander) checkDirectives(node *yamldoc.Node) {
-	if !strings.Contains(node.Value, "%{") {
-		return
-	}
-	for _, found := range directive().FindAllStringIndex(node.Value, 10) {
-		at := node.LinePos(1 + strings.Count(node.Value[:found[0]], "\n"))
-		if node.Value[found[0]+1] == '%' {
-			e.Findings.Add(finding.NotExpanded, at, "%%%%{ stays as it is, where Terraform's templates make %%{ of it").
-				Hint("write what the node is to get")
-		} else {
-			e.Findings.Add(finding.InvalidValue, at,
-				"there are no conditions or loops, so this directive stays as text").
-				Hint("put what differs into a spec that only some nodes get, or into a variable").WarningIf(true)
-		}
-	}
-}
-
-// Advise points out the variables in a tree that is not expanded. A name that is not defined is the shell's, or
-// systemd's.
-func Advise(node *yamldoc.Node, vars *spec.Vars, findings *finding.List) {
-	for _, item := range node.Items {
-		Advise(item, vars, findings)
-	}
-	for _, pair := range node.Pairs {
-		Advise(pair.Value, vars, findings)
-	}
-	for _, reference := range spec.Pieces(node.Value) {
-		if reference != nil && vars.Has(reference.Name) {
-			findings.Add(finding.NotExpanded, node.LinePos(reference.Line),
-				"${%s} stays as it is: variables are not replaced in this file's Butane sections", reference.Name).
-				Hint("add expand: true to this file, if the variable is meant")
-		}
+		node.Value = strconv.FormatInt(number, 10)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
@@ -30,7 +31,11 @@ type Inventory struct {
 	// Nodes are in the order of the file.
 	Nodes []*Node
 
-	vars map[string]*yamldoc.Node
+	vars load.Definitions
+	// These are filled when first asked for, by whichever node's run that is.
+	findMentioned, countSetters sync.Once
+	mentioned                   map[string]bool
+	setters                     map[string]int
 }
 
 // Node is one machine. A fault in its entry is found only when it is used, and so spoils no other.
@@ -53,7 +58,7 @@ func (n *Node) Document() *yamldoc.Document {
 // Read reads what holds for all nodes. The inventory has no nodes if that has an error.
 func Read(source load.Source, findings *finding.List) *Inventory {
 	before := findings.Len()
-	inventory := &Inventory{Document: source.Parse(findings)}
+	inventory := &Inventory{Document: source.Parse(yamldoc.ForEachEntry, findings)}
 	root := inventory.Document.Root
 	if root == nil {
 		return inventory
@@ -96,6 +101,11 @@ func checkKeys(node *yamldoc.Node, schema jsonschema.Schema, what string, findin
 		if _, known := schema.Properties[key]; known || strings.HasPrefix(key, "x-") || strings.HasPrefix(key, ".") {
 			continue
 		}
+		if isSpecKey(key) && !pair.Value.HasAnchor {
+			findings.Add(finding.UnknownKey, pair.Key.Pos(), "%s has no key %s", what, pair.Key.Describe()).
+				Hint("move it into a spec, and name that file under specs")
+			continue
+		}
 		names := slices.Sorted(maps.Keys(schema.Properties))
 		_, isSlip := suggest.Nearest(key, names)
 		findings.Add(finding.UnknownKey, pair.Key.Pos(), "%s has no key %s", what, pair.Key.Describe()).
@@ -105,12 +115,10 @@ func checkKeys(node *yamldoc.Node, schema jsonschema.Schema, what string, findin
 	}
 }
 
-func variables(holder *yamldoc.Node, findings *finding.List) map[string]*yamldoc.Node {
-	if pair := holder.Get(spec.VarsKey).Pair(NodeVariable); pair.Key != nil {
-		findings.Add(finding.InvalidValue, pair.Key.Pos(), "${%s} is always the node's name", NodeVariable).
-			Hint("give this variable another name")
-	}
-	return spec.Definitions(holder, findings)
+// isSpecKey reports whether a key is one of a spec's that put something on a node.
+func isSpecKey(key string) bool {
+	butanes := []string{"storage", "systemd", "passwd", "kernel_arguments", "ignition", "boot_device", "grub"}
+	return key == spec.IncludeKey || slices.Contains(spec.JobKeys(), key) || slices.Contains(butanes, key)
 }
 
 // Find returns the node with that name. Where there is none, it reports that and returns nil.
@@ -139,8 +147,8 @@ func isHostName(name string) bool {
 // HasValidName reports whether the node's name can be that of a host, and so of a file.
 func (n *Node) HasValidName() bool { return isHostName(n.Name) }
 
-// Inputs returns the node's specs, and the options with the inventory's variables and switches.
-func (n *Node) Inputs(options load.Options, findings *finding.List) ([]load.Source, load.Options) {
+// Options returns the options with the node's specs, and with the inventory's variables and switches.
+func (n *Node) Options(options load.Options, findings *finding.List) load.Options {
 	root, own := n.Inventory.Document.Root, n.pair.Value
 	if !n.HasValidName() {
 		findings.Add(finding.InvalidValue, n.Pos(), "%s is not a host name", n.pair.Key.Describe()).
@@ -150,33 +158,25 @@ func (n *Node) Inputs(options load.Options, findings *finding.List) ([]load.Sour
 		findings.Add(finding.InvalidValue, own.Pos(), "node %s is %s, but must be a map of keys", n.Name,
 			own.Describe()).
 			Hint("write {specs: [FILE], vars: {NAME: VALUE}}")
-		return nil, options
+		return options
 	}
 	checkKeys(own, nodeSchema(), "a node", findings)
-	definitions := maps.Clone(n.Inventory.vars)
-	for _, beating := range []map[string]*yamldoc.Node{variables(own, findings), options.Definitions} {
-		for name, value := range beating {
-			if !value.IsNull() {
-				definitions[name] = value
-			}
-		}
-	}
+	options.Inventory = n.Inventory.vars
+	options.Node = variables(own, findings)
 	given := map[string]string{}
 	maps.Copy(given, options.Vars)
-	given[NodeVariable], options.Vars, options.Definitions = n.Name, given, definitions
-
-	var sources []load.Source
-	vars, before := spec.NewVars(definitions, given), findings.Len()
+	given[NodeVariable] = n.Name
+	options.Vars = given
+	options.Listings = []load.Listing{{Holder: root, Key: specsKey}, {Holder: own, Key: specsKey}}
 	for _, holder := range []*yamldoc.Node{root, own} {
-		for _, name := range spec.FileNames(holder, specsKey, vars, findings) {
-			sources = append(sources, load.Source{Name: n.Inventory.Document.Name}.Beside(name))
-		}
 		options.Expand = spec.Switch(holder, spec.ExpandKey, options.Expand, findings)
 		options.Override = spec.Switch(holder, spec.OverrideKey, options.Override, findings)
 	}
-	if len(sources) == 0 && findings.Len() == before {
-		findings.Add(finding.MissingKey, n.Pos(), "node %s has no specs", n.Name).
-			Hint("name them under its specs, or under those at the top for every node")
-	}
-	return sources, options
+	return options
+}
+
+// ReportNoSpecs refuses a node for which the inventory names no file.
+func (n *Node) ReportNoSpecs(findings *finding.List) {
+	findings.Add(finding.MissingKey, n.Pos(), "node %s has no specs", n.Name).
+		Hint("name them under its specs, or under those at the top for every node")
 }

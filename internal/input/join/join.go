@@ -46,6 +46,8 @@ type growing struct {
 	places      map[string]int
 	comments    []string
 	keyComments map[int][]string
+	// sequence is set for a list whose items count in their order.
+	sequence *sequence
 }
 
 // extend returns a map or list to which the items of more can be added, in the style that holds anything.
@@ -88,7 +90,7 @@ func (j joiner) values(subject, key string, first, second *yamldoc.Node) *yamldo
 	case divisible && first.Kind == yamldoc.Map && second.Kind == yamldoc.Map:
 		return j.maps(subject, first, second)
 	case rules[key].sequence && !holdsRecords(subject) && first.Kind == yamldoc.List && second.Kind == yamldoc.List:
-		return sequences(first, second)
+		return j.sequences(first, second)
 	case divisible && first.Kind == yamldoc.List && second.Kind == yamldoc.List:
 		return j.lists(subject, key, first, second)
 	case key == "path" && path.Clean(first.Value) == path.Clean(second.Value):
@@ -150,55 +152,6 @@ func (j joiner) lists(subject, key string, first, second *yamldoc.Node) *yamldoc
 			joined.Items[i] = j.maps(identity, joined.Items[i], item)
 		}
 	}
-	return joined
-}
-
-// holdsRecords reports whether a file is an account file, in which a line that is repeated is a fault.
-func holdsRecords(subject string) bool {
-	return slices.Contains([]string{"file /etc/passwd", "file /etc/group", "file /etc/shadow", "file /etc/gshadow"},
-		subject)
-}
-
-// sequences puts one list after the other. Only where one list says all that the other does, in one piece, does that
-// count once: an equal item alone, such as a closing brace, is no repeat.
-func sequences(first, second *yamldoc.Node) *yamldoc.Node {
-	same := func(a, b *yamldoc.Node) bool { return a.Fingerprint() == b.Fingerprint() }
-	startsWith := func(items, start []*yamldoc.Node) bool {
-		return len(start) <= len(items) && slices.EqualFunc(items[:len(start)], start, same)
-	}
-	start := len(first.Items)
-	if startsWith(second.Items, first.Items) {
-		start = 0
-	}
-	for i := range first.Items {
-		if startsWith(first.Items[i:], second.Items) {
-			start = i
-			break
-		}
-	}
-	joined := combine(first, second)
-	joined.Items = slices.Clone(first.Items)
-	for i, item := range second.Items {
-		if start+i < len(first.Items) {
-			joined.Items[start+i] = first.Items[start+i].WithComments(item.AllComments()...)
-		} else {
-			joined.Items = append(joined.Items, item)
-		}
-	}
-	// Pieces of one text, from files in different styles, read best in one.
-	for i, item := range joined.Items {
-		if item.Kind == yamldoc.Map {
-			inBlock := *item
-			inBlock.Style, joined.Items[i] = yamldoc.Plain, &inBlock
-		}
-	}
-	return joined
-}
-
-// combine returns a copy of a map or list with the comments of both, in the style that holds anything.
-func combine(first, second *yamldoc.Node) *yamldoc.Node {
-	joined := first.WithComments(second.Comments.Head, second.Comments.Line, second.Comments.Foot)
-	joined.Style = yamldoc.Plain
 	return joined
 }
 

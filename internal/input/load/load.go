@@ -3,230 +3,187 @@
 package load
 
 import (
-	"maps"
+	"math/big"
 	"slices"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
-	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
 // MaxIncludeDepth is how many levels of include there may be.
 const MaxIncludeDepth = 32
 
+// maxRounds is enough for includes that have a variable in their name at every level.
+const maxRounds = 2 * MaxIncludeDepth
+
 // Options say how the sources are read.
 type Options struct {
-	// Vars beat Definitions, which beat the variables of every file.
+	// Vars and Definitions are the caller's. Vars beat Definitions, which beat every other variable.
 	Vars        map[string]string
-	Definitions map[string]*yamldoc.Node
+	Definitions Definitions
+	// Inventory and Node are the variables of an inventory's top, and of one node. Node beats Inventory, which
+	// beats every file.
+	Inventory, Node Definitions
+	// Listings name the files that come before the sources.
+	Listings []Listing
 	// Expand is the sources' default for the key, and not their includes'. With Override each beats those before it.
 	Expand, Override bool
+}
+
+// Definitions are variables by name, as they were written.
+type Definitions = map[string]*yamldoc.Node
+
+// Listing is a key that names files, relative to the file that holds it.
+type Listing struct {
+	Holder *yamldoc.Node
+	Key    string
 }
 
 // Files are the inputs of one config.
 type Files struct {
 	// Documents holds each file once, after those that it includes.
 	Documents []*yamldoc.Document
-	// Complete is false if a file could not be read or parsed.
+	// Complete is false if a file could not be named, read or parsed.
 	Complete bool
 	Vars     *spec.Vars
 	// HasOverrides is false where no file beats another.
 	HasOverrides bool
+	// Listed is how many files the options' Listings name.
+	Listed int
 
-	byName   map[string]*file
-	override bool
+	options Options
+	// order holds the files as Documents does.
+	order  []*file
+	byName map[string]*file
 }
 
-// Expands reports whether variables are replaced in a document's Butane sections.
-func (f *Files) Expands(doc *yamldoc.Document) bool { return f.byName[doc.Name].expands }
+type file struct {
+	*parsed
+	// index is its place in Documents, and source the number of the first source that leads to it.
+	index, source int
+	// included has the bit of each file's index that this one leads to.
+	included big.Int
+	isSource bool
+}
+
+func (f *file) includes(other *file) bool { return f.included.Bit(other.index) == 1 }
+
+// ExpandSetting returns what holds for the variables in the Butane sections of the file with a name.
+// Only the file's own key turns them off: the caller's default for it is on or unset.
+func (f *Files) ExpandSetting(name string) yamldoc.Expand {
+	switch named := f.byName[name]; {
+	case named == nil:
+		return yamldoc.ExpandUnset
+	case named.expand == yamldoc.ExpandUnset && named.isSource && f.options.Expand:
+		return yamldoc.ExpandOn
+	default:
+		return named.expand
+	}
+}
+
+// IsSource reports whether the file with a name was given by the caller or an inventory, and not only included.
+func (f *Files) IsSource(name string) bool { return f.byName[name] != nil && f.byName[name].isSource }
+
+// Sets reports whether the file with a name has a variable under its vars, whether or not that value is beaten.
+func (f *Files) Sets(name, variable string) bool {
+	return f.byName[name] != nil && f.byName[name].definitions[variable] != nil
+}
 
 // Beats reports whether the file that holds one node overrides the file that holds the other.
+// A file beats only files that come before it in Documents, and with them all that those beat.
 func (f *Files) Beats(winner, beaten *yamldoc.Node) bool {
 	return f.beats(f.byName[winner.Pos().File], f.byName[beaten.Pos().File])
 }
 
+// BeatsAny reports whether the file that holds a node overrides any other.
+func (f *Files) BeatsAny(winner *yamldoc.Node) bool {
+	holder := f.byName[winner.Pos().File]
+	return holder != nil && f.beatsAny(holder)
+}
+
 // Includes is Beats for a file that includes the other, directly or not.
 func (f *Files) Includes(outer, inner *yamldoc.Node) bool {
-	return f.byName[outer.Pos().File].included[f.byName[inner.Pos().File]]
+	return f.byName[outer.Pos().File].includes(f.byName[inner.Pos().File])
 }
 
 func (f *Files) beats(winner, beaten *file) bool {
-	return winner != nil && beaten != nil && winner != beaten &&
-		(winner.overrides && winner.included[beaten] || f.override && beaten.source < winner.source)
+	if winner == nil || beaten == nil {
+		return false
+	}
+	return (winner.overrides && winner.includes(beaten)) || (f.options.Override && beaten.source < winner.source)
+}
+
+func (f *Files) beatsAny(winner *file) bool {
+	return (winner.overrides && winner.included.Sign() > 0) || (f.options.Override && winner.source > 0)
 }
 
 // Load reads the sources.
+//
+// A file's name may hold variables, and any file may set those. So the files are walked in rounds. The first
+// knows only the variables from outside the files, and passes over the names that need others. Each further round
+// has the variables that the round before it settled. The round whose own variables give the names that it used is
+// the result, and only its findings count. Each file is read once.
 func Load(sources []Source, options Options, cache *Cache, findings *finding.List) *Files {
-	files := &Files{Complete: true, byName: map[string]*file{}, override: options.Override}
-	files.HasOverrides = options.Override && len(sources) > 1
-	l := loader{Options: options, files: files, cache: cache, findings: findings, seen: map[string]*file{}}
-	l.isAlone = len(sources) == 1 && cache == nil
-	for i, source := range sources {
-		l.source = i
-		loaded := l.load(source, options.Definitions)
-		loaded.expands = spec.Switch(loaded.doc.Root, spec.ExpandKey, options.Expand, findings)
-	}
-	files.Vars = spec.NewVars(l.settleVariables(), options.Vars)
-	return files
-}
-
-type loader struct {
-	Options
-	files    *Files
-	cache    *Cache
-	findings *finding.List
-	// seen holds the files by their real path, and order as Documents does.
-	seen  map[string]*file
-	order []*file
-	// isAlone says that there is one file so far, whose real path nothing needs.
-	isAlone bool
-	// open are the files whose includes are being read, and source the index of the first of them.
-	open   []*file
-	source int
-}
-
-type file struct {
-	doc         *yamldoc.Document
-	definitions map[string]*yamldoc.Node
-	// included holds every file that this one leads to.
-	included           map[*file]bool
-	source             int
-	expands, overrides bool
-}
-
-// load reads a source. inherited are the variables of the files that include it.
-func (l *loader) load(source Source, inherited map[string]*yamldoc.Node) *file {
-	identity := ""
-	if source.Reader == nil && !l.isAlone {
-		identity = l.cache.realPath(source.Name)
-		if known := l.seen[identity]; known != nil {
-			l.checkCycle(known, source.At)
-			return known
-		}
-	}
-	doc := l.parse(source, identity)
-	loaded := &file{
-		doc: doc, included: map[*file]bool{}, source: l.source, definitions: spec.Definitions(doc.Root, l.findings),
-		expands:   spec.Switch(doc.Root, spec.ExpandKey, false, l.findings),
-		overrides: spec.Switch(doc.Root, spec.OverrideKey, false, l.findings),
-	}
-	l.seen[identity], l.files.byName[doc.Name] = loaded, loaded
-	if doc.Root.Get(spec.IncludeKey) != nil {
-		if l.isAlone && source.Reader == nil {
-			l.seen[RealPath(source.Name)] = loaded
-		}
-		l.isAlone = false
-		l.loadIncludes(loaded, source, inherited)
-	}
-	l.files.HasOverrides = l.files.HasOverrides || loaded.overrides && len(loaded.included) > 0
-	l.files.Documents, l.order = append(l.files.Documents, doc), append(l.order, loaded)
-	return loaded
-}
-
-func (l *loader) loadIncludes(loaded *file, source Source, inherited map[string]*yamldoc.Node) {
-	visible := maps.Clone(loaded.definitions)
-	maps.Copy(visible, inherited)
-	l.open = append(l.open, loaded)
-	for _, include := range spec.FileNames(loaded.doc.Root, spec.IncludeKey, spec.NewVars(visible, l.Vars),
-		l.findings) {
-		if len(l.open) > MaxIncludeDepth {
-			l.findings.Add(finding.LimitExceeded, include.At.Pos(),
-				"includes are nested deeper than the limit of %d levels", MaxIncludeDepth)
-			l.files.Complete = false
-			break
-		}
-		child := l.load(source.Beside(include), visible)
-		loaded.included[child] = true
-		maps.Copy(loaded.included, child.included)
-	}
-	l.open = l.open[:len(l.open)-1]
-}
-
-func (l *loader) checkCycle(target *file, at *yamldoc.Node) {
-	if start := slices.Index(l.open, target); start >= 0 {
-		var names []string
-		for _, member := range l.open[start:] {
-			names = append(names, member.doc.Name)
-		}
-		l.findings.Add(finding.IncludeCycle, at.Pos(), "the includes form a cycle: %s -> %s",
-			strings.Join(names, " -> "), target.doc.Name).
-			Hint("move what the files share into one that includes neither")
-	}
-}
-
-func (l *loader) parse(source Source, realPath string) *yamldoc.Document {
-	doc := l.cache.parse(source, realPath, l.findings)
-	switch {
-	case doc.Root == nil:
-	case doc.Root.IsNull() && source.At == nil:
-		// An empty input is more often a failed pipe than a wish for an empty node.
-		l.findings.Add(finding.Syntax, diag.Position{File: source.Name}, "the input holds no config").
-			Hint("write {} for a config that does nothing")
-		doc = &yamldoc.Document{Name: doc.Name, Text: doc.Text}
-	case !doc.Root.IsNull() && doc.Root.Kind != yamldoc.Map:
-		l.findings.Add(finding.InvalidValue, doc.Root.Pos(), "the file is %s, but a spec is a map of keys",
-			doc.Root.Describe()).
-			Hint("put a list of mounts under the key bind_mounts")
-		doc = &yamldoc.Document{Name: doc.Name, Text: doc.Text}
-	}
-	l.files.Complete = l.files.Complete && doc.Root != nil
-	return doc
-}
-
-// settleVariables lets a file override those that it includes or beats. Any other two definitions must agree.
-func (l *loader) settleVariables() map[string]*yamldoc.Node {
-	definers := map[string][]*file{}
-	for _, f := range l.order {
-		for name := range f.definitions {
-			definers[name] = append(definers[name], f)
-		}
-	}
-	settled := map[string]*yamldoc.Node{}
-	maps.Copy(settled, l.Definitions)
-	for _, name := range slices.Sorted(maps.Keys(definers)) {
-		if _, given := l.Vars[name]; given || !l.Definitions[name].IsNull() {
+	reader := &reader{cache: cache, known: map[sourceKey]*parsed{}}
+	definitions := options.outerDefinitions()
+	var earlier []string
+	for {
+		round := walkFiles(sources, options, reader, spec.NewVars(definitions, options.Vars))
+		definitions = round.files.settleVariables(&round.findings)
+		round.files.Vars = spec.NewVars(definitions, options.Vars)
+		changed := round.changedName()
+		switch choices := round.describeChoices(); {
+		case changed == nil:
+			findings.Append(&round.findings)
+			return round.files
+		case slices.Contains(earlier, choices):
+			findings.Add(finding.IncludeCycle, changed.Pos(),
+				"a variable chooses this file, and the chosen file changes that variable").
+				Hint("set the variable only in files that it does not choose, or with --var")
+		case len(earlier) == maxRounds:
+			findings.Add(finding.LimitExceeded, changed.Pos(),
+				"more than the limit of %d files each set a variable that chooses the next", maxRounds)
+		default:
+			earlier = append(earlier, choices)
 			continue
 		}
-		overridden := l.overridden(definers[name])
-		for _, f := range definers[name] {
-			switch first, definition := settled[name], f.definitions[name]; {
-			case overridden[f]:
-			case first.IsNull():
-				settled[name] = definition
-			case !definition.IsNull() && !isSame(first, definition):
-				l.findings.Add(finding.Conflict, definition.Pos(), "variable %q is %s here and %s in another file",
-					name, definition.Describe(), first.Describe()).
-					Also(first.Pos(), "the other value").Hint("set it in a file that includes both, or with --var")
-			}
-		}
+		round.files.Complete = false
+		return round.files
 	}
-	return settled
 }
 
-// overridden returns those of a variable's definers that another one includes or beats.
-func (l *loader) overridden(definers []*file) map[*file]bool {
-	overridden, last := map[*file]bool{}, 0
-	for _, outer := range definers {
-		last = max(last, outer.source)
-		// Either may be many, so the fewer are gone through.
-		candidates := slices.Values(definers)
-		if len(outer.included) < len(definers) {
-			candidates = maps.Keys(outer.included)
-		}
-		for inner := range candidates {
-			if outer.included[inner] && (!inner.included[outer] || l.files.beats(outer, inner)) {
-				overridden[inner] = true
-			}
-		}
-	}
-	for _, f := range definers {
-		overridden[f] = overridden[f] || l.files.override && f.source < last
-	}
-	return overridden
+// choice is what a listing with variables named in one round.
+type choice struct {
+	Listing
+	names []spec.Located[string]
 }
 
-func isSame(a, b *yamldoc.Node) bool {
-	return a.Text() == b.Text() && slices.EqualFunc(a.Items, b.Items, isSame)
+// changedName returns the first listing that names other files with the settled variables than it did in the walk.
+// It reports the faults of the names.
+func (w *walk) changedName() *yamldoc.Node {
+	for _, chosen := range w.choices {
+		before := w.findings.Len()
+		names := spec.FileNames(chosen.Holder, chosen.Key, w.files.Vars, &w.findings)
+		if !slices.EqualFunc(names, chosen.names, func(a, b spec.Located[string]) bool { return a.Value == b.Value }) {
+			return chosen.Holder.Get(chosen.Key)
+		}
+		if w.findings.Len() > before && chosen.Key != spec.IncludeKey {
+			w.files.Complete = false
+		}
+	}
+	return nil
+}
+
+// describeChoices returns a text that is equal for two rounds which chose the same files.
+func (w *walk) describeChoices() string {
+	var text strings.Builder
+	for _, chosen := range w.choices {
+		for _, name := range chosen.names {
+			text.WriteString(name.Value + "\x00")
+		}
+		text.WriteString("\x00")
+	}
+	return text.String()
 }

@@ -25,22 +25,7 @@ type Source struct {
 
 // Beside returns the file that the source means by a name.
 func (s Source) Beside(name spec.Located[string]) Source {
-	file := filepath.FromSlash(name.Value)
-	if !filepath.IsAbs(file) {
-		file = filepath.Join(filepath.Dir(s.Name), file)
-	}
-	return Source{Name: file, At: name.At}
-}
-
-// RealPath returns a name that is the same for every way to spell a file.
-func RealPath(name string) string {
-	if absolute, err := filepath.Abs(name); err == nil {
-		name = absolute
-	}
-	if resolved, err := filepath.EvalSymlinks(name); err == nil {
-		return resolved
-	}
-	return name
+	return Source{Name: beside(s.Name, filepath.FromSlash(name.Value)), At: name.At}
 }
 
 // Read stops one byte past the limit, so that an endless input is refused quickly. Its error does not name the file.
@@ -65,11 +50,11 @@ func (s Source) Read() (contents []byte, err error) {
 }
 
 // Parse returns the source's document, which has no root if it cannot be read or parsed.
-func (s Source) Parse(findings *finding.List) *yamldoc.Document {
+func (s Source) Parse(aliases yamldoc.AliasLimit, findings *finding.List) *yamldoc.Document {
 	data, err := s.Read()
 	switch {
 	case err == nil:
-		return yamldoc.Parse(s.Name, data, findings)
+		return aliases.Parse(s.Name, data, findings)
 	case s.At == nil:
 		findings.Add(finding.Unreadable, diag.Position{File: s.Name}, "cannot read the file: %v", err)
 	default:
@@ -102,13 +87,13 @@ func (c *Cache) realPath(name string) string {
 
 func (c *Cache) parse(source Source, realPath string, findings *finding.List) *yamldoc.Document {
 	if c == nil || source.Reader != nil {
-		return source.Parse(findings)
+		return source.Parse(yamldoc.ForWholeFile, findings)
 	}
 	if known := c.files[source.Name].doc; known != nil {
 		return known
 	}
 	// A document that has a root has no finding.
-	doc := source.Parse(findings)
+	doc := source.Parse(yamldoc.ForWholeFile, findings)
 	if doc.Root != nil {
 		if c.size += len(doc.Text); c.files == nil || c.size > mostCachedText && len(c.files) > 64 {
 			c.files, c.size = map[string]cached{}, len(doc.Text)

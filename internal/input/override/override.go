@@ -2,9 +2,13 @@
 //
 // It takes out of the beaten file what the winner says anew, so that the two then join without a
 // conflict. What the winner does not touch stays where it is, for a third file to beat or to contradict.
+//
+// The files are not compared in pairs. All of them are sorted by section, item and key at once, so that
+// only the values of one key meet, and the time grows with the size of the files.
 package override
 
 import (
+	"cmp"
 	"path"
 	"slices"
 
@@ -29,40 +33,105 @@ func (l *Log) Note(what string, winner, beaten *yamldoc.Node) {
 	}
 }
 
-// Apply returns two files' Butane sections after the second has beaten the first.
-func (l *Log) Apply(beaten, winner *yamldoc.Node) (_, _ *yamldoc.Node) {
-	return l.maps("", beaten, winner)
+// Order says which files beat which, by their indexes. A file beats only earlier ones, and all that those beat.
+type Order interface {
+	Beats(winner, beaten int) bool
+	BeatsAny(winner int) bool
 }
 
-func of(key, subject string) string {
-	if subject == "" {
-		return key
+// LaterWins is the order in which each file beats all before it.
+type LaterWins struct{}
+
+// Beats implements Order.
+func (LaterWins) Beats(winner, beaten int) bool { return beaten < winner }
+
+// BeatsAny implements Order.
+func (LaterWins) BeatsAny(winner int) bool { return winner > 0 }
+
+// Apply returns the Butane sections of some files after each has beaten those that it may.
+func (l *Log) Apply(files []*yamldoc.Node, order Order) []*yamldoc.Node {
+	files = slices.Clone(files)
+	holders := make([]held, len(files))
+	rank := map[string]int{}
+	for i := range files {
+		holders[i] = held{i, edit(&files[i])}
+		rank[files[i].Pos().File] = i
 	}
-	return key + " of " + subject
+	before := len(*l)
+	overrider{l, order}.maps("", holders, nil)
+	slices.SortStableFunc((*l)[before:], func(a, b Record) int { return rank[a.Winner.File] - rank[b.Winner.File] })
+	return files
 }
 
-// maps goes through the sections, and through the items that both files name.
-func (l *Log) maps(subject string, beaten, winner *yamldoc.Node, nameKeys ...string) (_, _ *yamldoc.Node) {
-	beaten = l.withoutRivals(subject, beaten, winner)
-	for _, pair := range winner.Pairs {
-		key, theirs := pair.Key.Value, pair.Value
-		switch mine := beaten.Get(key); {
-		// What names an item is the same in both, and has to stay so.
-		case mine.IsNull() || theirs.IsNull() || slices.Contains(nameKeys, key):
-		case mine.Kind == yamldoc.List && theirs.Kind == yamldoc.List &&
-			(len(mine.Items) == 0 || len(theirs.Items) == 0):
-		case subject == "" && mine.Kind == yamldoc.Map && theirs.Kind == yamldoc.Map:
-			mine, theirs = l.maps(subject, mine, theirs)
-			beaten, winner = beaten.Replacing(key, mine), winner.Replacing(key, theirs)
-		case slices.Contains(namedLists, key) && hasItems(mine) && hasItems(theirs):
-			mine, theirs = l.lists(subject, key, mine, theirs)
-			beaten, winner = beaten.Replacing(key, mine), winner.Replacing(key, theirs)
-		default:
-			beaten, winner = beaten.With(key, nil), winner.Replacing(key, l.merge(subject, key, mine, theirs))
+type overrider struct {
+	*Log
+	Order
+}
+
+// held is a map or a list of one file. It is a copy, which may be changed.
+type held struct {
+	file int
+	node *yamldoc.Node
+}
+
+// edit replaces a node by a copy that may be changed, and returns that.
+func edit(node **yamldoc.Node) *yamldoc.Node {
+	changed := **node
+	changed.Pairs = slices.Clone(changed.Pairs)
+	changed.Items = slices.Clone(changed.Items)
+	*node = &changed
+	return &changed
+}
+
+// slot is where a held map or list has one of its values. A value that is taken out leaves nil there.
+type slot struct {
+	file  int
+	key   string
+	value **yamldoc.Node
+}
+
+// slots are grouped by a name, in the order in which the names first come.
+type slots struct {
+	names  []string
+	byName map[string][]slot
+}
+
+func (s *slots) add(name string, one slot) {
+	if s.byName == nil {
+		s.byName = map[string][]slot{}
+	}
+	if s.byName[name] == nil {
+		s.names = append(s.names, name)
+	}
+	s.byName[name] = append(s.byName[name], one)
+}
+
+// shared yields the groups that have slots of several files.
+func (s *slots) shared(yield func(string, []slot) bool) {
+	for _, name := range s.names {
+		group := s.byName[name]
+		if group[0].file != group[len(group)-1].file && !yield(name, group) {
+			return
 		}
 	}
-	return beaten, winner
 }
+
+// editAll makes the values of some slots changeable.
+func editAll(group []slot) []held {
+	holders := make([]held, len(group))
+	for i, one := range group {
+		holders[i] = held{one.file, edit(one.value)}
+	}
+	return holders
+}
+
+func all(group []slot, holds func(*yamldoc.Node) bool) bool {
+	return !slices.ContainsFunc(group, func(one slot) bool { return !holds(*one.value) })
+}
+
+func isMap(node *yamldoc.Node) bool { return node.Kind == yamldoc.Map }
+
+func isList(node *yamldoc.Node) bool { return node.Kind == yamldoc.List }
 
 // namedLists hold the items that a third file is likely to have a say in.
 var namedLists = []string{
@@ -71,151 +140,164 @@ var namedLists = []string{
 }
 
 // hasItems tells such a list from a user's groups, which are only names.
-func hasItems(list *yamldoc.Node) bool {
-	return len(list.Items) > 0 && list.Items[0].Kind == yamldoc.Map
-}
+func hasItems(list *yamldoc.Node) bool { return len(list.Items) > 0 && isMap(list.Items[0]) }
 
-func (l *Log) lists(subject, key string, beaten, winner *yamldoc.Node) (_, _ *yamldoc.Node) {
-	beaten, winner = beaten.WithItems(slices.Clone(beaten.Items)), winner.WithItems(slices.Clone(winner.Items))
-	places := placesOf(key, winner)
-	for i, item := range beaten.Items {
-		name := identify(key, item)
-		if j, shared := places[name]; shared && item.Kind == yamldoc.Map && winner.Items[j].Kind == yamldoc.Map {
-			beaten.Items[i], winner.Items[j] = l.maps(of(name, subject), item, winner.Items[j], join.NameKeys(key)...)
-		}
+// maps settles one section, or one item, of several files. subject is empty for a section.
+// nameKeys name the item: their values are the same in all files, and have to stay so.
+func (o overrider) maps(subject string, holders []held, nameKeys []string) {
+	for _, lists := range exclusiveLists {
+		o.dropMoved(lists, holders)
 	}
-	return beaten, winner
-}
-
-func placesOf(key string, list *yamldoc.Node) map[string]int {
-	places := make(map[string]int, len(list.Elements()))
-	for i, item := range slices.Backward(list.Elements()) {
-		places[identify(key, item)] = i
-	}
-	return places
-}
-
-// identify is the Key method of Ignition's types.
-func identify(list string, item *yamldoc.Node) string {
-	switch {
-	case item.Kind != yamldoc.Map:
-		return item.Text()
-	case list == "http_headers":
-		return "header " + item.Get("name").Text()
-	case list == "merge", list == "certificate_authorities":
-		return item.Near(sources...).Fingerprint()
-	}
-	name, _ := join.Identify(list, item)
-	return name
-}
-
-// merge is Ignition's, for the values of one key.
-func (l *Log) merge(subject, key string, parent, child *yamldoc.Node) *yamldoc.Node {
-	switch {
-	case child.IsNull():
-		return parent
-	case parent.IsNull():
-		return child
-	case parent.Kind != child.Kind || child.Kind == yamldoc.Scalar:
-		l.Note(of(key, subject), child, parent)
-		return child
-	case child.Kind == yamldoc.List:
-		return l.mergeLists(subject, key, parent, child)
-	}
-	return l.mergeMaps(of(key, subject), parent, child)
-}
-
-func (l *Log) mergeMaps(subject string, parent, child *yamldoc.Node) *yamldoc.Node {
-	merged := child
-	for _, pair := range l.withoutRivals(subject, parent, child).Pairs {
-		merged = merged.Replacing(pair.Key.Value,
-			l.merge(subject, pair.Key.Value, pair.Value, child.Get(pair.Key.Value)))
-	}
-	return merged
-}
-
-func (l *Log) mergeLists(subject, key string, parent, child *yamldoc.Node) *yamldoc.Node {
-	if slices.Contains([]string{"append", "options", "mount_options"}, key) {
-		return child.WithItems(slices.Concat(parent.Items, child.Items))
-	}
-	var items []*yamldoc.Node
-	places, inParent := placesOf(key, child), placesOf(key, parent)
-	for _, item := range parent.Items {
-		name := identify(key, item)
-		switch i, shared := places[name]; {
-		case !shared || item.Kind != yamldoc.Map || child.Items[i].Kind != yamldoc.Map:
-			items = append(items, item)
-		case key == "http_headers" && child.Items[i].Get("value").IsNull():
-			l.Note(of(name, subject), child.Items[i], item)
-		case key == "merge", key == "certificate_authorities":
-			items = append(items, l.mergeMaps(of("an item of "+key, subject), item, child.Items[i]))
-		default:
-			items = append(items, l.mergeMaps(of(name, subject), item, child.Items[i]))
-		}
-	}
-	for _, item := range child.Items {
-		if _, merged := inParent[identify(key, item)]; !merged {
-			items = append(items, item)
-		}
-	}
-	return child.WithItems(items)
-}
-
-// sources are the ways in which Butane spells the source of a resource.
-var sources = []string{"source", "inline", "local"}
-
-// withoutRivals takes out what the child replaces under another key than the parent has it.
-func (l *Log) withoutRivals(subject string, parent, child *yamldoc.Node) *yamldoc.Node {
-	for _, spellings := range [][]string{sources, {"contents", "contents_local"}} {
-		for _, key := range spellings {
-			theirs := child.Near(spellings...)
-			if theirs != child && !theirs.IsNull() && child.Get(key).IsNull() && !parent.Get(key).IsNull() {
-				l.Note(of(spellings[0], subject), theirs, parent.Get(key))
-				parent = parent.With(key, nil)
+	var byKey slots
+	for _, holder := range holders {
+		for i := range holder.node.Pairs {
+			pair := &holder.node.Pairs[i]
+			key := pair.Key.Value
+			isEmpty := pair.Value.IsNull() || (isList(pair.Value) && len(pair.Value.Items) == 0)
+			if !isEmpty && !slices.Contains(nameKeys, key) {
+				byKey.add(cmp.Or(otherSpellings[key], key), slot{holder.file, key, &pair.Value})
 			}
 		}
 	}
-	// Butane says of what it embeds how that is compressed.
-	if !child.Get("inline").IsNull() || !child.Get("local").IsNull() {
-		parent = parent.With("compression", nil)
+	for key, group := range byKey.shared {
+		switch {
+		// A replacement is one resource, although it stands among the sections.
+		case subject == "" && key != "replace" && all(group, isMap):
+			o.maps("", editAll(group), nil)
+		case slices.Contains(namedLists, key) && all(group, hasItems):
+			o.items(subject, key, editAll(group))
+		default:
+			o.values(subject, key, group)
+		}
 	}
-	for _, lists := range [][]string{{"files", "directories", "links"}, {"should_exist", "should_not_exist"}} {
-		parent = l.withoutMoved(lists, parent, child)
+	for _, holder := range holders {
+		holder.node.Pairs = slices.DeleteFunc(holder.node.Pairs, func(pair yamldoc.Pair) bool {
+			return pair.Value == nil
+		})
 	}
-	return parent
 }
 
-// withoutMoved takes out the items that the child has in another of the lists, such as a file that is now a link.
-func (l *Log) withoutMoved(lists []string, parent, child *yamldoc.Node) *yamldoc.Node {
-	name := func(item *yamldoc.Node) string {
-		if item.Kind == yamldoc.Map {
-			return path.Clean(item.Get("path").Text())
-		}
-		return item.Text()
-	}
+// otherSpellings are the keys of an item that give the same value as another key does.
+var otherSpellings = map[string]string{"contents_local": "contents"}
+
+// items settles the items that several files name in one list.
+func (o overrider) items(subject, key string, lists []held) {
+	var byName slots
 	for _, list := range lists {
-		if len(parent.Get(list).Elements()) == 0 {
-			continue
+		list.node.Style = yamldoc.Plain
+		for i, item := range list.node.Items {
+			if isMap(item) {
+				byName.add(identify(key, item), slot{list.file, key, &list.node.Items[i]})
+			}
 		}
-		moved := map[string]*yamldoc.Node{}
-		for _, other := range lists {
-			for _, item := range child.Get(other).Elements() {
-				if other != list {
-					moved[name(item)] = item
+	}
+	for name, group := range byName.shared {
+		o.maps(of(name, subject), editAll(group), join.NameKeys(key))
+	}
+}
+
+// contender is a value that no file has beaten so far.
+type contender struct {
+	slot
+	// merged are the values that it has taken in, and its own last. Lists are put together only at the end,
+	// as copying a growing one for each file would take quadratic time.
+	merged []*yamldoc.Node
+}
+
+// values moves each value of one key into the value that beats it.
+func (o overrider) values(subject, key string, group []slot) {
+	areLists := all(group, isList)
+	var standing []contender
+	for _, one := range group {
+		var beaten []contender
+		beaten, standing = takeBeaten(o, one.file, standing, func(c contender) int { return c.file })
+		winner := contender{slot: one}
+		// The nearest comes first, so that what Ignition puts end to end keeps the order of the files.
+		for _, loser := range slices.Backward(beaten) {
+			if loser.key != one.key {
+				o.Note(of(key, subject), *one.value, *loser.value)
+			} else if !areLists {
+				*one.value = o.merge(subject, one.key, *loser.value, *one.value)
+			}
+			*loser.value = nil
+		}
+		if areLists {
+			for i, loser := range beaten {
+				if i == 0 {
+					winner.merged = loser.merged
+				} else {
+					winner.merged = append(winner.merged, loser.merged...)
 				}
 			}
+			winner.merged = append(winner.merged, *one.value)
 		}
-		if len(moved) == 0 {
-			continue
-		}
-		kept := slices.DeleteFunc(slices.Clone(parent.Get(list).Items), func(item *yamldoc.Node) bool {
-			theirs := moved[name(item)]
-			if theirs != nil {
-				*l = append(*l, Record{name(item) + " under " + list, theirs.Pos(), item.Pos()})
-			}
-			return theirs != nil
-		})
-		parent = parent.Replacing(list, parent.Get(list).WithItems(kept))
+		standing = append(standing, winner)
 	}
-	return parent
+	for _, winner := range standing {
+		if areLists {
+			*winner.value = o.mergeAll(subject, key, winner.merged)
+		}
+	}
+}
+
+// takeBeaten splits some values into those that a file beats, and the others.
+func takeBeaten[T any](order Order, winner int, values []T, fileOf func(T) int) (beaten, others []T) {
+	if !order.BeatsAny(winner) {
+		return nil, values
+	}
+	others = slices.DeleteFunc(values, func(value T) bool {
+		isBeaten := order.Beats(winner, fileOf(value))
+		if isBeaten {
+			beaten = append(beaten, value)
+		}
+		return isBeaten
+	})
+	return beaten, others
+}
+
+// exclusiveLists are the groups of lists of which only one can have an item.
+var exclusiveLists = [][]string{{"files", "directories", "links"}, {"should_exist", "should_not_exist"}}
+
+// dropMoved takes out the items that a winner has in another of the lists, such as a file that is now a link.
+func (o overrider) dropMoved(lists []string, holders []held) {
+	var byName slots
+	var edited []*yamldoc.Node
+	for _, holder := range holders {
+		for i := range holder.node.Pairs {
+			pair := &holder.node.Pairs[i]
+			if !slices.Contains(lists, pair.Key.Value) || !isList(pair.Value) {
+				continue
+			}
+			list := edit(&pair.Value)
+			edited = append(edited, list)
+			for j, item := range list.Items {
+				name := item.Text()
+				if isMap(item) {
+					name = path.Clean(item.Get("path").Text())
+				}
+				byName.add(name, slot{holder.file, pair.Key.Value, &list.Items[j]})
+			}
+		}
+	}
+	for name, group := range byName.shared {
+		standing := map[string][]slot{}
+		for _, winner := range group {
+			for _, list := range lists {
+				if list == winner.key {
+					continue
+				}
+				var beaten []slot
+				beaten, standing[list] = takeBeaten(o, winner.file, standing[list], func(s slot) int { return s.file })
+				for _, loser := range beaten {
+					record := Record{name + " under " + list, (*winner.value).Pos(), (*loser.value).Pos()}
+					*o.Log = append(*o.Log, record)
+					*loser.value = nil
+				}
+			}
+			standing[winner.key] = append(standing[winner.key], winner)
+		}
+	}
+	for _, list := range edited {
+		list.Items = slices.DeleteFunc(list.Items, func(item *yamldoc.Node) bool { return item == nil })
+	}
 }

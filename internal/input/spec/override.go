@@ -7,9 +7,12 @@ import (
 )
 
 // Precedence says which items beat others, and hears of each value that gives way.
+// An item beats only earlier ones, and with them all that those beat.
 type Precedence struct {
 	Beats func(winner, beaten *yamldoc.Node) bool
-	Note  func(what string, winner, beaten *yamldoc.Node)
+	// BeatsAny is false for an item that Beats need not be asked about.
+	BeatsAny func(winner *yamldoc.Node) bool
+	Note     func(what string, winner, beaten *yamldoc.Node)
 }
 
 // Override gives each item the values of the later ones that beat it, key by key, so that they then
@@ -49,31 +52,53 @@ func (i *Image) Override(order Precedence) {
 	})
 }
 
-func unbeaten[T any](order Precedence, items []T, identify func(T) (*yamldoc.Node, string)) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool {
+// unbeaten returns the items that no other with the same name beats.
+func unbeaten[T any](order Precedence, items []T, identify func(T) (*yamldoc.Node, string)) (kept []T) {
+	// winners holds, for each name, one unbeaten item of each later file that beats any.
+	winners := map[string][]*yamldoc.Node{}
+	for _, item := range slices.Backward(items) {
 		at, name := identify(item)
-		return slices.ContainsFunc(items, func(other T) bool {
-			otherAt, otherName := identify(other)
-			beats := name == otherName && order.Beats(otherAt, at)
-			if beats {
-				order.Note(name, otherAt, at)
-			}
-			return beats
-		})
-	})
+		later := winners[name]
+		if i := slices.IndexFunc(later, func(other *yamldoc.Node) bool { return order.Beats(other, at) }); i >= 0 {
+			order.Note(name, later[i], at)
+			continue
+		}
+		kept = append(kept, item)
+		if last := len(later) - 1; last >= 0 && later[last].Pos().File == at.Pos().File {
+			later[last] = at
+		} else if order.BeatsAny(at) {
+			winners[name] = append(later, at)
+		}
+	}
+	slices.Reverse(kept)
+	return kept
 }
 
+// override goes from the last item to the first. An item that a winner has replaced in every key has nothing
+// more to give to the earlier ones, which keeps the winners of one subject few however many files repeat it.
 func override[S any](order Precedence, k keys[S], items []S, identify func(*S) (**yamldoc.Node, string)) {
-	earlier := map[string][]*S{}
-	for i := range items {
+	winners := map[string][]*S{}
+	for i := len(items) - 1; i >= 0; i-- {
 		at, subject := identify(&items[i])
-		for _, other := range earlier[subject] {
-			if otherAt, _ := identify(other); order.Beats(*at, *otherAt) {
-				*otherAt = k.override(order, subject, other, &items[i], *otherAt, *at)
+		isReplaced := false
+		for _, winner := range slices.Backward(winners[subject]) {
+			if winnerAt, _ := identify(winner); order.Beats(*winnerAt, *at) {
+				isReplaced = isReplaced || hasAllKeysOf(*winnerAt, *at)
+				*at = k.override(order, subject, &items[i], winner, *at, *winnerAt)
 			}
 		}
-		earlier[subject] = append(earlier[subject], &items[i])
+		if !isReplaced && order.BeatsAny(*at) {
+			winners[subject] = append(winners[subject], &items[i])
+		}
 	}
+}
+
+// hasAllKeysOf reports whether a map sets every key that another does, at any depth.
+func hasAllKeysOf(node, other *yamldoc.Node) bool {
+	return !slices.ContainsFunc(other.Pairs, func(pair yamldoc.Pair) bool {
+		own := node.Get(pair.Key.Value)
+		return !pair.Value.IsNull() && (own.IsNull() || !hasAllKeysOf(own, pair.Value))
+	})
 }
 
 // override returns the beaten item's map with the winner's values, so that findings point to those.
@@ -103,7 +128,10 @@ func WithInheritedSources(roots []*yamldoc.Node, order Precedence) []*yamldoc.No
 		for j, mount := range mounts {
 			mountpoint := mount.Get("mountpoint").Text()
 			for _, other := range slices.Backward(earlier[mountpoint]) {
-				if mounts[j].Get("source") == nil && order.Beats(mount, other) {
+				if mounts[j].Get("source") != nil {
+					break
+				}
+				if order.Beats(mount, other) {
 					mounts[j] = mount.With("source", other.Get("source"))
 					roots[i] = root.Replacing("bind_mounts", root.Get("bind_mounts").WithItems(mounts))
 				}

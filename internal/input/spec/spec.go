@@ -51,6 +51,17 @@ func Switch(root *yamldoc.Node, key string, byDefault bool, findings *finding.Li
 	return byDefault
 }
 
+// ExpandSetting returns what a map says under expand.
+func ExpandSetting(holder *yamldoc.Node, findings *finding.List) yamldoc.Expand {
+	switch node := holder.Get(ExpandKey); {
+	case node.IsNull() || node.Kind != yamldoc.Scalar:
+		return yamldoc.ExpandUnset
+	case Switch(holder, ExpandKey, false, findings):
+		return yamldoc.ExpandOn
+	}
+	return yamldoc.ExpandOff
+}
+
 // Format is the spec's format. It depends on the codes that allow can name.
 type Format struct {
 	sections keys[Spec]
@@ -131,7 +142,8 @@ func (f Format) Schema() map[string]jsonschema.Schema {
 	properties[IncludeKey] = FileNamesSchema("other specs that are part of this one, relative to this file")
 	properties[VarsKey] = VarsSchema(
 		"values for ${name}: in the keys that fcos-prep adds and, with expand, in Butane's")
-	properties[ExpandKey] = SwitchSchema("replace ${name} in this file's Butane sections too")
+	properties[ExpandKey] = SwitchSchema(
+		"replace ${name} in this file's Butane sections too; false says that it is meant as text")
 	properties[OverrideKey] = SwitchSchema("let this file's items beat those of the files that it includes")
 	return properties
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
@@ -21,12 +20,6 @@ type Located[T any] struct {
 
 // Name is the name of an account, where the user wrote it.
 type Name = Located[string]
-
-// Mode is a set of permission bits.
-type Mode uint32
-
-// String returns the mode in octal, with four digits.
-func (m Mode) String() string { return fmt.Sprintf("%04o", uint32(m)) }
 
 // Ownership is who owns a directory or device node. What is empty is left as it is.
 // User and Group are names or decimal ids.
@@ -91,17 +84,6 @@ func boolValue() reader[bool] {
 		}
 		return false, &mistake{"is neither true nor false", "write true or false"}
 	})
-}
-
-func modeValue(most Mode) reader[*Mode] {
-	return optional(scalar("an octal mode", typed(jsonschema.Integer, jsonschema.String),
-		func(text string) (Mode, *mistake) {
-			mode, err := strconv.ParseUint(strings.TrimPrefix(text, "0o"), 8, 32)
-			if err != nil || Mode(mode) > most {
-				return 0, &mistake{"is not an octal mode up to " + most.String(), "use the digits 0 to 7, as in 0660"}
-			}
-			return Mode(mode), nil
-		}))
 }
 
 func parseID(text string) (users.ID, *mistake) {

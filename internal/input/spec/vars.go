@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -19,7 +18,9 @@ type Vars struct {
 	values      map[string]string
 	// failed variables were reported once, where they are defined.
 	failed map[string]bool
-	stack  []string
+	// used are the variables whose value was asked for.
+	used  map[string]bool
+	stack []string
 	// room is how many more bytes variables may expand to.
 	room int
 }
@@ -28,7 +29,7 @@ type Vars struct {
 func NewVars(definitions map[string]*yamldoc.Node, given map[string]string) *Vars {
 	vars := &Vars{
 		definitions: definitions, given: given, values: map[string]string{}, failed: map[string]bool{},
-		room: yamldoc.MaxSize,
+		used: map[string]bool{}, room: yamldoc.MaxSize,
 	}
 	maps.Copy(vars.values, given)
 	return vars
@@ -75,73 +76,55 @@ func (v *Vars) Has(name string) bool {
 	return given || !v.definitions[name].IsNull()
 }
 
-// DefinedAt returns the place of a variable's value, which is not known for one from the caller.
-func (v *Vars) DefinedAt(name string) diag.Position {
+// IsUsed reports whether a variable's value has been asked for.
+func (v *Vars) IsUsed(name string) bool { return v.used[name] }
+
+// Used returns the defined variables whose values have been asked for, sorted.
+func (v *Vars) Used() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.used)), func(name string) bool { return !v.Has(name) })
+}
+
+// Definition returns a variable's value as it was written, or nil for one whose value is literal text of the caller's.
+func (v *Vars) Definition(name string) *yamldoc.Node {
 	if _, given := v.given[name]; given {
-		return diag.Position{}
+		return nil
 	}
-	return v.definitions[name].Pos()
+	return v.definitions[name]
 }
 
-// Reference is a ${name} in a text.
-type Reference struct {
-	// Name is empty for a ${ that starts none.
-	Name string
-	// Line counts from 1.
-	Line int
-}
+// DefinedAt returns the place of a variable's value, which is not known for one from the caller.
+func (v *Vars) DefinedAt(name string) diag.Position { return v.Definition(name).Pos() }
 
-// Pieces yields each run of literal text, with the reference that follows it. The last has none.
-// As in Terraform's templates, $${ is a literal ${, and there may be spaces around a name.
-func Pieces(text string) iter.Seq2[string, *Reference] {
-	return func(yield func(string, *Reference) bool) {
-		for line := 1; ; {
-			before, after, found := strings.Cut(text, "${")
-			line += strings.Count(before, "\n")
-			var reference *Reference
-			if literal, escaped := strings.CutSuffix(before, "$"); found && escaped {
-				before = literal + "${"
-			} else if found {
-				reference = &Reference{Line: line}
-				// Looking no further keeps a text of many ${ linear.
-				const longestName = 1024
-				if name, _, closed := strings.Cut(after[:min(len(after), longestName)], "}"); closed &&
-					IsVariableName(strings.Trim(name, " ")) {
-					reference.Name, after = strings.Trim(name, " "), after[len(name)+1:]
-				}
-			}
-			if text = after; !yield(before, reference) || !found {
-				return
-			}
-		}
-	}
-}
-
-// WholeName returns the name of the variable that a scalar consists of, or "".
-func WholeName(node *yamldoc.Node) string {
-	rest, opens := strings.CutPrefix(node.Text(), "${")
-	if name, closes := strings.CutSuffix(rest, "}"); opens && closes && IsVariableName(strings.Trim(name, " ")) {
-		return strings.Trim(name, " ")
-	}
-	return ""
+// Part is a piece of an expanded text: literal text of the template's, or the value of one variable.
+type Part struct {
+	Text string
+	// Reference is nil for literal text.
+	Reference *Reference
 }
 
 // Expand returns a scalar's text with its variables replaced.
 func (v *Vars) Expand(node *yamldoc.Node, findings *finding.List) (string, bool) {
-	return v.Substitute(node, findings, func(Reference, string) {})
-}
-
-// Substitute is Expand, and tells put of each value.
-func (v *Vars) Substitute(node *yamldoc.Node, findings *finding.List, put func(Reference, string)) (string, bool) {
 	if !strings.Contains(node.Value, "${") {
 		return node.Value, true
 	}
+	parts, ok := v.Parts(node, findings)
 	var expanded strings.Builder
+	for _, part := range parts {
+		expanded.WriteString(part.Text)
+	}
+	return expanded.String(), ok
+}
+
+// Parts is Expand for a caller that puts the pieces together itself.
+func (v *Vars) Parts(node *yamldoc.Node, findings *finding.List) (parts []Part, ok bool) {
 	// A script that was never meant for expansion would give thousands.
 	const mostFaults = 20
 	faults := 0
 	for literal, reference := range Pieces(node.Value) {
-		if expanded.WriteString(literal); reference == nil {
+		if literal != "" {
+			parts = append(parts, Part{Text: literal})
+		}
+		if reference == nil {
 			continue
 		}
 		at := node.LinePos(reference.Line)
@@ -150,8 +133,7 @@ func (v *Vars) Substitute(node *yamldoc.Node, findings *finding.List, put func(R
 				Hint("write $${ for a literal ${; there are no expressions")
 			faults++
 		} else if value, ok := v.value(reference.Name, at, findings); ok && v.spend(len(value), at, findings) {
-			expanded.WriteString(value)
-			put(*reference, value)
+			parts = append(parts, Part{value, reference})
 		} else {
 			faults++
 		}
@@ -159,7 +141,7 @@ func (v *Vars) Substitute(node *yamldoc.Node, findings *finding.List, put func(R
 			break
 		}
 	}
-	return expanded.String(), faults == 0
+	return parts, faults == 0
 }
 
 // listNamed returns the definition of the list that a scalar is just the name of, or nil.
@@ -169,6 +151,7 @@ func (v *Vars) listNamed(node *yamldoc.Node) *yamldoc.Node {
 		if _, given := v.given[name]; given || v.definitions[name].IsNull() {
 			break
 		}
+		v.used[name] = true
 		if node = v.definitions[name]; node.Kind == yamldoc.List {
 			return node
 		}
@@ -237,6 +220,7 @@ func (v *Vars) spend(size int, at diag.Position, findings *finding.List) bool {
 }
 
 func (v *Vars) value(name string, use diag.Position, findings *finding.List) (string, bool) {
+	v.used[name] = true
 	if value, known := v.values[name]; known || v.failed[name] {
 		return value, known
 	}

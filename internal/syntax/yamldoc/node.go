@@ -52,17 +52,31 @@ type Node struct {
 	Style Style
 	// Generated nodes have the position of the spec item that caused them.
 	Generated bool
-	Tag       Tag
-	Value     string
-	Items     []*Node
-	Pairs     []Pair
-	Position  diag.Position
-	Comments  Comments
+	// HasAnchor says that the node, or one inside it, is written with an anchor.
+	HasAnchor bool
+	// Expand is set for a scalar that names a local file or tree.
+	Expand   Expand
+	Tag      Tag
+	Value    string
+	Items    []*Node
+	Pairs    []Pair
+	Position diag.Position
+	Comments Comments
 	// Embedded is the file that a scalar names, where that file's text takes the scalar's place.
 	Embedded *Document
 	// Expansion is set for a scalar that variables were put into.
 	Expansion *Expansion
 }
+
+// Expand is what a spec says about the ${name} in a local file.
+type Expand uint8
+
+// The settings.
+const (
+	ExpandUnset Expand = iota
+	ExpandOn
+	ExpandOff
+)
 
 // Expansion relates a scalar to its template.
 type Expansion struct {
@@ -159,15 +173,19 @@ func (n *Node) LinePos(line int) diag.Position {
 	case n == nil || n.Generated || line <= 0:
 		return at
 	case n.Embedded != nil:
-		return diag.Position{File: n.Embedded.Name, Line: line}
+		return diag.Position{File: n.Embedded.Name, Line: n.Expansion.templateLine(line)}
 	case n.Style == Literal:
-		if n.Expansion != nil && n.Expansion.Lines != nil {
-			line = n.Expansion.Lines[min(line, len(n.Expansion.Lines))-1]
-		}
-		return diag.Position{File: at.File, Line: at.Line + line}
+		return diag.Position{File: at.File, Line: at.Line + n.Expansion.templateLine(line)}
 	default:
 		return at
 	}
+}
+
+func (e *Expansion) templateLine(line int) int {
+	if e == nil || e.Lines == nil {
+		return line
+	}
+	return e.Lines[min(line, len(e.Lines))-1]
 }
 
 // PlaceWithin moves the positions of a fresh tree, which was parsed from the text of host, to where that text is.
@@ -264,6 +282,9 @@ func (n *Node) Fingerprint() string {
 	}
 	if n.Tag == Bool {
 		return strconv.Quote(strings.ToLower(n.Value))
+	}
+	if n.Expand == ExpandOn {
+		return "expanded " + strconv.Quote(n.Value)
 	}
 	return strconv.Quote(n.Value)
 }

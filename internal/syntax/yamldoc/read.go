@@ -22,8 +22,6 @@ const (
 	MaxDepth = 100
 	// MaxValues bounds memory: Butane needs over a kilobyte for a value that takes two bytes to write.
 	MaxValues = 1_000_000
-	// MaxAliasNodes is how many values aliases may add. They may add MaxSize bytes.
-	MaxAliasNodes = 100_000
 )
 
 const tooManyValues = "the input holds more than the limit of %d values"
@@ -50,8 +48,13 @@ func UTF8(data []byte) ([]byte, error) {
 	return text, err
 }
 
-// Parse reads a YAML or JSON document.
+// Parse reads a YAML or JSON document that is used as a whole.
 func Parse(name string, data []byte, findings *finding.List) *Document {
+	return ForWholeFile.Parse(name, data, findings)
+}
+
+// Parse reads a YAML or JSON document, whose aliases are held to the limit.
+func (limit AliasLimit) Parse(name string, data []byte, findings *finding.List) *Document {
 	doc := &Document{Name: name}
 	if len(data) > MaxSize {
 		findings.Add(finding.LimitExceeded, diag.Position{File: name}, "the input is larger than the limit of %d MiB",
@@ -66,7 +69,7 @@ func Parse(name string, data []byte, findings *finding.List) *Document {
 	doc.Text = string(text)
 
 	before := findings.Len()
-	tree := builder{file: name, findings: findings}
+	tree := builder{file: name, findings: findings, aliasLimit: limit}
 	// JSON has escapes that the YAML library rejects.
 	if json.Valid(text) && utf8.Valid(text) {
 		doc.Root = tree.fromJSON(doc.Text)
@@ -113,9 +116,10 @@ func isObject(document *yaml.Node) bool {
 
 // builder makes nodes, and checks what the YAML library leaves unchecked.
 type builder struct {
-	file     string
-	findings *finding.List
-	anchors  map[*yaml.Node]anchored
+	file       string
+	findings   *finding.List
+	anchors    map[*yaml.Node]anchored
+	aliasLimit AliasLimit
 	// total is the size of the tree so far, and added the part of it due to aliases.
 	total, added extent
 	deepest      int
@@ -166,7 +170,7 @@ func (b *builder) reach(depth int, at diag.Position) bool {
 	if depth > MaxDepth {
 		b.stop(at, "the nesting is deeper than the limit of %d levels", MaxDepth)
 	}
-	if b.total.nodes > MaxValues {
+	if b.countedValues() > MaxValues {
 		b.stop(at, tooManyValues, MaxValues)
 	}
 	return !b.stopped
@@ -182,7 +186,7 @@ func (b *builder) fromYAML(source *yaml.Node, depth int) *Node {
 	if source.Kind == yaml.AliasNode {
 		return b.fromAlias(source, node, depth)
 	}
-	before, deepestBefore := b.total, b.deepest
+	before, deepestBefore, anchorsBefore := b.total, b.deepest, len(b.anchors)
 	b.total, b.deepest = extent{before.nodes + 1, before.bytes + len(source.Value)}, depth-1
 	switch {
 	case source.Kind == yaml.ScalarNode:
@@ -203,6 +207,7 @@ func (b *builder) fromYAML(source *yaml.Node, depth int) *Node {
 		}
 		node.Kind, node.Pairs = Map, b.expandMerges(b.checkKeys(pairs))
 	}
+	node.HasAnchor = source.Anchor != "" || len(b.anchors) > anchorsBefore
 	if source.Anchor != "" {
 		b.anchors[source] = anchored{
 			node, extent{b.total.nodes - before.nodes, b.total.bytes - before.bytes}, b.deepest - depth,
@@ -221,27 +226,6 @@ func (b *builder) checkSpaces(scalar *Node) {
 		at.Column += utf8.RuneCountInString(before)
 		reportNoBreakSpace(at, b.findings)
 	}
-}
-
-func (b *builder) fromAlias(source *yaml.Node, alias *Node, depth int) *Node {
-	target, complete := b.anchors[source.Alias]
-	if !complete {
-		if !b.stopped {
-			b.findings.Add(finding.Syntax, alias.Position, "alias *%s is inside its own anchor", source.Value)
-		}
-		return alias
-	}
-	b.total = extent{b.total.nodes + target.size.nodes, b.total.bytes + target.size.bytes}
-	b.added = extent{b.added.nodes + target.size.nodes, b.added.bytes + target.size.bytes}
-	if b.added.nodes > MaxAliasNodes || b.added.bytes > MaxSize {
-		b.stop(alias.Position, "aliases expand past the limit of %d values or %d MiB", MaxAliasNodes, MaxSize>>20)
-	}
-	if !b.reach(depth+target.height, alias.Position) {
-		return alias
-	}
-	expanded := *target.node
-	expanded.Comments = alias.Comments
-	return &expanded
 }
 
 func (b *builder) checkKeys(pairs []Pair) []Pair {

@@ -1,0 +1,131 @@
+package expand
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/shell"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+)
+
+// template is a text that is to be expanded, as its own language would read it if it were not.
+type template struct {
+	node *yamldoc.Node
+	// text has ${ for each $${, and a name of the shell's for each name with a dot or a dash.
+	text string
+	// replaced are the variables that are put in. A name that is also written as $${name} is left out, as its author
+	// tells the two apart.
+	replaced map[string]bool
+}
+
+func (e *Expander) templateOf(node *yamldoc.Node) template {
+	var text strings.Builder
+	replaced := map[string]bool{}
+	for literal, reference := range spec.Pieces(node.Value) {
+		text.WriteString(literal)
+		switch {
+		case reference == nil:
+		case reference.Name == "" || strings.ContainsAny(reference.Name, ".-"):
+			text.WriteString("${_}")
+		default:
+			text.WriteString("${" + reference.Name + "}")
+			replaced[reference.Name] = e.Vars.Has(reference.Name)
+		}
+	}
+	for _, afterEscape := range strings.Split(node.Value, "$${")[1:] {
+		name := afterEscape[:len(afterEscape)-len(strings.TrimLeftFunc(afterEscape, isInName))]
+		delete(replaced, name)
+	}
+	return template{node, text.String(), replaced}
+}
+
+func isInName(character rune) bool {
+	return character != '.' && character != '-' && spec.IsVariableName(string(character))
+}
+
+// checkScriptsOwnNames refuses a ${name} that the script also assigns: replacing it would break the script's
+// own use, and leaving it would lose the variable.
+func (e *Expander) checkScriptsOwnNames(node *yamldoc.Node) {
+	script := e.templateOf(node)
+	names := shell.NamesOf(script.text)
+	for _, use := range names.Uses {
+		if assigned := names.Assigned[use.Name]; assigned > 0 {
+			e.reportAmbiguous(script, use, assigned, "script")
+		}
+	}
+}
+
+// checkUnitsOwnNames is checkScriptsOwnNames for a unit's Environment=, and for the scripts that it gives to sh -c.
+func (e *Expander) checkUnitsOwnNames(node *yamldoc.Node, dialect systemd.Dialect) {
+	unit := e.templateOf(node)
+	settings, _ := dialect.Parse(unit.text)
+	assigned := map[string]int{}
+	for _, setting := range settings {
+		for name, value := range environmentOf(setting) {
+			if !strings.Contains(value, "${"+name+"}") {
+				assigned[name] = setting.Line
+			}
+		}
+	}
+	for _, setting := range settings {
+		if !strings.Contains(setting.Value, "${") || !dialect.ExpandsEnvironment(setting) {
+			continue
+		}
+		for reference := range spec.References(setting.Value) {
+			if line := assigned[reference.Name]; line > 0 {
+				e.reportAmbiguous(unit, shell.Use{Name: reference.Name, Line: setting.Line}, line, "unit")
+			}
+		}
+		names := shell.NamesOf(scriptOf(setting))
+		for _, use := range names.Uses {
+			if names.Assigned[use.Name] > 0 {
+				e.reportAmbiguous(unit, shell.Use{Name: use.Name, Line: setting.Line}, setting.Line, "script")
+			}
+		}
+	}
+}
+
+// environmentOf returns the variables that a setting gives to the unit's commands.
+func environmentOf(setting systemd.Setting) map[string]string {
+	// A Quadlet's own Environment= is the container's.
+	if setting.Key != "Environment" || setting.Section == "Container" || setting.Section == "Build" {
+		return nil
+	}
+	environment := map[string]string{}
+	words, _ := systemd.Split(setting.Value)
+	for _, word := range words {
+		if name, value, assigns := strings.Cut(word.Text, "="); assigns {
+			environment[name] = value
+		}
+	}
+	return environment
+}
+
+// scriptOf returns the script that a command line gives to a shell, or "".
+func scriptOf(setting systemd.Setting) string {
+	words, _ := systemd.Split(setting.Value)
+	program := slices.IndexFunc(words, func(word systemd.CommandWord) bool {
+		return shell.IsShell(strings.TrimLeft(word.Text, "-@:+!"))
+	})
+	for i := program + 1; program >= 0 && i+1 < len(words); i++ {
+		if option := words[i].Text; strings.HasPrefix(option, "-") && strings.HasSuffix(option, "c") {
+			return words[i+1].Text
+		}
+	}
+	return ""
+}
+
+// reportAmbiguous reports the first use of a name that is replaced. owner says what assigns the name.
+func (e *Expander) reportAmbiguous(in template, use shell.Use, assignedOn int, owner string) {
+	if !in.replaced[use.Name] {
+		return
+	}
+	delete(in.replaced, use.Name)
+	e.Findings.Add(finding.AmbiguousVariable, in.node.LinePos(use.Line),
+		"${%s} could be the variable, or the %s's own %[1]s", use.Name, owner).
+		Also(in.node.LinePos(assignedOn), "the %s assigns it here", owner).
+		Hint("rename one of the two, or write $${%s} wherever the %s's own is meant", use.Name, owner)
+}

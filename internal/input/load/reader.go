@@ -1,0 +1,67 @@
+package load
+
+import (
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// reader reads each source of one config once, as a source may be a pipe.
+type reader struct {
+	cache *Cache
+	known map[sourceKey]*parsed
+}
+
+type sourceKey struct {
+	name string
+	// number is set for a source that has a Reader.
+	number int
+	// at is set for a file that is named in another, as a finding about it points there.
+	at diag.Position
+}
+
+// parsed is what a file says by itself.
+type parsed struct {
+	doc         *yamldoc.Document
+	definitions Definitions
+	expand      yamldoc.Expand
+	overrides   bool
+	findings    finding.List
+}
+
+func (r *reader) read(source Source, number int, realPath string) *parsed {
+	key := sourceKey{name: source.Name, at: source.At.Pos()}
+	if source.Reader != nil {
+		key.number = number
+	}
+	if known := r.known[key]; known != nil {
+		return known
+	}
+	p := new(parsed)
+	p.doc = checkShape(r.cache.parse(source, realPath, &p.findings), source, &p.findings)
+	p.definitions = spec.Definitions(p.doc.Root, &p.findings)
+	p.expand = spec.ExpandSetting(p.doc.Root, &p.findings)
+	p.overrides = spec.Switch(p.doc.Root, spec.OverrideKey, false, &p.findings)
+	r.known[key] = p
+	return p
+}
+
+// checkShape returns the document, without its root if that cannot be a spec's.
+func checkShape(doc *yamldoc.Document, source Source, findings *finding.List) *yamldoc.Document {
+	switch {
+	case doc.Root == nil:
+		return doc
+	case doc.Root.IsNull() && source.At == nil:
+		// An empty input is more often a failed pipe than a wish for an empty node.
+		findings.Add(finding.Syntax, diag.Position{File: source.Name}, "the input holds no config").
+			Hint("write {} for a config that does nothing")
+	case !doc.Root.IsNull() && doc.Root.Kind != yamldoc.Map:
+		findings.Add(finding.InvalidValue, doc.Root.Pos(), "the file is %s, but a spec is a map of keys",
+			doc.Root.Describe()).
+			Hint("put a list of mounts under the key bind_mounts")
+	default:
+		return doc
+	}
+	return &yamldoc.Document{Name: doc.Name, Text: doc.Text}
+}

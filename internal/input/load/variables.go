@@ -1,0 +1,70 @@
+package load
+
+import (
+	"maps"
+	"math/big"
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+)
+
+// outerDefinitions returns the variables that beat those of every file. An empty one beats nothing.
+func (o Options) outerDefinitions() Definitions {
+	outer := Definitions{}
+	for _, layer := range []Definitions{o.Inventory, o.Node, o.Definitions} {
+		for name, value := range layer {
+			if !value.IsNull() || outer[name] == nil {
+				outer[name] = value
+			}
+		}
+	}
+	return outer
+}
+
+// settleVariables lets a file override those that it includes or beats. Any other two definitions must agree.
+func (f *Files) settleVariables(findings *finding.List) Definitions {
+	definers := map[string][]*file{}
+	for _, definer := range f.order {
+		for name := range definer.definitions {
+			definers[name] = append(definers[name], definer)
+		}
+	}
+	settled := f.options.outerDefinitions()
+	for _, name := range slices.Sorted(maps.Keys(definers)) {
+		if _, given := f.options.Vars[name]; given || !settled[name].IsNull() {
+			continue
+		}
+		for _, definer := range f.unbeaten(definers[name]) {
+			first, definition := settled[name], definer.definitions[name]
+			if first.IsNull() {
+				settled[name] = definition
+			} else if !definition.IsNull() && !isSame(first, definition) {
+				findings.Add(finding.Conflict, definition.Pos(), "variable %q is %s here and %s in another file",
+					name, definition.Describe(), first.Describe()).
+					Also(first.Pos(), "the other value").Hint("set it in a file that includes both, or with --var")
+			}
+		}
+	}
+	return settled
+}
+
+// unbeaten returns those of a variable's definers that no other definer includes or beats.
+func (f *Files) unbeaten(definers []*file) []*file {
+	if len(definers) == 1 {
+		return definers
+	}
+	var included big.Int
+	lastSource := 0
+	for _, definer := range definers {
+		included.Or(&included, &definer.included)
+		lastSource = max(lastSource, definer.source)
+	}
+	return slices.DeleteFunc(definers, func(definer *file) bool {
+		return included.Bit(definer.index) == 1 || (f.options.Override && definer.source < lastSource)
+	})
+}
+
+func isSame(a, b *yamldoc.Node) bool {
+	return a.Text() == b.Text() && slices.EqualFunc(a.Items, b.Items, isSame)
+}

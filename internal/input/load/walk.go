@@ -1,0 +1,123 @@
+package load
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+)
+
+// walk follows the includes once, with one set of values for the variables in their names.
+type walk struct {
+	files    *Files
+	findings finding.List
+	choices  []choice
+
+	reader     *reader
+	vars       *spec.Vars
+	byRealPath map[string]*file
+	// isAlone says that there is one file so far, whose real path nothing needs.
+	isAlone bool
+	// open are the files whose includes are being read, and source the number of the first of them.
+	open   []*file
+	source int
+}
+
+func walkFiles(sources []Source, options Options, reader *reader, vars *spec.Vars) *walk {
+	files := &Files{options: options, byName: map[string]*file{}}
+	w := &walk{files: files, reader: reader, vars: vars, byRealPath: map[string]*file{}}
+	var listed []Source
+	for _, listing := range options.Listings {
+		listed = append(listed, w.named(listing, Source{Name: listing.Holder.Pos().File})...)
+	}
+	files.Listed = len(listed)
+	files.Complete = w.findings.Len() == 0
+	w.isAlone = len(listed)+len(sources) == 1 && reader.cache == nil
+	for i, source := range slices.Concat(listed, sources) {
+		w.source = i
+		w.load(source, i-len(listed)).isSource = true
+	}
+	files.HasOverrides = slices.ContainsFunc(files.order, files.beatsAny)
+	return w
+}
+
+// named returns the files that a listing in a source names.
+func (w *walk) named(listing Listing, holder Source) (sources []Source) {
+	var names []spec.Located[string]
+	if hasVariable(listing.Holder.Get(listing.Key)) {
+		// A variable may be missing only in this round, so the faults wait for the settled values.
+		names = spec.FileNames(listing.Holder, listing.Key, w.vars, new(finding.List))
+		w.choices = append(w.choices, choice{listing, names})
+	} else {
+		names = spec.FileNames(listing.Holder, listing.Key, w.vars, &w.findings)
+	}
+	for _, name := range names {
+		sources = append(sources, holder.Beside(name))
+	}
+	return sources
+}
+
+func hasVariable(names *yamldoc.Node) bool {
+	return strings.Contains(names.Text(), "${") || slices.ContainsFunc(names.Elements(), hasVariable)
+}
+
+// load reads a source and what it includes. number tells the caller's sources apart, as their names may be equal.
+func (w *walk) load(source Source, number int) *file {
+	realPath := ""
+	if source.Reader == nil && !w.isAlone {
+		realPath = w.reader.cache.realPath(source.Name)
+		if known := w.byRealPath[realPath]; known != nil {
+			return known
+		}
+	}
+	loaded := &file{parsed: w.reader.read(source, number, realPath), source: w.source}
+	w.findings.Append(&loaded.findings)
+	w.files.Complete = w.files.Complete && loaded.doc.Root != nil
+	w.byRealPath[realPath] = loaded
+	w.files.byName[loaded.doc.Name] = loaded
+	if loaded.doc.Root.Get(spec.IncludeKey) != nil {
+		if w.isAlone && source.Reader == nil {
+			w.byRealPath[RealPath(source.Name)] = loaded
+		}
+		w.isAlone = false
+		w.loadIncludes(loaded, source)
+	}
+	loaded.index = len(w.files.order)
+	w.files.order = append(w.files.order, loaded)
+	w.files.Documents = append(w.files.Documents, loaded.doc)
+	return loaded
+}
+
+func (w *walk) loadIncludes(loaded *file, source Source) {
+	w.open = append(w.open, loaded)
+	for _, include := range w.named(Listing{loaded.doc.Root, spec.IncludeKey}, source) {
+		if len(w.open) > MaxIncludeDepth {
+			w.findings.Add(finding.LimitExceeded, include.At.Pos(),
+				"includes are nested deeper than the limit of %d levels", MaxIncludeDepth)
+			w.files.Complete = false
+			break
+		}
+		child := w.load(include, 0)
+		if start := slices.Index(w.open, child); start >= 0 {
+			w.reportCycle(w.open[start:], include.At)
+			continue
+		}
+		loaded.included.SetBit(&loaded.included, child.index, 1)
+		if child.included.Sign() > 0 {
+			loaded.included.Or(&loaded.included, &child.included)
+		}
+	}
+	w.open = w.open[:len(w.open)-1]
+}
+
+func (w *walk) reportCycle(members []*file, at *yamldoc.Node) {
+	var names []string
+	for _, member := range members {
+		names = append(names, member.doc.Name)
+	}
+	w.findings.Add(finding.IncludeCycle, at.Pos(), "the includes form a cycle: %s -> %s",
+		strings.Join(names, " -> "), names[0]).
+		Hint("move what the files share into one that includes neither")
+}
