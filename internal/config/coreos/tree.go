@@ -21,8 +21,9 @@ type treeEntry struct {
 
 // entriesOf returns what an item of trees brings, in Butane's order. It reports false for a tree that Butane refuses.
 func (d FilesDir) entriesOf(tree *yamldoc.Node) (entries []treeEntry, ok bool) {
-	root, isInside := d.pathOf(tree.Get("local").Text())
-	if info, err := os.Stat(root); !isInside || err != nil || !info.IsDir() {
+	local := tree.Get("local").Text()
+	root, isInside := d.pathOf(local)
+	if info, err := os.Stat(root); local == "" || !isInside || err != nil || !info.IsDir() {
 		return nil, false
 	}
 	err := filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {

@@ -112,7 +112,8 @@ func TestScenariosKeepTheirFiles(t *testing.T) {
 		var results []*pipeline.Result
 		for _, image := range harness.Images() {
 			targets = append(targets, image.Name)
-			results = append(results, runPipeline(t, scenario.Files, harness.SpecFile, image, pipeline.Options{}))
+			input := strings.TrimSpace(harness.SpecFile + " " + scenario.Node)
+			results = append(results, runPipeline(t, scenario.Files, input, image, pipeline.Options{}))
 		}
 		golden.Check(t, name, generated.Archive(targets, results))
 	}

@@ -50,6 +50,11 @@ func (w *Writer) escape(value, following string) (string, error) {
 		return value, nil
 	}
 	isList := w.isListOfWords(value, following)
+	// A list may bring the backslash that joins it to the template's next line of arguments.
+	if words, isContinued := strings.CutSuffix(value, ` \`); isList && isContinued && startsMoreWords(following) {
+		escaped, err := w.escape(words, continuation)
+		return escaped + value[len(words):], err
+	}
 	lines := []string{value}
 	if isList || w.reading == (reading{}) {
 		lines = strings.Split(value, continuation)
@@ -250,6 +255,17 @@ func (w *Writer) withoutCommentSign(escaped string) (string, error) {
 	}
 	return "", errStartsComment
 }
+
+// startsMoreWords reports whether a line break follows, and then a line that means nothing by itself.
+func startsMoreWords(following string) bool {
+	next, endsLine := strings.CutPrefix(following, "\n")
+	return endsLine && !wholeLine().MatchString(next)
+}
+
+// wholeLine matches a line that is empty, a comment, a header or a setting.
+var wholeLine = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[ \t]*($|[\r\n#;\[]|[A-Z][\w-]*[ \t]*=)`)
+})
 
 func hasLineBreak(text string) bool { return strings.ContainsAny(text, "\r\n") }
 

@@ -23,6 +23,8 @@ func TestAValueIsEscapedForItsPlace(t *testing.T) {
 		"continued words stay":                {exec + "§", "-a \\\n  -b", "-a \\\n  -b"},
 		"words may bring their own space":     {exec + "-v§", " -a -b", " -a -b"},
 		"a command may follow a prefix":       {"[Service]\nExecStart=-/bin/§", "x -a", "x -a"},
+		"words may lead to the next line":     {exec + "§\n  -b", `-a \`, `-a \`},
+		"words do not swallow a setting":      {exec + "§\nUser=a", `-a \`, `-a \\`},
 		"whole lines stay":                    {"[Service]\n§\n", "User=%i\nNice=1", "User=%i\nNice=1"},
 		"the end of a block stays":            {exec + "§\n", "a\n", "a\n"},
 		"signs that are text stay":            {exec + "§ ", "50% a$b", "50% a$b"},

@@ -257,7 +257,10 @@ func Abbreviate(text string) string {
 
 // Fingerprint returns text that is equal for two nodes exactly when they mean
 // the same: style, comments, the order of keys and null values do not count.
-func (n *Node) Fingerprint() string {
+func (n *Node) Fingerprint() string { return n.fingerprint(true) }
+
+// fingerprint may leave out the Expand of local files, which is not written with a tree.
+func (n *Node) fingerprint(withExpand bool) string {
 	if n.IsNull() {
 		return "~"
 	}
@@ -265,13 +268,13 @@ func (n *Node) Fingerprint() string {
 	switch n.Kind {
 	case List:
 		for _, item := range n.Items {
-			parts = append(parts, item.Fingerprint())
+			parts = append(parts, item.fingerprint(withExpand))
 		}
 		return "[" + strings.Join(parts, ",") + "]"
 	case Map:
 		for _, pair := range n.Pairs {
 			if !pair.Value.IsNull() {
-				parts = append(parts, strconv.Quote(pair.Key.Value)+":"+pair.Value.Fingerprint())
+				parts = append(parts, strconv.Quote(pair.Key.Value)+":"+pair.Value.fingerprint(withExpand))
 			}
 		}
 		slices.Sort(parts)
@@ -283,7 +286,7 @@ func (n *Node) Fingerprint() string {
 	if n.Tag == Bool {
 		return strconv.Quote(strings.ToLower(n.Value))
 	}
-	if n.Expand == ExpandOn {
+	if withExpand && n.Expand == ExpandOn {
 		return "expanded " + strconv.Quote(n.Value)
 	}
 	return strconv.Quote(n.Value)

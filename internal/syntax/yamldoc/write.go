@@ -25,7 +25,7 @@ func MarshalReadable(root *Node) ([]byte, error) {
 	document.HeadComment, document.Content[0].HeadComment = root.Comments.Head, ""
 	document.FootComment, document.Content[0].FootComment = root.Comments.Foot, ""
 	text, err := encode(document)
-	if err == nil && Parse("", text, new(finding.List)).Root.Fingerprint() == root.Fingerprint() {
+	if err == nil && Parse("", text, new(finding.List)).Root.Fingerprint() == root.fingerprint(false) {
 		return text, nil
 	}
 	document.Content[0], document.FootComment = toYAML(root, false), ""
