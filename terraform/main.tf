@@ -13,7 +13,8 @@ terraform {
 data "external" "config" {
   program = [var.program, "terraform"]
 
-  query = {
+  # A plan prints the query when it cannot be read yet, and the spec or its variables may hold secrets.
+  query = sensitive({
     content      = var.content
     path         = var.path
     inventory    = var.inventory
@@ -30,7 +31,7 @@ data "external" "config" {
     pretty_print = var.pretty_print
     compress     = var.compress
     max_size     = var.max_size
-  }
+  })
 }
 
 # Terraform hides what a program that succeeds writes to standard error.

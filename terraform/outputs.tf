@@ -1,11 +1,13 @@
 output "rendered" {
   description = "The Ignition config, or the MachineConfig for OpenShift."
   value       = data.external.config.result.rendered
+  sensitive   = true
 }
 
 output "butane" {
   description = "The same config as one Butane file."
   value       = data.external.config.result.butane
+  sensitive   = true
 }
 
 output "sha256" {

@@ -8,7 +8,8 @@ module "node" {
 
 # Pass it on as the machine's user data.
 output "user_data" {
-  value = module.node.rendered
+  value     = module.node.rendered
+  sensitive = true
 }
 
 locals {
@@ -25,5 +26,6 @@ module "fleet" {
 }
 
 output "fleet_user_data" {
-  value = { for name, node in module.fleet : name => node.rendered }
+  value     = { for name, node in module.fleet : name => node.rendered }
+  sensitive = true
 }

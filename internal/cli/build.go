@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fcos-prep/fcos-prep/internal/cli/atomicfile"
 	"github.com/fcos-prep/fcos-prep/internal/cli/build"
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
@@ -21,27 +22,33 @@ func buildCommand(in *invocation) error {
 	if err != nil {
 		return err
 	}
+	if !in.check {
+		defer atomicfile.HoldFolder(in.outDir, build.Suffix, func() {
+			in.remark("waiting for another process that has locked " + in.outDir)
+		})()
+	}
 	collectsRarely.Store(true)
 	progress, clearProgress := progressLine(len(jobs))
 	findings := build.Run(jobs, in.Options, in.check, progress)
 	clearProgress()
 	var orphans []string
-	if in.inventory != "" && in.node == "" {
+	if in.inventory != "" && len(in.nodes) == 0 {
 		orphans = build.Orphans(fleet.Nodes, in.outDir)
 	}
 	return in.concludeBuild(jobs, append(fleet.Findings, findings...), orphans)
 }
 
 func (in *invocation) buildJobs() (jobs []*build.Job, fleet pipeline.Fleet, err error) {
+	namesFiles := len(in.args) > 0 && len(in.nodes) == 0 && !slices.Contains(in.args, "-")
 	switch {
-	case in.outDir == "" || in.inventory == "" && (len(in.args) == 0 || in.node != "" || slices.Contains(in.args, "-")):
+	case in.outDir == "", in.inventory == "" && !namesFiles:
 		err = usagef("build needs --out DIR, and --inventory FILE or at least one FILE, whose name it gives the output")
 	case in.inventory == "":
 		jobs, err = build.Jobs(in.args, in.outDir)
 	case len(in.args) > 0:
 		err = usagef("--inventory stands in for the files: list %s under its specs", in.args[0])
 	default:
-		if fleet = pipeline.ReadFleet(in.inventory, in.node, in.Options); fleet.Failed {
+		if fleet = pipeline.ReadFleet(in.inventory, in.Options, in.nodes...); fleet.Failed {
 			err = in.conclude(fleet.Findings, true)
 		}
 		jobs = build.NodeJobs(fleet.Nodes, in.outDir)
@@ -54,6 +61,9 @@ func (in *invocation) concludeBuild(jobs []*build.Job, findings []diag.Finding, 
 	var stale strings.Builder
 	for _, job := range jobs {
 		counts[job.State]++
+		if job.MadePrivate {
+			in.remarkMadePrivate(job.Output)
+		}
 		if job.Err != nil {
 			say("fcos-prep: %s\n", report.Printable(job.Err.Error()))
 		}

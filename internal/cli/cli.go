@@ -59,7 +59,7 @@ func Main(args []string) int {
 		say("fcos-prep: %s\nTry '%s --help'.\n", report.Printable(secret.Scrub(err.Error())), in.command.fullName())
 		return int(wrongUsage)
 	}
-	say("fcos-prep: %s\n", report.Printable(err.Error()))
+	say("fcos-prep: %s\n", report.Printable(secret.Scrub(err.Error())))
 	return int(failure)
 }
 
@@ -80,7 +80,7 @@ func parse(args []string) (*invocation, error) {
 	}
 	in := &invocation{command: chosen}
 	set := chosen.flagSet(&in.flags)
-	if err := set.Parse(args); err != nil {
+	if err := parseFlags(set, args); err != nil {
 		return in, usageError{explainFlagError(err, set)}
 	}
 	in.args = set.Args()
@@ -101,7 +101,8 @@ func firstOperand(args []string, all []command) int {
 	}
 	set := all[0].flagSet(new(flags))
 	set.SetInterspersed(false)
-	if set.Parse(args) != nil || set.NArg() == 0 || set.ArgsLenAtDash() == 0 || set.Arg(0) == "-" {
+	skipValue := func(*pflag.Flag, string) error { return nil }
+	if set.ParseAll(args, skipValue) != nil || set.NArg() == 0 || set.ArgsLenAtDash() == 0 || set.Arg(0) == "-" {
 		return -1
 	}
 	return len(args) - set.NArg()

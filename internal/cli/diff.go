@@ -1,12 +1,17 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/diff"
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/pipeline"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
 func diffCommand(in *invocation) error {
@@ -16,10 +21,10 @@ func diffCommand(in *invocation) error {
 	case in.namesNode() && len(in.args) != 1:
 		return usagef("with --node, diff takes one file: the node is the new side")
 	case in.namesNode():
-	case len(in.args) != 2 || in.args[0] == "-" && in.args[1] == "-":
-		return usagef("diff takes two folders, or two files of which one can be - for standard input")
-	case isFolder(in.args[0]) || isFolder(in.args[1]):
-		return in.diffFolders(in.args[0], in.args[1])
+	case len(in.args) != 2, in.args[0] == "-" && in.args[1] == "-":
+		return usagef("diff takes two folders or inventories, or two files of which one can be - for standard input")
+	case slices.ContainsFunc(in.args, isFolder), isInventory(in.args[0]) && isInventory(in.args[1]):
+		return in.diffFleets(in.args[0], in.args[1])
 	}
 	older, err := in.runOnFiles(in.args[:1])
 	if err != nil {
@@ -47,8 +52,42 @@ func isFolder(name string) bool {
 	return err == nil && info.IsDir()
 }
 
-func (in *invocation) diffFolders(older, newer string) error {
-	fleet, findings, err := diff.Folders(older, newer, in.Options, in.showSecrets)
+// isInventory looks only at a regular file, as a pipe can be read just once.
+func isInventory(name string) bool {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	root := load.Source{Name: name}.Parse(new(finding.List)).Root
+	hasSpecs := func(node yamldoc.Pair) bool { return node.Value.Get("specs") != nil }
+	nodes := root.Get("nodes").Entries()
+	return len(nodes) > 0 && (root.Get("specs") != nil || slices.ContainsFunc(nodes, hasSpecs))
+}
+
+// nodesOf reads an inventory, or else a folder of outputs.
+func (in *invocation) nodesOf(name string) (diff.Nodes, error) {
+	if !isInventory(name) {
+		return diff.Folder(name, in.Options)
+	}
+	fleet := pipeline.ReadFleet(name, in.Options)
+	if fleet.Failed {
+		return nil, in.conclude(fleet.Findings, true)
+	}
+	return diff.Inventory(fleet, in.Options), nil
+}
+
+func (in *invocation) diffFleets(older, newer string) error {
+	before, err := in.nodesOf(older)
+	if err != nil {
+		return err
+	}
+	after, err := in.nodesOf(newer)
+	if err != nil {
+		return err
+	}
+	if len(before)+len(after) == 0 {
+		return fmt.Errorf("neither %s nor %s holds a .ign file: compare folders that build wrote", older, newer)
+	}
+	fleet, findings, err := diff.Fleets(before, after, in.showSecrets)
 	if err != nil {
 		return err
 	}

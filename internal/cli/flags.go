@@ -23,7 +23,8 @@ type flags struct {
 	color, report, format         string
 	rawErrors, quiet, showSecrets bool
 	input, output, outDir         string
-	root, inventory, node         string
+	root, inventory               string
+	nodes                         []string
 	check, dryRun, prune, all     bool
 }
 
@@ -83,6 +84,9 @@ func inputFlags(f *flags, set *pflag.FlagSet) {
 			if !found || !spec.IsVariableName(name) {
 				return errors.New("write it as NAME=VALUE")
 			}
+			if first, isRepeated := f.Inputs.Vars[name]; isRepeated && first != value {
+				return fmt.Errorf("%s is given two different values: drop one", name)
+			}
 			if f.Inputs.Vars == nil {
 				f.Inputs.Vars = map[string]string{}
 			}
@@ -92,7 +96,13 @@ func inputFlags(f *flags, set *pflag.FlagSet) {
 	set.BoolVar(&f.Inputs.Expand, "expand", false, "replace variables in the Butane sections of the named files too")
 	set.BoolVar(&f.Inputs.Override, "override", false, "let each file beat those before it, as Ignition merges")
 	set.StringVar(&f.inventory, "inventory", "", "take the nodes' specs and variables from `FILE`")
-	set.StringVar(&f.node, "node", "", "use the inventory's node `NAME` in place of files")
+	define(set, "node", "use the inventory's node `NAME` in place of files; build takes several", nil,
+		func(name string) error {
+			if name != "" && !slices.Contains(f.nodes, name) {
+				f.nodes = append(f.nodes, name)
+			}
+			return nil
+		})
 	define(set, "allow", "accept the finding `CODE`; repeatable", nil,
 		func(text string) error {
 			for code := range strings.SplitSeq(text, ",") {
@@ -149,7 +159,7 @@ func renderFlags(f *flags, set *pflag.FlagSet) {
 }
 
 func diffFlags(f *flags, set *pflag.FlagSet) {
-	set.BoolVar(&f.showSecrets, "show-secrets", false, "show hashes, keys and the contents of private files")
+	set.BoolVar(&f.showSecrets, "show-secrets", false, "show passwords, keys, tokens and the contents of private files")
 }
 
 func buildFlags(f *flags, set *pflag.FlagSet) {

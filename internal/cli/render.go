@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/build"
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
@@ -34,15 +35,23 @@ func render(in *invocation) error {
 	if slices.Contains(in.args, "-") {
 		result.Files = append(result.Files, "/dev/stdin")
 	}
-	return in.deliver(text, result.Files)
+	return in.deliver(build.Contents{Bytes: text, HasSecretVariable: result.UsesSecretVariable()}, result.Files)
 }
 
 // deliver writes the result where -o says, which must not be one of the inputs.
-func (in *invocation) deliver(text []byte, inputs []string) error {
+func (in *invocation) deliver(contents build.Contents, inputs []string) error {
 	if in.output == "" || in.output == "-" || in.output == "/dev/stdout" {
-		return output(text)
+		return output(contents.Bytes)
 	}
-	return build.Save(in.output, text, inputs)
+	madePrivate, err := build.Save(in.output, contents, inputs)
+	if madePrivate {
+		in.remarkMadePrivate(in.output)
+	}
+	return err
+}
+
+func (in *invocation) remarkMadePrivate(output string) {
+	in.remark(output + " now holds a secret, so its mode is now 0600")
 }
 
 func sources(names []string) ([]load.Source, error) {
@@ -61,7 +70,7 @@ func sources(names []string) ([]load.Source, error) {
 	return all, nil
 }
 
-func (in *invocation) namesNode() bool { return in.inventory != "" || in.node != "" }
+func (in *invocation) namesNode() bool { return in.inventory != "" || len(in.nodes) > 0 }
 
 // runOn runs the pipeline on the files, or on the node that stands in for them.
 func (in *invocation) runOn(names []string) (*pipeline.Result, error) {
@@ -70,12 +79,15 @@ func (in *invocation) runOn(names []string) (*pipeline.Result, error) {
 		return in.runOnFiles(names)
 	case in.inventory == "":
 		return nil, usagef("--node needs --inventory FILE")
-	case in.node == "":
+	case len(in.nodes) == 0:
 		return nil, usagef("--inventory needs --node NAME; build --inventory renders every node")
+	case len(in.nodes) > 1:
+		return nil, usagef("%s takes one --node, but is given %s; build takes several",
+			in.command.fullName(), strings.Join(in.nodes, " and "))
 	case len(names) > 0:
 		return nil, usagef("--node stands in for the files: list %s under its specs", names[0])
 	}
-	return pipeline.RunNamed(in.inventory, in.node, nil, in.Options)
+	return pipeline.RunNamed(in.inventory, in.nodes[0], nil, in.Options)
 }
 
 func (in *invocation) runOnFiles(names []string) (*pipeline.Result, error) {

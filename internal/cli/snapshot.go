@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strings"
 
+	"github.com/fcos-prep/fcos-prep/internal/cli/build"
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
 	"github.com/fcos-prep/fcos-prep/internal/host/snapshot"
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
@@ -23,7 +25,8 @@ func snapshotCommand(in *invocation) error {
 		return fmt.Errorf("cannot take a snapshot of %s: %w", directory, cmp.Or(errors.Unwrap(err), err))
 	}
 	defer func() { _ = root.Close() }()
-	taken, err := snapshot.Take(root.FS())
+	tree := &watchedTree{ReadLinkFS: root.FS().(fs.ReadLinkFS), directory: directory}
+	taken, err := snapshot.Take(tree)
 	if err != nil {
 		return fmt.Errorf("cannot take a snapshot of %s: %w", directory, err)
 	}
@@ -43,5 +46,19 @@ func snapshotCommand(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	return in.deliver(text, nil)
+	return in.deliver(build.Contents{Bytes: text}, tree.read)
+}
+
+// watchedTree remembers the files that are read from it, so that the output replaces none of them.
+type watchedTree struct {
+	fs.ReadLinkFS
+	directory string
+	read      []string
+}
+
+func (t *watchedTree) Open(name string) (fs.File, error) {
+	if info, err := t.Lstat(name); err == nil && info.Mode().IsRegular() {
+		t.read = append(t.read, t.directory+"/"+name)
+	}
+	return t.ReadLinkFS.Open(name)
 }

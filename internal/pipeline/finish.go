@@ -27,6 +27,7 @@ type sources map[string]*source
 
 // finish returns the findings that stand, with their excerpts.
 func (r *run) finish() []diag.Finding {
+	r.result.run = r
 	files := sources{}
 	if r.inventory != nil {
 		files[r.inventory.Name] = &source{Document: r.inventory}
@@ -77,9 +78,7 @@ func (r *run) finish() []diag.Finding {
 			found.Related[j].Excerpt = files.excerpt(&found.Related[j].Position, lastInput)
 		}
 	}
-	secrets := r.findSecrets()
-	r.noteValues(findings, secrets)
-	secrets.Conceal(findings)
+	r.conceal(findings)
 	return findings
 }
 

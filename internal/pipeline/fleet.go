@@ -16,13 +16,16 @@ type Fleet struct {
 	Failed   bool
 }
 
-// ReadFleet reads an inventory. With a name, the fleet has only that node.
-func ReadFleet(file, name string, options Options) Fleet {
+// ReadFleet reads an inventory. With names, the fleet has only those nodes.
+func ReadFleet(file string, options Options, names ...string) Fleet {
 	r := &run{Options: options, files: new(load.Files)}
 	read := inventory.Read(load.Source{Name: file}, &r.findings)
 	fleet := Fleet{Nodes: read.Nodes}
-	if name != "" && len(read.Nodes) > 0 {
-		fleet.Nodes = []*inventory.Node{read.Find(name, &r.findings)}
+	if len(names) > 0 && len(read.Nodes) > 0 {
+		fleet.Nodes = nil
+		for _, name := range names {
+			fleet.Nodes = append(fleet.Nodes, read.Find(name, &r.findings))
+		}
 	}
 	r.inventory = read.Document
 	fleet.Findings = r.finish()
@@ -34,7 +37,7 @@ func ReadFleet(file, name string, options Options) Fleet {
 
 // RunNamed is Run for one node of an inventory, with any further sources after its own.
 func RunNamed(file, name string, more []load.Source, options Options) (*Result, error) {
-	fleet := ReadFleet(file, name, options)
+	fleet := ReadFleet(file, options, name)
 	if fleet.Failed {
 		return &Result{Findings: fleet.Findings, Failed: true}, nil
 	}

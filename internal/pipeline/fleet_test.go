@@ -11,7 +11,7 @@ import (
 const storedInventory = "../../testdata/released/inventory-1.yaml"
 
 func TestAStoredInventoryOpensWhole(t *testing.T) {
-	fleet := ReadFleet(storedInventory, "", Options{})
+	fleet := ReadFleet(storedInventory, Options{})
 	if len(fleet.Nodes) != 2 || len(fleet.Findings) > 0 {
 		t.Fatalf("got %d nodes and %v", len(fleet.Nodes), fleet.Findings)
 	}
@@ -39,7 +39,7 @@ func FuzzNoInventoryBreaksARun(f *testing.F) {
 			}
 		}
 		cache := NewCache()
-		for _, node := range ReadFleet("nodes.yaml", "", Options{}).Nodes {
+		for _, node := range ReadFleet("nodes.yaml", Options{}).Nodes {
 			alone, cached := mustRun(t, Options{Node: node}), mustRun(t, Options{Node: node, Cache: cache})
 			if !bytes.Equal(alone.Output, cached.Output) {
 				t.Errorf("%s alone gets\n%s\nand in a build\n%s", node.Name, alone.Output, cached.Output)

@@ -89,6 +89,8 @@ type Result struct {
 	// trusts says that the spec accepts a finding or describes its image, for which Butane has no keys.
 	trusts  bool
 	options coreos.Options
+	// run has the inputs, in which the secrets are looked for on demand.
+	run *run
 }
 
 // Catalogue returns every code that a run can report.

@@ -1,9 +1,9 @@
 package pipeline
 
 import (
-	"cmp"
+	"maps"
 	"slices"
-	"strconv"
+	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/secret"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
@@ -13,21 +13,92 @@ import (
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
-// findSecrets is only for a run that has findings, which end up in public logs.
-func (r *run) findSecrets() *secret.Map {
-	inputs := secret.Inputs{Specs: r.files.Documents, Inventory: r.inventoryOfNode(), Names: variablesIn}
-	inputs.Wording = r.findings.Wording()
+// AddSecretsTo adds the secrets of the config and of its inputs to a set. The run must not have failed.
+func (r *Result) AddSecretsTo(secrets *secret.Set) {
+	secrets.AddOutput(r.Output)
+	r.run.findSecrets(secrets)
+}
+
+// UsesSecretVariable reports whether the output holds the value of a variable with a secret's name, such as "token".
+// That is the one kind of secret which the output alone does not tell.
+func (r *Result) UsesSecretVariable() bool {
+	return len(r.run.uses) > 0 && slices.ContainsFunc(r.run.secretValues(), func(value string) bool {
+		return slices.ContainsFunc(r.run.uses, func(use expand.Use) bool { return strings.Contains(use.Value, value) })
+	})
+}
+
+// conceal takes the secrets out of findings, which end up in public logs, and notes the variables on their lines.
+func (r *run) conceal(findings []diag.Finding) {
+	known := new(secret.Set)
+	if r.result.IsSpec() {
+		known.AddConfig(r.result.butaneTree)
+	} else {
+		for _, doc := range r.files.Documents {
+			known.AddConfig(doc.Root)
+		}
+	}
+	uses := r.usesByLine()
+	for i := range findings {
+		withoutBystanders(&findings[i], uses)
+	}
+	r.findSecrets(known).Conceal(findings)
+	for i := range findings {
+		r.noteVariables(&findings[i], uses)
+	}
+}
+
+// findSecrets adds those of the input files and the variables to the known ones, and says on which lines they are.
+func (r *run) findSecrets(known *secret.Set) *secret.Map {
+	for _, value := range r.secretValues() {
+		known.Add(value)
+	}
+	if r.Node != nil {
+		known.KeepReadable(r.Node.Name)
+	}
+	inputs := secret.Inputs{
+		Specs: r.files.Documents, Inventory: r.inventoryOfNode(), Wording: r.findings.Wording(), Known: known,
+		Names: variablesIn, Value: r.valueOf,
+	}
 	for _, embed := range r.embeds {
 		inputs.Embedded = append(inputs.Embedded, embed.Embedded)
 	}
-	inputs.Value = func(name string) string {
-		if r.files.Vars == nil {
-			return ""
-		}
-		value, _ := r.files.Vars.Expand(&yamldoc.Node{Value: "${" + name + "}"}, new(finding.List))
-		return value
-	}
 	return secret.Find(inputs)
+}
+
+// secretValues returns the values of the variables that are secrets by their name.
+func (r *run) secretValues() (values []string) {
+	names := slices.Collect(maps.Keys(r.Inputs.Vars))
+	var holders []*yamldoc.Node
+	for _, doc := range r.files.Documents {
+		holders = append(holders, doc.Root)
+	}
+	if r.Node != nil {
+		root := r.Node.Document().Root
+		holders = append(holders, root, root.Get("nodes", r.Node.Name))
+	}
+	for _, holder := range holders {
+		for _, definition := range holder.Get(spec.VarsKey).Entries() {
+			names = append(names, definition.Key.Value)
+		}
+	}
+	for _, name := range names {
+		if !secret.MayNameSecret(name) {
+			continue
+		}
+		if value := r.valueOf(name); secret.IsSecretVariable(name, value) {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+// valueOf returns "" for a variable that has no value, or is a list.
+func (r *run) valueOf(variable string) string {
+	if r.files.Vars == nil {
+		return r.Inputs.Vars[variable]
+	}
+	value, _ := r.files.Vars.Expand(&yamldoc.Node{Value: "${" + variable + "}"}, new(finding.List))
+	return value
 }
 
 // inventoryOfNode leaves out the other nodes, as there is a run for each.
@@ -45,29 +116,4 @@ func variablesIn(text string) (names []string) {
 		}
 	}
 	return names
-}
-
-// noteValues tells, for each finding on a line of a template, which values were put in there.
-func (r *run) noteValues(findings []diag.Finding, secrets *secret.Map) {
-	byLine := map[diag.Position][]expand.Use{}
-	for _, use := range r.uses {
-		line := diag.Position{File: use.At.File, Line: use.At.Line}
-		// A line with more is a list of them, and the finding quotes its own.
-		const mostNotes = 5
-		if len(byLine[line]) < mostNotes &&
-			!slices.ContainsFunc(byLine[line], func(other expand.Use) bool { return other.Name == use.Name }) {
-			byLine[line] = append(byLine[line], use)
-		}
-	}
-	for i := range findings {
-		found := &findings[i]
-		for _, use := range byLine[diag.Position{File: found.File, Line: found.Line}] {
-			note := diag.Note{Position: cmp.Or(r.files.Vars.DefinedAt(use.Name), found.Position)}
-			note.Message = "${" + use.Name + "} is " + strconv.Quote(yamldoc.Abbreviate(use.Value))
-			if use.IsList || secrets.IsInVariable(use.Name) || secret.Scrub(use.Value) != use.Value {
-				note.Message = "${" + use.Name + "} is put in there"
-			}
-			found.Related = append(found.Related, note)
-		}
-	}
 }

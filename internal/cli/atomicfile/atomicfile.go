@@ -1,72 +1,147 @@
-// Package atomicfile writes files whole or not at all.
+// Package atomicfile writes files whole or not at all, and leaves nothing beside them.
 package atomicfile
 
 import (
 	"errors"
 	"io/fs"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"sync"
+	"syscall"
 )
 
-// Write replaces the contents of a file. To everyone else it looks as if the
-// file had been opened and written: symlinks are followed, an existing file
-// keeps who may read it, a new one gets mode 0644 less the umask, and a device
-// or pipe is simply written to.
-func Write(name string, data []byte) error {
-	target, isDescriptor := follow(name)
+// Writer writes files, from any number of goroutines. Until it is closed, a signal that ends the process first
+// lets the files that are being written be finished.
+type Writer struct {
+	// writing is held for reading while a regular file is written.
+	writing sync.RWMutex
+	signals chan os.Signal
+	closed  chan struct{}
+}
+
+// NewWriter starts to watch for SIGINT, SIGTERM and SIGHUP.
+func NewWriter() *Writer {
+	w := &Writer{signals: make(chan os.Signal, 1), closed: make(chan struct{})}
+	for _, stop := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+		// Asking for a signal would undo nohup.
+		if !signal.Ignored(stop) {
+			signal.Notify(w.signals, stop)
+		}
+	}
+	go w.watch()
+	return w
+}
+
+func (w *Writer) watch() {
+	stop, isStopped := <-w.signals
+	if !isStopped {
+		close(w.closed)
+		return
+	}
+	w.writing.Lock()
+	// Without our handler the signal ends the process, so that the parent sees why it ended.
+	signal.Stop(w.signals)
+	if self, err := os.FindProcess(os.Getpid()); err == nil && self.Signal(stop) != nil {
+		_ = self.Kill() // Windows can send no other signal
+	}
+}
+
+// Close gives the signals their usual effect again. If one has come, it does not return.
+func (w *Writer) Close() {
+	signal.Stop(w.signals)
+	close(w.signals)
+	<-w.closed
+}
+
+// Access says who may read a file once it is written.
+type Access int
+
+const (
+	// Public gives a new file mode 0644 less the umask. An existing one keeps its owner, mode and ACL.
+	Public Access = iota
+	// PrivateIfNew gives a new file mode 0600 instead.
+	PrivateIfNew
+	// Private also gives an existing file mode 0600, before it gets the new contents.
+	Private
+)
+
+const publicMode, privateMode fs.FileMode = 0o644, 0o600
+
+// Write replaces the contents of a file. To everyone else it looks as if the file had been opened and written:
+// symlinks are followed, and a device or pipe is simply written to.
+func (w *Writer) Write(name string, data []byte, access Access) error {
+	target, err := Target(name)
+	if err != nil {
+		return err
+	}
 	existing, err := os.Stat(target)
 	switch {
-	case isDescriptor:
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return err
+	case err == nil && !existing.Mode().IsRegular():
+		// This may never end, so a signal does not wait for it.
+		return appendTo(target, data)
+	}
+	w.writing.RLock()
+	defer w.writing.RUnlock()
+	switch {
+	case isDescriptor(target):
 		// Whoever opened the descriptor has truncated the file or chosen not to.
-		return writeInPlace(name, data, os.O_APPEND)
-	case errors.Is(err, fs.ErrNotExist):
-		return replace(target, data, nil)
-	case err != nil:
-		return err
-	case !existing.Mode().IsRegular():
-		return writeInPlace(target, data, 0)
+		return appendTo(target, data)
+	case err == nil:
+		return update(target, data, access)
+	case access == Public:
+		return create(target, data, publicMode)
 	}
-	// A rename would get around a file that is protected from writing.
-	if err := writeInPlace(target, nil, 0); err != nil {
-		return err
-	}
-	if err := replace(target, data, existing); !errors.Is(err, errIrreplaceable) {
-		return err
-	}
-	return writeInPlace(target, data, os.O_TRUNC)
+	return create(target, data, privateMode)
 }
 
 // errIrreplaceable is for a file that we may write but not replace: someone
 // else's, one in a closed directory, or one mounted into a container.
 var errIrreplaceable = errors.New("the file cannot be replaced")
 
-// follow resolves symlinks, also one whose target is yet to be made.
-func follow(name string) (target string, isDescriptor bool) {
-	for range 40 {
-		if directory, err := filepath.EvalSymlinks(filepath.Dir(name)); err == nil {
-			name = filepath.Join(directory, filepath.Base(name))
-		}
-		if strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/dev/fd/") {
-			return name, true
-		}
-		link, err := os.Readlink(name)
-		if err != nil {
-			break
-		}
-		if !filepath.IsAbs(link) {
-			link = filepath.Join(filepath.Dir(name), link)
-		}
-		name = link
-	}
-	return name, false
-}
-
-func writeInPlace(name string, data []byte, flag int) error {
-	file, err := os.OpenFile(name, os.O_WRONLY|flag, 0)
-	if err != nil {
+func update(name string, data []byte, access Access) error {
+	// A rename would get around a file that is protected from writing.
+	if err := appendTo(name, nil); err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	return errors.Join(err, file.Close())
+	if access == Private {
+		if err := os.Chmod(name, privateMode); err != nil {
+			return err
+		}
+	}
+	if err := replace(name, data); !errors.Is(err, errIrreplaceable) {
+		return err
+	}
+	return overwrite(name, data)
+}
+
+// Target returns the file that writing to a name changes, with no symlink in its path. The file need not exist.
+//
+// A ".." after a symlink leads to the parent of the link's target, so no path is cleaned as text on the way.
+func Target(name string) (string, error) {
+	const mostLinks = 40
+	for range mostLinks {
+		directory, base := filepath.Split(name)
+		directory, err := filepath.EvalSymlinks(directory + ".")
+		if err != nil {
+			return "", err
+		}
+		name = filepath.Join(directory, base)
+		link, err := os.Readlink(name)
+		if err != nil || isDescriptor(name) {
+			break
+		}
+		name = link
+		if !filepath.IsAbs(link) {
+			name = directory + string(filepath.Separator) + link
+		}
+	}
+	return name, nil
+}
+
+func isDescriptor(target string) bool {
+	return strings.HasPrefix(target, "/proc/") || strings.HasPrefix(target, "/dev/fd/")
 }

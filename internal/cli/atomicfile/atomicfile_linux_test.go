@@ -28,7 +28,7 @@ func TestAReplacedFileKeepsItsACL(t *testing.T) {
 	if err := unix.Setxattr(name, attribute, ownerAndOneReader, 0); err != nil {
 		t.Skipf("the temporary directory takes no ACL: %v", err)
 	}
-	if err := Write(name, []byte("new")); err != nil {
+	if err := new(Writer).Write(name, []byte("new"), Public); err != nil {
 		t.Fatal(err)
 	}
 	acl := make([]byte, len(ownerAndOneReader))

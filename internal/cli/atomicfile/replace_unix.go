@@ -5,6 +5,7 @@ package atomicfile
 import (
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"syscall"
 
@@ -12,31 +13,39 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func replace(name string, data []byte, existing fs.FileInfo) (err error) {
-	mode := fs.FileMode(0o644)
-	if existing != nil {
-		mode = 0o600 // until it has the old file's owner and ACL
+func create(name string, data []byte, mode fs.FileMode) error {
+	return throughTemporary(name, data, mode, func(*renameio.PendingFile) error { return nil })
+}
+
+// replace puts a new file with the same owner, mode and ACL in the place of an existing one.
+func replace(name string, data []byte) error {
+	existing, err := os.Stat(name)
+	if err != nil {
+		return err
 	}
-	pending, err := renameio.NewPendingFile(name, renameio.WithTempDir(filepath.Dir(name)),
-		renameio.WithPermissions(mode))
-	if err == nil {
-		defer func() { _ = pending.Cleanup() }()
-		err = fill(pending, name, data, existing)
-	}
-	if existing != nil &&
-		(errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.EBUSY) || errors.Is(err, unix.EROFS)) {
+	owner := existing.Sys().(*syscall.Stat_t)
+	err = throughTemporary(name, data, privateMode, func(pending *renameio.PendingFile) error {
+		if err := pending.Chown(int(owner.Uid), int(owner.Gid)); err != nil {
+			return err
+		}
+		return errors.Join(copyACL(name, pending.Name()), pending.Chmod(existing.Mode()))
+	})
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.EBUSY) || errors.Is(err, unix.EROFS) {
 		return errIrreplaceable
 	}
 	return err
 }
 
-func fill(pending *renameio.PendingFile, name string, data []byte, existing fs.FileInfo) error {
-	if existing != nil {
-		owner := existing.Sys().(*syscall.Stat_t)
-		err := pending.Chown(int(owner.Uid), int(owner.Gid))
-		if err := errors.Join(err, copyACL(name, pending.Name()), pending.Chmod(existing.Mode())); err != nil {
-			return err
-		}
+// throughTemporary writes a file beside the named one and renames it. prepare gets that file while it is empty.
+func throughTemporary(name string, data []byte, mode fs.FileMode, prepare func(*renameio.PendingFile) error) error {
+	pending, err := renameio.NewPendingFile(name,
+		renameio.WithTempDir(filepath.Dir(name)), renameio.WithPermissions(mode))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = pending.Cleanup() }()
+	if err := prepare(pending); err != nil {
+		return err
 	}
 	if _, err := pending.Write(data); err != nil {
 		return err

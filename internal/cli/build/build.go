@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -43,6 +42,8 @@ type Job struct {
 	Node   *inventory.Node
 	Output string
 	State  State
+	// MadePrivate says that others could read the output before it got its first secret.
+	MadePrivate bool
 	// Err is a failure that is not the spec's fault.
 	Err error
 }
@@ -52,7 +53,7 @@ func NodeJobs(nodes []*inventory.Node, directory string) []*Job {
 	jobs := make([]*Job, len(nodes))
 	for i, node := range nodes {
 		// A name that is no host name fails before anything is written.
-		jobs[i] = &Job{Input: node.Pos(), Node: node, Output: filepath.Join(directory, node.Name+Suffix)}
+		jobs[i] = &Job{Input: node.Pos(), Node: node, Output: OutputFile(directory, node.Name)}
 	}
 	return jobs
 }
@@ -82,7 +83,7 @@ func Orphans(nodes []*inventory.Node, directory string) (files []string) {
 	names, _ := Outputs(directory) // without the folder, every output is stale instead
 	for _, name := range names {
 		if !has[name] {
-			files = append(files, filepath.Join(directory, name+Suffix))
+			files = append(files, OutputFile(directory, name))
 		}
 	}
 	return files
@@ -95,14 +96,14 @@ func Jobs(inputs []string, directory string) ([]*Job, error) {
 	for _, input := range inputs {
 		base := filepath.Base(input)
 		job := &Job{
-			Input:  diag.Position{File: filepath.Clean(input)},
-			Output: filepath.Join(directory, strings.TrimSuffix(base, filepath.Ext(base))+Suffix),
+			Input:  diag.Position{File: tidy(input)},
+			Output: OutputFile(directory, strings.TrimSuffix(base, filepath.Ext(base))),
 		}
 		// Outputs get committed, and then checked out where case does not count.
 		switch other := byOutput[strings.ToLower(job.Output)]; {
 		case other == nil:
 			byOutput[strings.ToLower(job.Output)], jobs = job, append(jobs, job)
-		case other.Input != job.Input:
+		case other.Input != job.Input && !isSameFile(other.Input.File, job.Input.File):
 			return nil, fmt.Errorf("%s and %s would both be written to %s: rename one",
 				other.Input, job.Input, job.Output)
 		}
@@ -110,10 +111,18 @@ func Jobs(inputs []string, directory string) ([]*Job, error) {
 	return jobs, nil
 }
 
+func isSameFile(one, other string) bool {
+	first, firstErr := os.Stat(one)
+	second, secondErr := os.Stat(other)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
 // Run does the jobs in parallel, and calls progress, one call at a time, after each. It returns their findings.
 func Run(jobs []*Job, options pipeline.Options, onlyCheck bool, progress func(done int)) []diag.Finding {
 	// Rendering gets one worker for each core, as each has a cache to fill. The disk is waited for by more.
 	writers := 8 * runtime.GOMAXPROCS(0)
+	writer := atomicfile.NewWriter()
+	defer writer.Close()
 	outputs := make(chan rendered, writers)
 	var rendering, writing sync.WaitGroup
 	var next atomic.Int64
@@ -132,13 +141,14 @@ func Run(jobs []*Job, options pipeline.Options, onlyCheck bool, progress func(do
 				progress(done)
 				telling.Unlock()
 				if !result.Failed {
-					outputs <- rendered{jobs[i], result.Output}
+					outputs <- rendered{jobs[i], Contents{result.Output, result.UsesSecretVariable()}}
 				}
 			}
 		})
 	}
 	for range min(writers, len(jobs)) {
 		writing.Go(func() {
+			own := saver{writer: writer}
 			for r := range outputs {
 				// With local files, even an output that does not exist yet may be one that another job reads.
 				if r.isSettled(onlyCheck) {
@@ -146,7 +156,7 @@ func Run(jobs []*Job, options pipeline.Options, onlyCheck bool, progress func(do
 				} else if _, err := os.Lstat(r.Output); err == nil || options.FilesDir != "" {
 					held.keep(r)
 				} else {
-					r.write()
+					r.write(&own)
 				}
 			}
 		})
@@ -154,7 +164,7 @@ func Run(jobs []*Job, options pipeline.Options, onlyCheck bool, progress func(do
 	rendering.Wait()
 	close(outputs)
 	writing.Wait()
-	held.release(options, writers)
+	held.release(options, writer, writers)
 	return found.findings(jobs)
 }
 
@@ -175,12 +185,12 @@ func (j *Job) render(options pipeline.Options) *pipeline.Result {
 // rendered is a job with its output's bytes.
 type rendered struct {
 	*Job
-	bytes []byte
+	Contents
 }
 
 // isSettled reports whether the output is to stay as it is.
 func (r rendered) isSettled(onlyCheck bool) bool {
-	if holds(r.Output, r.bytes) {
+	if holds(r.Output, r.Bytes) {
 		r.State = Unchanged
 	} else if onlyCheck {
 		r.State = Stale
@@ -188,8 +198,8 @@ func (r rendered) isSettled(onlyCheck bool) bool {
 	return r.State != Failed
 }
 
-func (r rendered) write() {
-	if r.Err = Save(r.Output, r.bytes, nil); r.Err == nil {
+func (r rendered) write(to *saver) {
+	if r.MadePrivate, r.Err = to.save(r.Output, r.Contents); r.Err == nil {
 		r.State = Written
 	}
 }
@@ -200,24 +210,4 @@ func holds(name string, want []byte) bool {
 	}
 	have, err := os.ReadFile(name)
 	return err == nil && bytes.Equal(have, want)
-}
-
-// Save writes an output, unless the file is one of the inputs, or lies in one.
-func Save(name string, data []byte, inputs []string) error {
-	if output, err := os.Stat(name); err == nil && output.Mode().IsRegular() {
-		for _, input := range inputs {
-			if info, err := os.Stat(input); err == nil &&
-				(os.SameFile(info, output) || info.IsDir() && holdsFile(input, name)) {
-				return fmt.Errorf("%s is an input: choose another name for the output", name)
-			}
-		}
-	}
-	if err := atomicfile.Write(name, data); err != nil {
-		// The error's own path may be that of the temporary file.
-		if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
-			err = pathErr.Err
-		}
-		return fmt.Errorf("cannot write %s: %w", name, err)
-	}
-	return nil
 }

@@ -2,11 +2,9 @@ package build
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"sync"
 
-	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/cli/atomicfile"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 )
 
@@ -34,57 +32,46 @@ func (h *holding) noteInputs(job *Job, files []string) {
 func (h *holding) keep(output rendered) {
 	h.keeping.Lock()
 	defer h.keeping.Unlock()
-	if h.size += len(output.bytes); h.size > mostHeldBytes {
-		output.bytes = nil
+	if h.size += len(output.Bytes); h.size > mostHeldBytes {
+		output.Bytes = nil
 	}
 	h.outputs = append(h.outputs, output)
 }
 
 // release writes the outputs that are no input.
-func (h *holding) release(options pipeline.Options, writers int) {
+func (h *holding) release(options pipeline.Options, writer *atomicfile.Writer, writers int) {
 	if len(h.outputs) == 0 {
 		return
 	}
-	byRealPath := map[string]*Job{}
+	read := newInputs()
 	for name, job := range h.readers {
-		byRealPath[load.RealPath(name)] = job
+		read.add(name, job.Input.File)
 	}
 	var writing sync.WaitGroup
-	turns := make(chan struct{}, writers)
-	options.Cache = pipeline.NewCache()
-	for _, output := range h.outputs {
-		if reader := readerOf(output.Output, byRealPath); reader != nil {
-			output.Err = fmt.Errorf(
-				"%s is an input of %s: write the outputs elsewhere, or build this one first, by itself",
-				output.Output, reader.Input.File)
-			continue
-		}
-		if output.bytes == nil {
-			if output.bytes = output.render(options).Output; output.bytes == nil {
-				continue
-			}
-		}
-		turns <- struct{}{}
+	ready := make(chan rendered)
+	for range min(writers, len(h.outputs)) {
 		writing.Go(func() {
-			output.write()
-			<-turns
+			own := saver{writer: writer}
+			for output := range ready {
+				output.write(&own)
+			}
 		})
 	}
+	options.Cache = pipeline.NewCache()
+	for _, output := range h.outputs {
+		if reader, isInput := read.readerOf(output.Output); isInput {
+			output.Err = fmt.Errorf(
+				"%s is an input of %s: write the outputs elsewhere, or build this one first, by itself",
+				output.Output, reader)
+			continue
+		}
+		if output.Bytes == nil {
+			output.Bytes = output.render(options).Output
+		}
+		if output.Bytes != nil {
+			ready <- output
+		}
+	}
+	close(ready)
 	writing.Wait()
-}
-
-func readerOf(output string, byRealPath map[string]*Job) *Job {
-	if _, err := os.Stat(output); err != nil {
-		return nil
-	}
-	place := load.RealPath(output)
-	for byRealPath[place] == nil && place != filepath.Dir(place) {
-		place = filepath.Dir(place)
-	}
-	return byRealPath[place]
-}
-
-func holdsFile(directory, file string) bool {
-	relative, err := filepath.Rel(load.RealPath(directory), load.RealPath(file))
-	return err == nil && filepath.IsLocal(relative)
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
-	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/config/secret"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/override"
@@ -19,8 +18,14 @@ import (
 type page struct {
 	text  strings.Builder
 	style report.Style
+	// secrets are hidden in every line.
+	secrets secret.Set
 	// left is what the user still has to do.
 	left []string
+}
+
+func (p *page) line(format string, args ...any) string {
+	return report.Printable(p.secrets.Scrub(fmt.Sprintf(format, args...)))
 }
 
 func (p *page) heading(title string) {
@@ -29,16 +34,16 @@ func (p *page) heading(title string) {
 
 func (p *page) item(at *yamldoc.Node, format string, args ...any) {
 	where := diag.Position{File: at.Pos().File, Line: at.Pos().Line}
-	fmt.Fprintf(&p.text, "  %s  %s\n", report.Printable(secret.Scrub(fmt.Sprintf(format, args...))),
+	fmt.Fprintf(&p.text, "  %s  %s\n", p.line(format, args...),
 		p.style.Paint(report.Cyan, "("+report.Printable(where.String())+")"))
 }
 
 func (p *page) detail(format string, args ...any) {
-	fmt.Fprintf(&p.text, "      %s\n", report.Printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintf(&p.text, "      %s\n", p.line(format, args...))
 }
 
 func (p *page) leave(format string, args ...any) {
-	if task := report.Printable(fmt.Sprintf(format, args...)); !slices.Contains(p.left, task) {
+	if task := p.line(format, args...); !slices.Contains(p.left, task) {
 		p.left = append(p.left, task)
 	}
 }
@@ -46,11 +51,12 @@ func (p *page) leave(format string, args ...any) {
 // Config explains a rendered config.
 func Config(result *pipeline.Result, style report.Style) string {
 	p := &page{style: style}
+	result.AddSecretsTo(&p.secrets)
 	fmt.Fprintf(&p.text, "For %s (%s), %d bytes.\n", result.Plan.System.Name, result.Target, len(result.Output))
 	p.mounts(result.Plan)
 	p.gpus(result.Plan)
 	p.accounts(result.Plan)
-	p.handWritten(result.HandWritten)
+	p.butaneSections(result)
 	p.overrides(result.Overrides)
 	if result.IsMachineConfig() {
 		p.leave("Apply the MachineConfig with oc apply; the operator drains and reboots each node.")
@@ -62,31 +68,6 @@ func Config(result *pipeline.Result, style report.Style) string {
 		}
 	}
 	return p.text.String()
-}
-
-func (p *page) handWritten(handWritten *ignition.Config) {
-	if handWritten.Partial {
-		p.leave("The config merges or is replaced by another, which was not checked.")
-	}
-	if handWritten.IsEmpty() {
-		return
-	}
-	p.heading("As written in Butane's sections")
-	for _, filesystem := range handWritten.Filesystems {
-		p.item(filesystem.At, "filesystem on %s", filesystem.Path)
-	}
-	for _, group := range handWritten.Groups {
-		p.item(group.At, "group %s", group.Name)
-	}
-	for _, user := range handWritten.Users {
-		p.item(user.At, "user %s", user.Name)
-	}
-	for _, entry := range handWritten.Entries {
-		p.item(entry.At, "%s %s", entry.Kind, entry.Path)
-	}
-	for _, unit := range handWritten.Units {
-		p.item(unit.At, "unit %s", unit.Name)
-	}
 }
 
 func (p *page) overrides(log override.Log) {

@@ -137,6 +137,9 @@ func readQuery(input io.Reader) (*query, error) {
 	if err := json.Unmarshal(text, &values); err != nil {
 		return nil, errors.New(`standard input must be one JSON object of strings, such as {"path": "node.yaml"}`)
 	}
+	if key, isRepeated := repeatedKey(text); isRepeated {
+		return nil, fmt.Errorf("the query has the key %q twice: keep one", key)
+	}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if !slices.Contains(QueryKeys(), key) {
 			return nil, fmt.Errorf("the query has an unknown key %q: %s", key, suggest.OneOf(key, QueryKeys()))
@@ -162,6 +165,18 @@ func readQuery(input io.Reader) (*query, error) {
 	return q, nil
 }
 
+// repeatedKey finds a key that a valid JSON object has twice. encoding/json would take the last in silence.
+func repeatedKey(object []byte) (key string, isRepeated bool) {
+	seen := map[string]bool{}
+	for _, pair := range yamldoc.ParseJSON(object).Entries() {
+		if seen[pair.Key.Value] {
+			return pair.Key.Value, true
+		}
+		seen[pair.Key.Value] = true
+	}
+	return "", false
+}
+
 func readSnippets(q *query, value string) error {
 	var snippets []string
 	if err := json.Unmarshal([]byte(value), &snippets); err != nil {
@@ -182,6 +197,9 @@ func readVars(q *query, value string) error {
 	var vars map[string]json.RawMessage
 	if err := json.Unmarshal([]byte(value), &vars); err != nil {
 		return errors.New("it must be a map, passed through jsonencode()")
+	}
+	if name, isRepeated := repeatedKey([]byte(value)); isRepeated {
+		return fmt.Errorf("it has the variable %q twice: keep one", name)
 	}
 	inputs := &q.options.Inputs
 	inputs.Vars, inputs.Definitions = map[string]string{}, map[string]*yamldoc.Node{}

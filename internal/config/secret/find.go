@@ -1,7 +1,6 @@
 package secret
 
 import (
-	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
 // Inputs are the files of one config.
@@ -24,7 +24,9 @@ type Inputs struct {
 	Inventory *yamldoc.Document
 	// Wording is that of the findings, without what was filled in.
 	Wording []string
-	// Value returns that of a variable, and Names those that a text uses.
+	// Known has the secrets that are known already. Find adds those of the files.
+	Known *Set
+	// Value returns a variable's value, and Names the variables that a text uses.
 	Value func(variable string) string
 	Names func(text string) []string
 }
@@ -37,6 +39,8 @@ type file struct {
 	// hidden are the lines that hold a secret, and quotable the secrets that a finding on a line might quote.
 	hidden   map[int]bool
 	quotable map[int]*string
+	// defined are the places of the variables' values on each line that has one.
+	defined map[int][]diag.Position
 	// all says that any line might hold one.
 	all bool
 }
@@ -45,8 +49,8 @@ type finder struct {
 	Inputs
 	*Map
 	privatePaths map[string]bool
-	// standsAlone has the variables that are a whole secret.
-	standsAlone map[string]bool
+	// variables go into a secret, and standsAlone has those that are a whole one.
+	variables, standsAlone map[string]bool
 	// pending are the secret variables whose definitions are still to be hidden.
 	pending     []string
 	definitions map[string][]*yamldoc.Node
@@ -55,12 +59,13 @@ type finder struct {
 // Find goes by what was meant: a key that is misspelt, or a file that does not parse, still keeps its secrets.
 func Find(inputs Inputs) *Map {
 	f := finder{
-		Inputs: inputs, Map: &Map{files: map[string]*file{}, public: map[string]bool{}, variables: map[string]bool{}},
-		privatePaths: map[string]bool{}, standsAlone: map[string]bool{},
+		Inputs: inputs, Map: &Map{known: inputs.Known, files: map[string]*file{}, public: map[string]bool{}},
+		variables: map[string]bool{}, privatePaths: map[string]bool{}, standsAlone: map[string]bool{},
 		definitions: map[string][]*yamldoc.Node{},
 	}
 	for _, text := range inputs.Wording {
 		f.notePublic(text)
+		f.known.addName(text)
 	}
 	docs := slices.Clone(inputs.Specs)
 	if inputs.Inventory != nil {
@@ -95,20 +100,33 @@ func Find(inputs Inputs) *Map {
 }
 
 func (f *finder) addFile(doc *yamldoc.Document) {
-	known := cmp.Or(f.files[doc.Name], &file{doc: doc, hidden: map[int]bool{}, quotable: map[int]*string{}})
-	f.files[doc.Name], known.all = known, known.all || doc.Private
-	line, done := 1, 0
-	for _, span := range spans(doc.Text) {
-		text := doc.Text[span[0]:span[1]]
-		line, done = line+strings.Count(doc.Text[done:span[0]], "\n"), span[0]
+	known := f.files[doc.Name]
+	if known == nil {
+		known = &file{doc: doc, hidden: map[int]bool{}, quotable: map[int]*string{}, defined: map[int][]diag.Position{}}
+		f.files[doc.Name] = known
+	}
+	line := 1
+	done := 0
+	for _, found := range spans(doc.Text) {
+		text := found.in(doc.Text)
+		line += strings.Count(doc.Text[done:found.start], "\n")
+		done = found.start
 		for i := range strings.Count(text, "\n") + 1 {
-			known.hidden[line+i], known.quotable[line+i] = true, &text
+			known.hidden[line+i] = true
+			known.addQuotable(line+i, &text)
 		}
 		f.noteVariables(text)
+		f.known.addFound(text)
 	}
-	if known.all {
-		f.noteSettingNames(doc.Text)
+	if doc.Private {
+		f.hideFile(known)
 	}
+}
+
+func (f *finder) hideFile(known *file) {
+	known.all = true
+	f.noteSettingNames(known.doc.Text)
+	f.known.addPrivate(known.doc.Text)
 }
 
 // survey learns what the second pass needs from all files: a path may have its mode in another.
@@ -171,7 +189,8 @@ func (f *finder) walk(node *yamldoc.Node) {
 			contents = append(f.hide(value, contents), "")
 		case len(key) < 5 || slices.Contains(commonKeys, key):
 			f.walkValue(node, pair)
-		case value.Kind != yamldoc.Map && isLike(key, "passwordhash", "password", "passhash", "hashedpassword"),
+		case IsSecretField(key),
+			value.Kind != yamldoc.Map && isLike(key, "passwordhash", "password", "passhash", "hashedpassword"),
 			isLike(key, "keyfile", "httpheaders", "headers", "stringdata"):
 			f.quotableIn(value, append(f.hideWhole(value), ""))
 		default:
@@ -199,9 +218,31 @@ func (f *finder) walkValue(parent *yamldoc.Node, pair yamldoc.Pair) {
 		if text = string(data); err == nil && holdsSecret(text) {
 			f.quotableIn(pair.Value, append(f.hide(pair.Value, nil), text))
 		}
-	} else if isChildWithSecret(text) || pair.Value.Style != yamldoc.Literal && len(spans(text)) > 0 {
-		// Outside a literal block, escapes or folded lines may have kept the file's own text from showing a span.
+	} else if isChildWithSecret(text) {
 		f.quotableIn(pair.Value, f.hide(pair.Value, nil))
+	} else if pair.Value.Style != yamldoc.Literal {
+		// Outside a literal block, escapes or folded lines may have kept the file's own text from showing a span.
+		f.hideSpansOf(pair.Value)
+	}
+}
+
+func (f *finder) hideSpansOf(scalar *yamldoc.Node) {
+	var secrets []string
+	for _, found := range spans(scalar.Text()) {
+		secrets = append(secrets, found.in(scalar.Value))
+		f.noteVariables(found.in(scalar.Value))
+	}
+	if len(secrets) > 0 {
+		f.hideLines(scalar)
+		f.quotableIn(scalar, secrets)
+	}
+}
+
+func (f *finder) hideLines(node *yamldoc.Node) {
+	if known := f.files[node.Pos().File]; known != nil {
+		for line := range known.linesOf(node) {
+			known.hidden[line] = true
+		}
 	}
 }
 
@@ -216,7 +257,9 @@ func isChildWithSecret(text string) bool {
 // hideWhole is hide for values that are so short and so secret that no message at all may hold one.
 func (f *finder) hideWhole(node *yamldoc.Node) []string {
 	texts := f.hide(node, nil)
-	f.wholes = append(f.wholes, texts...)
+	for _, text := range texts {
+		f.known.Add(text)
+	}
 	return texts
 }
 
@@ -236,11 +279,7 @@ func (f *finder) hide(node *yamldoc.Node, texts []string) []string {
 	if node.Kind != yamldoc.Scalar || node.IsNull() {
 		return texts
 	}
-	if known := f.files[node.Pos().File]; known != nil {
-		for line := range known.linesOf(node) {
-			known.hidden[line] = true
-		}
-	}
+	f.hideLines(node)
 	f.noteVariables(node.Value)
 	if names := f.Names(node.Value); len(names) == 1 && node.Value == "${"+names[0]+"}" {
 		f.standsAlone[names[0]] = true
@@ -257,8 +296,7 @@ func (f *finder) hide(node *yamldoc.Node, texts []string) []string {
 func (f *finder) hideEmbedded(name string) {
 	for _, doc := range f.Embedded {
 		if known := f.files[doc.Name]; !known.all && name != "" && strings.HasSuffix(doc.Name, name) {
-			known.all = true
-			f.noteSettingNames(doc.Text)
+			f.hideFile(known)
 		}
 	}
 }
@@ -270,13 +308,21 @@ func (f *finder) quotableIn(item *yamldoc.Node, texts []string) {
 	}
 	joined := strings.Join(texts, "\n")
 	for line := range known.linesOf(item) {
-		if other := known.quotable[line]; other != nil && *other != joined && len(*other) < 4096 {
-			known.quotable[line] = new(*other + "\n" + joined) // a line of JSON holds many
-		} else if other == nil {
-			known.quotable[line] = &joined
-		} else if *other != joined {
-			known.all = true
-		}
+		known.addQuotable(line, &joined)
+	}
+}
+
+// addQuotable hides the whole file once a line has too many secrets to keep apart, as a line of JSON may.
+func (k *file) addQuotable(line int, secret *string) {
+	const mostBytes = 4096
+	switch other := k.quotable[line]; {
+	case other == nil:
+		k.quotable[line] = secret
+	case *other == *secret:
+	case len(*other) < mostBytes:
+		k.quotable[line] = new(*other + "\n" + *secret)
+	default:
+		k.all = true
 	}
 }
 
@@ -314,11 +360,7 @@ func (f *finder) noteVariables(text string) {
 func (f *finder) hideVariables() {
 	for _, name := range slices.Sorted(maps.Keys(f.definitions)) {
 		for _, definition := range f.definitions[name] {
-			if known := f.files[definition.Pos().File]; f.Inventory != nil && known.doc == f.Inventory {
-				for line := range strings.Count(definition.Text(), "\n") + 1 {
-					known.hidden[definition.Pos().Line+line] = true
-				}
-			}
+			f.noteDefinition(name, definition)
 		}
 	}
 	for len(f.pending) > 0 {
@@ -329,11 +371,26 @@ func (f *finder) hideVariables() {
 		}
 		value := f.Value(name)
 		f.values += "\n" + value
-		// Among other text, a value such as an address is no more secret than it is elsewhere.
-		if f.standsAlone[name] {
-			f.wholes = append(f.wholes, value)
+		// Among other text, a host's name is no more secret than it is elsewhere.
+		if value != "" && (f.standsAlone[name] || !hostName().MatchString(value)) {
+			f.known.Add(value)
 		}
 	}
+}
+
+func (f *finder) noteDefinition(name string, value *yamldoc.Node) {
+	known := f.files[value.Pos().File]
+	if IsSecretVariable(name, value.Text()) {
+		f.noteVariables("${" + name + "}")
+	}
+	if known.doc == f.Inventory {
+		for line := range strings.Count(value.Text(), "\n") + 1 {
+			known.hidden[value.Pos().Line+line] = true
+		}
+		return
+	}
+	line := value.Pos().Line
+	known.defined[line] = append(known.defined[line], value.Pos())
 }
 
 func (f *finder) noteSettingNames(text string) {

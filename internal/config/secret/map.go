@@ -15,11 +15,10 @@ type Map struct {
 	files map[string]*file
 	// public are words that the inputs show anyway.
 	public map[string]bool
-	// variables go into a secret, and values are theirs.
-	variables map[string]bool
-	values    string
-	// wholes are hidden in any message.
-	wholes []string
+	// values are those of the variables that go into a secret.
+	values string
+	// known is hidden in every message and excerpt.
+	known *Set
 }
 
 // linesOf yields the lines of a value: from its own to the last before whatever follows it.
@@ -47,18 +46,8 @@ func (k *file) linesOf(node *yamldoc.Node) iter.Seq[int] {
 	}
 }
 
-// IsInVariable reports whether a variable's value goes into a secret.
-func (m *Map) IsInVariable(name string) bool { return m.variables[name] }
-
 // Conceal takes every secret out of findings.
 func (m *Map) Conceal(findings []diag.Finding) {
-	var pairs []string
-	for _, whole := range m.wholes {
-		if len(whole) >= 6 && !m.public[whole] {
-			pairs = append(pairs, whole, Hidden)
-		}
-	}
-	wholes := strings.NewReplacer(pairs...)
 	for i := range findings {
 		found := &findings[i]
 		quotable := m.quotableAt(found.Position)
@@ -66,28 +55,38 @@ func (m *Map) Conceal(findings []diag.Finding) {
 			quotable = append(quotable, m.quotableAt(note.Position)...)
 		}
 		clean := func(message string) string {
-			message = wholes.Replace(Scrub(message))
+			message = m.known.Scrub(message)
 			for _, secret := range quotable {
 				message = withoutPiecesOf(secret, message, func(word string) bool { return m.public[word] })
 			}
 			return message
 		}
-		found.Message, found.Hint = clean(found.Message), clean(found.Hint)
-		if m.hides(found.Position) || m.mayBeStray(*found) {
+		found.Message = clean(found.Message)
+		found.Hint = clean(found.Hint)
+		if m.hides(found.Position, found.Excerpt) || m.mayBeStray(*found) {
 			found.Excerpt = ""
 		}
 		for j := range found.Related {
 			note := &found.Related[j]
-			if note.Message = clean(note.Message); m.hides(note.Position) {
+			note.Message = clean(note.Message)
+			if m.hides(note.Position, note.Excerpt) {
 				note.Excerpt = ""
 			}
 		}
 	}
 }
 
-func (m *Map) hides(at diag.Position) bool {
+func (m *Map) hides(at diag.Position, excerpt string) bool {
 	known := m.files[at.File]
-	return known != nil && (known.all || known.hidden[at.Line])
+	if known != nil && (known.all || known.hidden[at.Line] || known.showsOtherValue(at)) {
+		return true
+	}
+	return m.known.FindsIn(excerpt)
+}
+
+// showsOtherValue reports whether a line defines a variable whose value is not what the position points to.
+func (k *file) showsOtherValue(at diag.Position) bool {
+	return slices.ContainsFunc(k.defined[at.Line], func(value diag.Position) bool { return value != at })
 }
 
 // mayBeStray reports whether a finding is about an unknown key in a file with secrets. It may be a line of one

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 )
 
@@ -97,8 +98,8 @@ module "node" {
   override = true
   strict   = "butane"
 }
-output "ours" { value = module.node["ours"].rendered }
-output "theirs" { value = module.node["theirs"].rendered }
+output "ours" { value = nonsensitive(module.node["ours"].rendered) }
+output "theirs" { value = nonsensitive(module.node["theirs"].rendered) }
 `)
 	run(t, module, "tofu", "apply", "-auto-approve")
 	ours := run(t, module, "tofu", "output", "-raw", "ours")
@@ -129,4 +130,69 @@ func TestTerraformModule(t *testing.T) {
 		t.Error("a bad spec passes the plan")
 	}
 	mustSay(t, output, `node.yaml:3:17: error: mountpoint "/data" cannot be created`)
+}
+
+// secretsModule has each way into the module, once with values that the plan knows and once with values that it
+// does not, so that the data source is read at apply time. Each secret starts with MARK.
+const secretsModule = `variable "round" { default = 1 }
+variable "marked" {
+  default   = "MARKmarked"
+  sensitive = true
+}
+resource "terraform_data" "late" { triggers_replace = var.round }
+module "node" {
+  source   = "../../terraform"
+  for_each = { now = "known", later = terraform_data.late.id, marked = var.marked }
+  content  = file("node.bu")
+  expand   = true
+  vars     = { join = "MARKjoin${var.round}", other = each.value }
+  snippets = ["storage: {files: [{path: /etc/b, mode: 0600, contents: {inline: MARKsnippet}}]}"]
+}
+resource "terraform_data" "machine" {
+  for_each         = module.node
+  triggers_replace = [each.value.rendered, each.value.butane]
+}
+output "plain" { value = [for node in module.node : [node.sha256, node.size, node.warnings, node.advice]] }
+`
+
+func TestTerraformPrintsNoSecret(t *testing.T) {
+	t.Parallel()
+	module := terraformExample(t)
+	const spec = `storage: {files: [{path: /etc/a, mode: 0600, contents: {inline: MARKcontent}}]}
+systemd:
+  units:
+    - {name: a.service, contents: "[Service]\nExecStart=/usr/bin/echo ${join} ${other}\nRestart=sometimes"}
+`
+	write(t, filepath.Join(module, "node.bu"), spec)
+	write(t, filepath.Join(module, "main.tf"), secretsModule)
+	tofu := func(arguments string) string {
+		t.Helper()
+		output := run(t, module, append([]string{"tofu"}, strings.Fields(arguments)...)...)
+		if strings.Contains(output, "MARK") {
+			t.Errorf("tofu %s prints a secret:\n%s", arguments, output)
+		}
+		return output
+	}
+	plan := tofu("plan -out saved")
+	mustSay(t, plan, "will be read during apply")
+	mustSay(t, plan, `Restart= cannot be "sometimes"`)
+	for _, arguments := range []string{
+		"show saved", "apply saved", "plan -var round=2", "plan -json -var round=2", "apply -auto-approve -var round=2",
+		"plan -refresh-only", "output", "destroy -auto-approve",
+	} {
+		tofu(arguments)
+	}
+
+	write(t, filepath.Join(module, "node.bu"), spec+"bind_mounts: [{source: /var/a, mountpoint: /data}]\n")
+	output, err := try(module, "tofu", "plan")
+	if err == nil || strings.Contains(output, "MARK") {
+		t.Errorf("a refused spec gives %v, and prints:\n%s", err, output)
+	}
+}
+
+func TestTerraformExamplePrintsNoConfig(t *testing.T) {
+	t.Parallel()
+	if plan := run(t, terraformExample(t), "tofu", "plan"); strings.Contains(plan, "ignition") {
+		t.Errorf("the plan prints a config:\n%s", plan)
+	}
 }

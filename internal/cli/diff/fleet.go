@@ -5,20 +5,16 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/fcos-prep/fcos-prep/internal/cli/build"
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
-	"github.com/fcos-prep/fcos-prep/internal/input/load"
-	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
-// Fleet is how two folders of outputs differ. Each list of nodes is sorted.
+// Fleet is how two fleets differ. Each list of nodes is sorted.
 type Fleet struct {
 	// Same says that each node gets what it got. Its bytes may still be other.
 	Same    bool     `json:"same"`
@@ -42,33 +38,25 @@ type Change struct {
 	before, after []string
 }
 
-// Folders compares the outputs that two builds wrote. Without a fleet, the findings say what cannot be read.
-func Folders(older, newer string, options pipeline.Options, showSecrets bool) (*Fleet, []diag.Finding, error) {
-	before, err := build.Outputs(older)
-	if err != nil {
-		return nil, nil, err
+// Fleets compares two fleets node by node. Without a result, the findings say what cannot be read.
+func Fleets(older, newer Nodes, showSecrets bool) (*Fleet, []diag.Finding, error) {
+	c := comparison{
+		view: newView(showSecrets), differences: map[string][]difference{}, isTold: map[string]bool{},
+		fleet: &Fleet{
+			Added: []string{}, Removed: []string{}, Changed: []string{}, Reencoded: []string{}, Unchanged: []string{},
+		},
 	}
-	after, err := build.Outputs(newer)
-	if err != nil {
-		return nil, nil, err
-	}
-	if len(before)+len(after) == 0 {
-		return nil, nil, fmt.Errorf("neither %s nor %s holds a .ign file: compare folders that build wrote", older,
-			newer)
-	}
-	c := comparison{hidden: newSecrets(showSecrets), options: options, byText: map[string]*Change{}, fleet: &Fleet{
-		Added: []string{}, Removed: []string{}, Changed: []string{}, Reencoded: []string{}, Unchanged: []string{},
-	}}
-	for _, node := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(before, after)))) {
-		_, wasThere := slices.BinarySearch(before, node)
-		switch _, isThere := slices.BinarySearch(after, node); {
-		case !wasThere:
+	both := maps.Clone(older)
+	maps.Copy(both, newer)
+	for _, node := range slices.Sorted(maps.Keys(both)) {
+		c.view.secrets.KeepReadable(node)
+		switch {
+		case older[node] == nil:
 			c.fleet.Added = append(c.fleet.Added, node)
-		case !isThere:
+		case newer[node] == nil:
 			c.fleet.Removed = append(c.fleet.Removed, node)
 		default:
-			if err := c.node(node, filepath.Join(older, node+build.Suffix),
-				filepath.Join(newer, node+build.Suffix)); err != nil {
+			if err := c.node(node, older, newer); err != nil {
 				return nil, nil, err
 			}
 		}
@@ -76,60 +64,95 @@ func Folders(older, newer string, options pipeline.Options, showSecrets bool) (*
 	if len(c.findings) > 0 {
 		return nil, c.findings, nil
 	}
-	c.fleet.Changes = joinByEdit(joinByNodeName(c.changes))
-	slices.SortStableFunc(c.fleet.Changes, func(a, b *Change) int {
-		return cmp.Or(len(b.Nodes)-len(a.Nodes), strings.Compare(a.Item, b.Item))
-	})
+	c.learnFromOthers(both)
+	c.fleet.Changes = c.changes()
 	c.fleet.Same = len(c.fleet.Added)+len(c.fleet.Removed)+len(c.fleet.Changed) == 0
 	return c.fleet, nil, nil
 }
 
 type comparison struct {
-	fleet    *Fleet
-	hidden   secrets
-	options  pipeline.Options
-	findings []diag.Finding
-	changes  []*Change
-	byText   map[string]*Change
+	fleet *Fleet
+	view  *view
+	// differences are those of each changed node. They are shown last, when the secrets of all nodes are known.
+	differences map[string][]difference
+	findings    []diag.Finding
+	isTold      map[string]bool
 }
 
-func (c *comparison) node(name string, files ...string) error {
-	var texts [2][]byte
-	for i, file := range files {
-		var err error
-		if texts[i], err = (load.Source{Name: file}).Read(); err != nil {
-			return fmt.Errorf("cannot read %s: %w", file, err)
-		}
+func (c *comparison) node(name string, older, newer Nodes) error {
+	was, oldErr := older[name]()
+	is, newErr := newer[name]()
+	if err := cmp.Or(oldErr, newErr); err != nil {
+		return err
 	}
-	if bytes.Equal(texts[0], texts[1]) {
+	if len(was.output) > 0 && bytes.Equal(was.output, is.output) {
 		c.fleet.Unchanged = append(c.fleet.Unchanged, name)
 		return nil
 	}
-	var sides [2]*pipeline.Result
-	for i, file := range files {
-		var err error
-		if sides[i], err = pipeline.Run([]load.Source{{Name: file, Reader: bytes.NewReader(texts[i])}},
-			c.options); err != nil {
-			return err
-		} else if sides[i].Failed {
-			c.findings = append(c.findings, sides[i].Findings...)
-			return nil
-		}
+	before, oldErr := was.result()
+	after, newErr := is.result()
+	if err := cmp.Or(oldErr, newErr); err != nil {
+		return err
 	}
-	before, after, err := describeBoth(sides[0], sides[1], c.hidden)
-	if maps.Equal(before, after) {
+	if before.Failed || after.Failed {
+		c.tellOnce(slices.Concat(before.Findings, after.Findings))
+		return nil
+	}
+	differences, err := compare(before, after)
+	if len(differences) == 0 {
 		c.fleet.Reencoded = append(c.fleet.Reencoded, name)
 		return err
 	}
 	c.fleet.Changed = append(c.fleet.Changed, name)
-	for _, item := range itemsOf(before, after) {
-		for _, change := range changesOf(item, before[item], after[item]) {
-			change.Nodes = []string{name}
-			c.hidden.unnumber(change.Removed, change.Added, change.before, change.after)
-			c.changes = addChange(c.changes, c.byText, change)
+	c.differences[name] = differences
+	c.view.learn(before)
+	c.view.learn(after)
+	return nil
+}
+
+// tellOnce keeps one of each finding, as a fault in a shared spec comes up for every node.
+func (c *comparison) tellOnce(findings []diag.Finding) {
+	for _, found := range findings {
+		if !c.isTold[found.String()] {
+			c.isTold[found.String()] = true
+			c.findings = append(c.findings, found)
 		}
 	}
-	return err
+}
+
+// learnFromOthers takes in the secrets of the nodes that have not changed: a server's private file may hold the
+// token that a changed node uses in a command. An output that cannot be read is not compared, and so no fault here.
+func (c *comparison) learnFromOthers(all Nodes) {
+	if len(c.differences) == 0 || c.view.showsSecrets {
+		return
+	}
+	for name, read := range all {
+		if c.differences[name] != nil {
+			continue
+		}
+		if config, err := read(); err == nil {
+			c.view.secrets.AddOutput(config.output)
+		}
+	}
+}
+
+// changes returns each distinct change once, the widest first.
+func (c *comparison) changes() []*Change {
+	var changes []*Change
+	byText := map[string]*Change{}
+	for _, node := range c.fleet.Changed {
+		for _, changed := range c.differences[node] {
+			for _, change := range changesOf(c.view.show(changed)) {
+				change.Nodes = []string{node}
+				changes = addChange(changes, byText, c.view.unnumbered(change))
+			}
+		}
+	}
+	changes = joinByEdit(joinByNodeName(changes))
+	slices.SortStableFunc(changes, func(a, b *Change) int {
+		return cmp.Or(len(b.Nodes)-len(a.Nodes), strings.Compare(a.Item, b.Item))
+	})
+	return changes
 }
 
 func linesOf(text string) []string {
@@ -141,9 +164,6 @@ func linesOf(text string) []string {
 }
 
 func changesOf(item, before, after string) (changes []*Change) {
-	if before == after {
-		return nil
-	}
 	const context = 3
 	edits := udiff.Lines(before, after)
 	for i, edit := range edits {

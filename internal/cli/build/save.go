@@ -1,0 +1,92 @@
+package build
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/cli/atomicfile"
+	"github.com/fcos-prep/fcos-prep/internal/config/secret"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
+)
+
+// Contents are what an output file gets.
+type Contents struct {
+	Bytes []byte
+	// HasSecretVariable says that the bytes hold a secret, even if they do not show it.
+	HasSecretVariable bool
+}
+
+// Save writes one output, unless the file is one of the inputs, or lies in one.
+// It reports whether it took the right to read an existing file away from others.
+func Save(name string, contents Contents, inputNames []string) (madePrivate bool, err error) {
+	read := newInputs()
+	for _, input := range inputNames {
+		read.add(input, "")
+	}
+	if _, isInput := read.readerOf(name); isInput {
+		return false, fmt.Errorf("%s is an input: choose another name for the output", name)
+	}
+	defer atomicfile.ShareFolder(name)()
+	writer := atomicfile.NewWriter()
+	defer writer.Close()
+	return (&saver{writer: writer}).save(name, contents)
+}
+
+// saver writes outputs with the mode that their contents call for. It serves one goroutine.
+type saver struct {
+	writer   *atomicfile.Writer
+	detector secret.Detector
+}
+
+func (s *saver) save(name string, contents Contents) (madePrivate bool, err error) {
+	access := s.accessFor(name, contents)
+	if err := s.writer.Write(name, contents.Bytes, access); err != nil {
+		// The error's own path may be that of the temporary file.
+		if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
+			err = pathErr.Err
+		}
+		return false, fmt.Errorf("cannot write %s: %w", name, err)
+	}
+	return access == atomicfile.Private, nil
+}
+
+// accessFor makes a new output with a secret private. An existing file keeps its mode, which someone may have
+// chosen, with one exception: an output that all may read because it had no secret, and that now gets one.
+func (s *saver) accessFor(name string, contents Contents) atomicfile.Access {
+	existing, err := os.Stat(name)
+	if err != nil {
+		if contents.HasSecretVariable || s.detector.HoldsSecret(contents.Bytes) {
+			return atomicfile.PrivateIfNew
+		}
+		return atomicfile.Public
+	}
+	// Permissions and type together are 0644 only for a regular file with the mode that we give by default.
+	if existing.Mode() == 0o644 && s.detector.HoldsSecret(contents.Bytes) && isOutputWithoutSecret(name) {
+		return atomicfile.Private
+	}
+	return atomicfile.Public
+}
+
+func isOutputWithoutSecret(name string) bool {
+	var secrets secret.Set
+	text, err := load.Source{Name: name}.Read()
+	return err == nil && secrets.AddOutput(text) && secrets.IsEmpty()
+}
+
+// OutputFile returns the name of a node's or a spec's output in a folder.
+func OutputFile(directory, name string) string {
+	return tidy(directory + string(filepath.Separator) + name + Suffix)
+}
+
+// tidy cleans a path, unless it has a "..": after a symlink, that is not the folder which the text suggests.
+func tidy(name string) string {
+	if slices.Contains(strings.Split(filepath.ToSlash(name), "/"), "..") {
+		return name
+	}
+	return filepath.Clean(name)
+}

@@ -1,0 +1,69 @@
+package explain
+
+import (
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/pipeline"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// listedItem is a file, unit, account or filesystem, with the place that declares it.
+type listedItem struct {
+	name string
+	at   diag.Position
+}
+
+// butaneSections lists the hand-written items, and then those that embedded children add or change.
+func (p *page) butaneSections(result *pipeline.Result) {
+	if result.Merged.Partial {
+		p.leave("The config merges or is replaced by another, which was not checked.")
+	}
+	if result.Merged.ReplacedAt != nil {
+		p.leave("Ignition discards everything but the config under ignition.config.replace.")
+		p.section("From the config that replaces this one", itemsOf(result.Merged))
+		return
+	}
+	p.section("As written in Butane's sections", itemsOf(result.HandWritten))
+	isListed := map[listedItem]bool{}
+	for _, item := range slices.Concat(itemsOf(result.HandWritten), itemsOf(result.Config)) {
+		isListed[item] = true
+	}
+	p.section("From the configs that it merges",
+		slices.DeleteFunc(itemsOf(result.Merged), func(item listedItem) bool { return isListed[item] }))
+}
+
+func (p *page) section(title string, items []listedItem) {
+	if len(items) > 0 {
+		p.heading(title)
+	}
+	for _, item := range items {
+		p.item(&yamldoc.Node{Position: item.at}, "%s", item.name)
+	}
+}
+
+// itemsOf leaves out the generated items, which are explained with the keys that they come from.
+func itemsOf(config *ignition.Config) (items []listedItem) {
+	add := func(origin ignition.Origin, name string) {
+		if !origin.Generated {
+			items = append(items, listedItem{name, origin.At.Pos()})
+		}
+	}
+	for _, filesystem := range config.Filesystems {
+		add(filesystem.Origin, "filesystem on "+filesystem.Path)
+	}
+	for _, group := range config.Groups {
+		add(group.Origin, "group "+group.Name)
+	}
+	for _, user := range config.Users {
+		add(user.Origin, "user "+user.Name)
+	}
+	for _, entry := range config.Entries {
+		add(entry.Origin, string(entry.Kind)+" "+entry.Path)
+	}
+	for _, unit := range config.Units {
+		add(unit.Origin, "unit "+string(unit.Name))
+	}
+	return items
+}

@@ -1,0 +1,187 @@
+package secret
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// secrecy is what the name of a setting, flag or variable says of its value.
+type secrecy int
+
+const (
+	ordinary secrecy = iota
+	// possible names, such as "key" or "auth", hold a secret if the value does not read as words.
+	possible
+	// certain names, such as DB_PASSWORD, hold a secret unless the value is a switch, a path or the like.
+	certain
+)
+
+var (
+	// certainEndings also end a longer word, as in PGPASSWORD or rootpw.
+	certainEndings = []string{
+		"password", "passwd", "passphrase", "passcode", "pass", "pwd", "pw", "secret", "token", "psk", "credential",
+		"credentials", "creds", "authorization",
+	}
+	possibleWords = []string{
+		"auth", "cookie", "dsn", "encrypt", "hmac", "jwt", "key", "keys", "license", "passwords", "pat", "salt",
+		"secrets", "sig", "signature", "tokens",
+	}
+	// secretKeyKinds make a certain name of "key", as in API_KEY or PresharedKey.
+	secretKeyKinds = []string{
+		"access", "account", "activation", "admin", "api", "app", "auth", "client", "encrypt", "encryption", "join",
+		"license", "master", "preshared", "priv", "private", "secret", "session", "setup", "shared", "signing", "wep",
+	}
+	// encodings follow a name and leave its meaning, as in password_hash or client-key-data.
+	encodings = []string{"b64", "base64", "binary", "data", "encrypted", "hash", "hex", "plain", "string", "value"}
+	// descriptions end the name of something that is about a secret, as in token_file.
+	descriptions = []string{
+		"algorithm", "algorithms", "command", "dir", "directory", "endpoint", "env", "file", "flags", "host", "method",
+		"methods", "mgmt", "mode", "name", "path", "policy", "ref", "server", "type", "types", "uri", "url", "user",
+		"username",
+	}
+	// publicWords mark a key that is meant to be seen, or a setting that only names a secret.
+	publicWords = []string{
+		"authorized", "bypass", "compass", "fastcgi", "gpg", "gpgkey", "handle", "import", "load", "nopasswd", "pub",
+		"pubkey", "public", "publickey", "topology", "uwsgi",
+	}
+	// stems are in each name that is not ordinary, and spare most names the rest of the work.
+	stems = []string{
+		"pa", "pw", "secret", "token", "psk", "cred", "auth", "cookie", "dsn", "encrypt", "hmac", "jwt", "key",
+		"license", "salt", "sig",
+	}
+)
+
+// secrecyOf goes by the last word of a name. A secret word earlier in the name makes it possible, as in SECRET_ID.
+func secrecyOf(name string) secrecy {
+	const longest = 100
+	if len(name) > longest {
+		return ordinary
+	}
+	lower := strings.ToLower(name)
+	if !slices.ContainsFunc(stems, func(stem string) bool { return strings.Contains(lower, stem) }) {
+		return ordinary
+	}
+	words := wordsOf(name)
+	for len(words) > 1 && slices.Contains(encodings, words[len(words)-1]) {
+		words = words[:len(words)-1]
+	}
+	last := words[len(words)-1]
+	keyKind, isKey := strings.CutSuffix(strings.Join(words, ""), "key")
+	switch {
+	case slices.Contains(descriptions, last), slices.ContainsFunc(words, isPublicWord):
+		return ordinary
+	case endsIn(last, certainEndings), isKey && endsIn(keyKind, secretKeyKinds):
+		return certain
+	case isKey, slices.ContainsFunc(words, isSecretWord):
+		return possible
+	}
+	return ordinary
+}
+
+func isPublicWord(word string) bool { return slices.Contains(publicWords, word) }
+
+func isSecretWord(word string) bool {
+	return slices.Contains(possibleWords, word) || endsIn(word, certainEndings)
+}
+
+func endsIn(word string, endings []string) bool {
+	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(word, ending) })
+}
+
+// wordsOf splits a name in snake, kebab or camel case into lower-case words. A number at its end is dropped.
+func wordsOf(name string) []string {
+	var spaced strings.Builder
+	previous := ' '
+	for _, letter := range name {
+		if unicode.IsUpper(letter) && unicode.IsLower(previous) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(letter))
+		previous = letter
+	}
+	text := spaced.String()
+	if !strings.HasSuffix(text, "64") {
+		text = strings.TrimRight(text, "0123456789")
+	}
+	return strings.FieldsFunc(text, isSeparator)
+}
+
+func isSeparator(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+
+// isSecret reports whether a value is a secret under a name of this secrecy.
+func (s secrecy) isSecret(value string) bool {
+	switch {
+	case s == ordinary, isSwitch(value), isReference(value), isPath(value):
+		return false
+	case s == possible:
+		return isOpaque(value)
+	}
+	return true
+}
+
+var switches = []string{
+	"", "0", "1", "true", "false", "yes", "no", "on", "off", "none", "null", "enabled", "disabled", "required",
+	"optional",
+}
+
+// isSwitch also takes a value without a letter or digit, such as the * of a locked password.
+func isSwitch(value string) bool {
+	const longest = len("disabled")
+	return len(value) <= longest && slices.Contains(switches, strings.ToLower(strings.TrimFunc(value, isSeparator)))
+}
+
+// reference matches a variable or a command of the shell, one of our variables, and a template's placeholder.
+var reference = lazily(`^(?:\w+[ :])?\\?(?:\$+(?:[A-Z_][A-Z0-9_]*|[a-z_]+|\d|\{[\w. -]*(?::[?-])?\}|\(.*)|` +
+	"`.*" + `|\{\{.*)[;,)]?$`)
+
+// isReference reports whether a value only says where the secret comes from. It may follow a word: Bearer $TOKEN.
+func isReference(value string) bool {
+	return value == Hidden || (strings.ContainsAny(value, "$`{") && reference().MatchString(value))
+}
+
+// pathStarts leave out "/" itself, with which a key in base64 may start.
+var pathStarts = []string{
+	"/boot/", "/certs/", "/config/", "/data/", "/dev/", "/etc/", "/home/", "/mnt/", "/opt/", "/proc/", "/root/",
+	"/run/", "/secrets/", "/srv/", "/sys/", "/sysroot/", "/tmp/", "/usr/", "/var/", "./", "../", "~/", "%d/", "%h/",
+	"%t/", "file:/", "http://", "https://", "$CREDENTIALS_DIRECTORY/", "${CREDENTIALS_DIRECTORY}/", "$HOME/",
+}
+
+// isPath also takes a URL, whose own secrets are found by their shape.
+func isPath(value string) bool {
+	return slices.ContainsFunc(pathStarts, func(start string) bool { return strings.HasPrefix(value, start) })
+}
+
+// isOpaque reports whether a value is one long word that does not read as lower-case names, a number or an address.
+func isOpaque(value string) bool {
+	const (
+		shortest     = 8
+		longestPlain = 20
+		plain        = "abcdefghijklmnopqrstuvwxyz"
+	)
+	if len(value) < shortest || strings.ContainsAny(value, " \t\n") || isAddress(value) {
+		return false
+	}
+	isLongWord := len(value) > longestPlain && !strings.ContainsFunc(value, isSeparator)
+	return isLongWord || (strings.Trim(value, plain+"-_./:,;") != "" && strings.Trim(value, "0123456789.") != "")
+}
+
+// isAddress reports whether a value is a list of IP addresses, each of which may have a prefix length or a port.
+func isAddress(value string) bool {
+	for part := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ',' || r == ';' }) {
+		address, _, _ := strings.Cut(part, "/")
+		_, addressErr := netip.ParseAddr(address)
+		_, portErr := netip.ParseAddrPort(address)
+		if addressErr != nil && portErr != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// IsSecretVariable reports whether the name of a variable or setting makes a secret of its value.
+func IsSecretVariable(name, value string) bool { return secrecyOf(name).isSecret(value) }
+
+// MayNameSecret reports whether IsSecretVariable holds for the name with some value.
+func MayNameSecret(name string) bool { return secrecyOf(name) != ordinary }

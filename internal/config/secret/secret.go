@@ -1,0 +1,58 @@
+// Package secret is the one definition of what no report may show, and of what makes an output private.
+//
+// A text is a secret for one of four reasons:
+//
+//   - Its shape tells it: a password hash, a private key, a vendor's token, a login in a URL (shape.go).
+//   - Its name tells it: DB_PASSWORD=x, --token x, a variable called api_key (name.go, setting.go).
+//   - Its place in the config tells it: a private file, a LUKS key, an HTTP header (config.go).
+//   - It is a secret elsewhere in the same config (set.go).
+//
+// Scrub knows the first two, and a Set all four. A Map says which lines of the inputs hold a secret.
+package secret
+
+import (
+	"slices"
+	"strings"
+)
+
+// Hidden stands for a secret in a message.
+const Hidden = "(hidden)"
+
+// span is a range of bytes in a text. The end is not part of it.
+type span struct{ start, end int }
+
+func (s span) in(text string) string { return text[s.start:s.end] }
+
+// spans returns where the secrets lie that their shape or name tells. They are in order and do not overlap.
+func spans(text string) []span {
+	return joined(slices.Concat(privateKeys(text), shapes(text), settings(text)))
+}
+
+// joined sorts spans, and makes one of those that overlap.
+func joined(all []span) []span {
+	slices.SortFunc(all, func(a, b span) int { return a.start - b.start })
+	var apart []span
+	for _, next := range all {
+		if last := len(apart) - 1; last >= 0 && next.start < apart[last].end {
+			apart[last].end = max(apart[last].end, next.end)
+		} else {
+			apart = append(apart, next)
+		}
+	}
+	return apart
+}
+
+// replaceSpans returns a text with what name gives in the place of each span.
+func replaceSpans(text string, secrets []span, name func(secret string) string) string {
+	var replaced strings.Builder
+	done := 0
+	for _, secret := range secrets {
+		replaced.WriteString(text[done:secret.start])
+		replaced.WriteString(name(secret.in(text)))
+		done = secret.end
+	}
+	return replaced.String() + text[done:]
+}
+
+// Scrub hides the secrets that a text tells by itself. Where the config is at hand, Set.Scrub hides more.
+func Scrub(text string) string { return new(Set).Scrub(text) }

@@ -1,0 +1,213 @@
+package secret
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// shape is a kind of secret that a pattern finds within one line.
+type shape struct {
+	// marks are texts of which each match has one. Looking for them first is a hundred times quicker.
+	marks []string
+	// pattern has the secret as its first group that matches.
+	pattern func() *regexp.Regexp
+	// isHarmless, if set, is given a match and the few bytes after it, and says that it only looks like a secret.
+	isHarmless func(match string) bool
+}
+
+// lazily compiles a pattern on its first use, which most runs never get to.
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+// argument matches one word of a command line, and has it without its quotes as a group.
+const argument = `(?:"([^"]+)"|'([^']+)'|([^\s"'|;-][^\s"'|]*))`
+
+var knownShapes = []shape{
+	{ // Password hashes, as in crypt(5) and htpasswd
+		marks:   []string{"$1$", "$2a$", "$2b$", "$2x$", "$2y$", "$5$", "$6$", "$7$", "y$", "$apr1$", "$argon2"},
+		pattern: lazily(`(\$(?:1|2[abxy]|5|6|7|y|gy|apr1|argon2\w*)\$[^\s"':]{4,})`),
+	},
+	{ // Password hashes of GRUB and LDAP
+		marks:   []string{"grub.pbkdf2.", "{SHA}", "{SSHA}"},
+		pattern: lazily(`((?:grub\.pbkdf2\.|\{S?SHA\})[^\s"']+)`),
+	},
+	{ // A password in a URL. The source of a CIFS mount has no scheme.
+		marks:   []string{"@"},
+		pattern: lazily(`//([^/:@\s]*:[^\s/]*)@`),
+	},
+	{ // The same, with a slash in the password
+		marks:      []string{"@"},
+		pattern:    lazily(`//([^/:@\s[]+:[^\s@"]*/[^\s@"]*(?:@[^\s/@"]*)*)@`),
+		isHarmless: func(match string) bool { return portAndPath().MatchString(match) },
+	},
+	{ // A token in the place of a URL's user. Only ssh and its like have a plain user name there.
+		marks:      []string{"@"},
+		pattern:    lazily(`[A-Za-z]+://([^/:@\s"']+)@`),
+		isHarmless: func(match string) bool { return schemeWithUser().MatchString(match) },
+	},
+	{ // A login without a scheme, as for a proxy or a database
+		marks:      []string{"@"},
+		pattern:    lazily(`(?:^|[\s="'])[\w.-]+:([^\s/:@"'=,]+)@[\w.-]`),
+		isHarmless: func(match string) bool { return notALogin().MatchString(match) },
+	},
+	{ // dracut's netroot, see dracut.cmdline(7)
+		marks:   []string{"iscsi:"},
+		pattern: lazily(`iscsi:([^@\s]+)@`),
+	},
+	{ // URLs that let in whoever knows them
+		marks: []string{"hooks", "/bot", "hc-ping.com/"},
+		pattern: lazily(`(?:hooks\.slack\.com/\w+|/api/webhooks|hc-ping\.com)/([\w/-]{8,})` +
+			`|/bot(\d+:[\w-]{8,})`),
+	},
+	{ // A random part of a URL's path
+		marks:      []string{"://"},
+		pattern:    lazily(`://[^\s"']*/([A-Za-z0-9_-]{24,})`),
+		isHarmless: func(match string) bool { return !looksRandom(match) },
+	},
+	{ // Logins on a command line
+		marks: []string{"curl "},
+		pattern: lazily(`\bcurl\b.*?\s(?:-[A-Za-z]*[uU]\s*|--(?:proxy-)?user[ =])` +
+			`(?:"[^":]*:([^"]+)"|'[^':]*:([^']+)'|[^\s:]*:([^\s"']+))`),
+	},
+	{ // Short flags that take a password
+		marks: []string{" -p", " -a"},
+		pattern: lazily(`(?:(?:\blogin|\bsshpass|\buseradd|\busermod)\b[^|;&]*?\s-p\s*` +
+			`|\b(?:mysql|mariadb)\w*\s(?:[^|;&]*?\s)?-p|\bredis-cli\b[^|;&]*?\s-a\s+)` + argument),
+	},
+	{ // A password that is piped into a program
+		marks: []string{"passw", "secret create", "luks"},
+		pattern: lazily(`\b(?:echo|printf)\s+(?:-\w+\s+|["']?%s\S*\s+)*` + argument +
+			`\s*\|[^|]*(?:passwd\b|--password-stdin|secret create|cryptsetup luks)`),
+	},
+	{ // .netrc, and nmcli's arguments
+		marks:   []string{"password ", "psk "},
+		pattern: lazily(`(?:\blogin\s+\S+\s+password|\bnmcli\b.*?[\s.](?:password|psk))\s+` + argument),
+	},
+	{ // A bearer token outside an Authorization header
+		marks:      []string{"Bearer ", "bearer "},
+		pattern:    lazily(`\b[Bb]earer ([\w.~+/=-]{8,})`),
+		isHarmless: func(match string) bool { return !isOpaque(strings.Fields(match)[1]) },
+	},
+}
+
+var (
+	// portAndPath matches a host's port and a path with an @. Others, such as john.doe:12/ab@host, count as a login.
+	portAndPath = lazily(`^//(?:(?:localhost|[\d.]+):\d{1,5}/|[^/:@]+:\d{1,5}(?:/[^@]*@sha\d+:|/(?:[^@]*/)?@))`)
+
+	schemeWithUser = lazily(`^(?:ssh|sftp|scp|git|rsync)://`)
+	notALogin      = lazily(`^.?(?:mailto|sips?|xmpp):|@sha\d+:|:%\w@`)
+)
+
+// shapes finds the secrets of knownShapes.
+func shapes(text string) (found []span) {
+	for _, kind := range knownShapes {
+		for _, mark := range kind.marks {
+			for _, line := range linesWith(text, mark) {
+				found = append(found, kind.find(text, line)...)
+			}
+		}
+	}
+	return found
+}
+
+// linesWith returns the lines that have a mark, without their line ends.
+func linesWith(text, mark string) (lines []span) {
+	for done := 0; ; {
+		at := strings.Index(text[done:], mark)
+		if at < 0 {
+			return lines
+		}
+		line := span{strings.LastIndexByte(text[:done+at], '\n') + 1, endOfLine(text, done+at)}
+		lines = append(lines, line)
+		done = line.end
+	}
+}
+
+func endOfLine(text string, from int) int {
+	if length := strings.IndexByte(text[from:], '\n'); length >= 0 {
+		return from + length
+	}
+	return len(text)
+}
+
+func (s shape) find(text string, line span) (found []span) {
+	for _, match := range s.pattern().FindAllStringSubmatchIndex(line.in(text), -1) {
+		withFollowing := span{line.start + match[0], min(line.start+match[1]+len("sha256:"), line.end)}
+		if s.isHarmless != nil && s.isHarmless(withFollowing.in(text)) {
+			continue
+		}
+		for group := range slices.Chunk(match[2:], 2) {
+			secret := span{line.start + group[0], line.start + group[1]}
+			if group[0] >= 0 && !isReference(secret.in(text)) {
+				found = append(found, secret)
+			}
+		}
+	}
+	return found
+}
+
+// privateKeys finds the blocks in PEM's form that hold a key. One that never ends takes the rest of the text.
+func privateKeys(text string) (found []span) {
+	const opening, longestTitle = "-----BEGIN ", 50
+	for done := 0; ; {
+		at := strings.Index(text[done:], opening)
+		if at < 0 {
+			return found
+		}
+		key := span{done + at, len(text)}
+		done = key.start + len(opening)
+		title, _, _ := strings.Cut(text[done:min(len(text), done+longestTitle)], "-")
+		if !strings.Contains(title, "PRIVATE KEY") && !strings.HasPrefix(title, "OpenVPN") {
+			continue
+		}
+		closing := "-----END " + title + "-----"
+		if length := strings.Index(text[done:], closing); length >= 0 {
+			key.end = done + length + len(closing)
+		}
+		found = append(found, key)
+		done = key.end
+	}
+}
+
+// tokenPrefixes start the tokens of well-known services and programs.
+var tokenPrefixes = []string{
+	"AGE-SECRET-KEY-", "AKIA", "ASIA", "AIza", "ya29.", "dop_v1_", "dckr_pat_", "eyJ", "ghp_", "gho_", "ghr_", "ghs_",
+	"ghu_", "github_pat_", "glpat-", "glrt-", "gldt-", "glsa_", "glc_", "hf_", "hvs.", "hvb.", "K10", "npm_", "nvapi-",
+	"pypi-", "SG.", "sk-", "sk_live_", "sk_test_", "rk_live_", "SWMTKN-", "tskey-", "xapp-", "xoxa-", "xoxb-", "xoxp-",
+}
+
+var kubeadmToken = lazily(`^[a-z0-9]{6}\.[a-z0-9]{16}$`)
+
+// isKnownToken reports whether a word starts a token of a well-known form.
+func isKnownToken(word string) bool {
+	const shortest, kubeadmLength = 14, 23
+	if len(word) < shortest {
+		return false
+	}
+	if len(word) == kubeadmLength && word[6] == '.' && strings.ContainsFunc(word[7:], unicode.IsDigit) {
+		return kubeadmToken().MatchString(word)
+	}
+	// These are types of public SSH keys.
+	if strings.HasPrefix(word, "sk-ssh-") || strings.HasPrefix(word, "sk-ecdsa-") {
+		return false
+	}
+	return slices.ContainsFunc(tokenPrefixes, func(prefix string) bool {
+		rest, has := strings.CutPrefix(word, prefix)
+		return has && isOpaque(rest)
+	})
+}
+
+var longAlphanumeric = lazily(`[A-Za-z0-9]{20,}`)
+
+// looksRandom reports whether a text has a long run of digits and of letters in both cases. A checksum has one case.
+func looksRandom(text string) bool {
+	return slices.ContainsFunc(longAlphanumeric().FindAllString(text, -1), func(run string) bool {
+		return strings.ContainsFunc(run, unicode.IsDigit) &&
+			strings.ContainsFunc(run, unicode.IsUpper) &&
+			strings.ContainsFunc(run, unicode.IsLower)
+	})
+}

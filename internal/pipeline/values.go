@@ -1,0 +1,130 @@
+package pipeline
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/fcos-prep/fcos-prep/internal/input/expand"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// usesByLine has the variables that were put into each line of a template, each once.
+type usesByLine map[diag.Position][]expand.Use
+
+func lineOf(at diag.Position) diag.Position { return diag.Position{File: at.File, Line: at.Line} }
+
+func (r *run) usesByLine() usesByLine {
+	type nameOnLine struct {
+		name string
+		line diag.Position
+	}
+	byLine := usesByLine{}
+	seen := map[nameOnLine]bool{}
+	for _, use := range r.uses {
+		if key := (nameOnLine{use.Name, lineOf(use.At)}); !seen[key] {
+			seen[key] = true
+			byLine[key.line] = append(byLine[key.line], use)
+		}
+	}
+	return byLine
+}
+
+var quotation = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`) })
+
+// withoutBystanders keeps a finding from printing a value that is not the fault. Any value may be a secret.
+//
+// A message quotes what is wrong. Where that is one word, such as a path, a value in it is the fault and stays.
+// Where it is several words, such as a whole line, each value in it gives way to its ${name}.
+func withoutBystanders(found *diag.Finding, byLine usesByLine) {
+	uses := byLine[lineOf(found.Position)]
+	for _, note := range found.Related {
+		uses = slices.Concat(uses, byLine[lineOf(note.Position)])
+	}
+	if len(uses) == 0 {
+		return
+	}
+	rewrite := func(message string) string {
+		return quotation().ReplaceAllStringFunc(message, func(quoted string) string {
+			text, err := strconv.Unquote(quoted)
+			isValue := slices.ContainsFunc(uses, func(use expand.Use) bool {
+				return yamldoc.Abbreviate(use.Value) == text
+			})
+			if err != nil || isValue || !strings.ContainsFunc(text, unicode.IsSpace) {
+				return quoted
+			}
+			return strconv.Quote(withNames(text, uses))
+		})
+	}
+	found.Message = rewrite(found.Message)
+	found.Hint = rewrite(found.Hint)
+	for i := range found.Related {
+		found.Related[i].Message = rewrite(found.Related[i].Message)
+	}
+}
+
+// withNames puts ${name} in the place of each value in a text, also of one that an abbreviation has cut short.
+func withNames(text string, uses []expand.Use) string {
+	const shortest = 3 // a shorter value is found in any text
+	text, isCut := strings.CutSuffix(text, "...")
+	var named strings.Builder
+	for text != "" {
+		var longest expand.Use
+		for _, use := range uses {
+			isThere := strings.HasPrefix(text, use.Value) || (isCut && strings.HasPrefix(use.Value, text))
+			if isThere && len(use.Value) >= shortest && len(use.Value) > len(longest.Value) {
+				longest = use
+			}
+		}
+		if longest.Name == "" {
+			named.WriteByte(text[0])
+			text = text[1:]
+		} else {
+			named.WriteString("${" + longest.Name + "}")
+			text = text[min(len(longest.Value), len(text)):]
+		}
+	}
+	if isCut {
+		named.WriteString("...")
+	}
+	return named.String()
+}
+
+// noteVariables names the variables on a finding's line. It gives only a value that the message shows as the fault.
+func (r *run) noteVariables(found *diag.Finding, byLine usesByLine) {
+	// A line with more is a list of them, and the finding quotes its own.
+	const mostNotes = 5
+	uses := byLine[lineOf(found.Position)]
+	for _, use := range uses[:min(len(uses), mostNotes)] {
+		note := diag.Note{
+			Position: cmp.Or(r.files.Vars.DefinedAt(use.Name), found.Position),
+			Message:  "${" + use.Name + "} is put in there",
+		}
+		if value := yamldoc.Abbreviate(use.Value); hasWord(found.Message, value) {
+			note.Message = "${" + use.Name + "} is " + strconv.Quote(value)
+		}
+		found.Related = append(found.Related, note)
+	}
+}
+
+// hasWord reports whether a word stands in a text with no letter or digit next to it.
+func hasWord(text, word string) bool {
+	isWordPart := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+	if word == "" {
+		return false
+	}
+	pieces := strings.Split(text, word)
+	for i, after := range pieces[1:] {
+		startsWord := strings.TrimRightFunc(pieces[i], isWordPart) == pieces[i]
+		endsWord := strings.TrimLeftFunc(after, isWordPart) == after
+		if startsWord && endsWord {
+			return true
+		}
+	}
+	return false
+}
