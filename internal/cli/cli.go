@@ -42,6 +42,8 @@ type invocation struct {
 	args    []string
 	// hideExcerpts keeps the lines of the input out of every report, as one may be a secret.
 	hideExcerpts bool
+	// secrets are those of the config that verify or apply has read.
+	secrets secret.Set
 }
 
 // Main runs the command line, without the program's name, and returns the exit status.
@@ -59,7 +61,7 @@ func Main(args []string) int {
 		say("fcos-prep: %s\nTry '%s --help'.\n", report.Printable(secret.Scrub(err.Error())), in.command.fullName())
 		return int(wrongUsage)
 	}
-	say("fcos-prep: %s\n", report.Printable(secret.Scrub(err.Error())))
+	say("fcos-prep: %s\n", report.Printable(in.secrets.Scrub(err.Error())))
 	return int(failure)
 }
 

@@ -33,6 +33,7 @@ func (in *invocation) loadOnNode(node host.Observer) (*pipeline.Result, host.Che
 		return nil, host.Check{},
 			errors.New("these MachineConfigs are for several roles: give only those of this node's")
 	}
+	result.AddSecretsTo(&in.secrets)
 	system := identity.Compare(result.Plan.System)
 	system.Position = cmp.Or(result.VariantAt, diag.Position{File: result.Files[len(result.Files)-1]})
 	return result, system, nil
@@ -70,6 +71,7 @@ func verifyCommand(in *invocation, node host.Node) error {
 	if err != nil {
 		return err
 	}
+	in.hideSecrets(checks)
 	outcome := nodeReport{Checks: append([]host.Check{system}, checks...), LeftOut: wanted.LeftOut()}
 	text := in.describeChecks(outcome.Checks, true)
 	if len(outcome.LeftOut) > 0 {
@@ -93,6 +95,7 @@ func applyCommand(in *invocation, node host.Node) error {
 	signal.Ignore(syscall.SIGPIPE)
 	steps := []host.Step{}
 	log := func(step host.Step) {
+		step.Text = in.secrets.Scrub(step.Text)
 		steps = append(steps, step)
 		in.printStep(step)
 	}
@@ -111,11 +114,21 @@ func applyCommand(in *invocation, node host.Node) error {
 	if err != nil {
 		return err
 	}
+	in.hideSecrets(checks)
 	if !anyChange(steps) && !host.AnyDiffers(checks) && in.report != "json" {
 		_ = output("nothing to change\n")
 	}
 	return in.concludeChecks(nodeReport{Steps: steps, Checks: append([]host.Check{}, checks...)},
 		in.describeChecks(checks, false))
+}
+
+func (in *invocation) hideSecrets(checks []host.Check) {
+	for i := range checks {
+		check := &checks[i]
+		check.Subject = in.secrets.Scrub(check.Subject)
+		check.Expected = in.secrets.Scrub(check.Expected)
+		check.Found = in.secrets.Scrub(check.Found)
+	}
 }
 
 func anyChange(steps []host.Step) bool {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/build"
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
+	"github.com/fcos-prep/fcos-prep/internal/config/secret"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
@@ -25,22 +26,28 @@ func render(in *invocation) error {
 	if err != nil || in.check {
 		return err
 	}
-	text := result.Output
+	contents := build.Contents{Bytes: result.Output}
 	if in.format == "butane" {
-		if text, err = result.Preview(); err != nil {
+		if contents.Bytes, err = result.Preview(); err != nil {
 			return err
 		}
+		contents.HoldsSecret = in.writesFile() && result.PreviewHoldsSecret(contents.Bytes)
+	} else {
+		contents.HoldsSecret = in.writesFile() && result.HoldsSecret(new(secret.Detector))
 	}
-
 	if slices.Contains(in.args, "-") {
 		result.Files = append(result.Files, "/dev/stdin")
 	}
-	return in.deliver(build.Contents{Bytes: text, HasSecretVariable: result.UsesSecretVariable()}, result.Files)
+	return in.deliver(contents, result.Files)
+}
+
+func (in *invocation) writesFile() bool {
+	return in.output != "" && in.output != "-" && in.output != "/dev/stdout"
 }
 
 // deliver writes the result where -o says, which must not be one of the inputs.
 func (in *invocation) deliver(contents build.Contents, inputs []string) error {
-	if in.output == "" || in.output == "-" || in.output == "/dev/stdout" {
+	if !in.writesFile() {
 		return output(contents.Bytes)
 	}
 	madePrivate, err := build.Save(in.output, contents, inputs)

@@ -54,7 +54,7 @@ func (v *verifier) kernelArguments(config *ignition.Config) {
 					continue
 				}
 				checked[word] = true
-				s := v.about("kernel argument "+withoutSecret(word), argument.At).
+				s := v.about("kernel argument "+word, argument.At).
 					excusedIf(v.Whole.RunsOn([]string{"rpm-ostree", "ostree", "grubby"}, "kargs",
 						"--update-kernel=ALL"), byOwnCommand)
 				switch {
@@ -70,13 +70,4 @@ func (v *verifier) kernelArguments(config *ignition.Config) {
 	}
 	check(config.KernelArguments, "present")
 	check(config.RemovedArguments, "absent")
-}
-
-func withoutSecret(argument string) string {
-	key, _, hasValue := strings.Cut(argument, "=")
-	isSecret := func(word string) bool { return strings.Contains(strings.ToLower(key), word) }
-	if hasValue && slices.ContainsFunc([]string{"passw", "secret", "token", "credential", "netroot"}, isSecret) {
-		return key + "=(hidden)"
-	}
-	return argument
 }

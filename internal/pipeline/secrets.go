@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
 	"github.com/fcos-prep/fcos-prep/internal/config/secret"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/expand"
@@ -19,11 +20,35 @@ func (r *Result) AddSecretsTo(secrets *secret.Set) {
 	r.run.findSecrets(secrets)
 }
 
-// UsesSecretVariable reports whether the output holds the value of a variable with a secret's name, such as "token".
-// That is the one kind of secret which the output alone does not tell.
-func (r *Result) UsesSecretVariable() bool {
-	return len(r.run.uses) > 0 && slices.ContainsFunc(r.run.secretValues(), func(value string) bool {
-		return slices.ContainsFunc(r.run.uses, func(use expand.Use) bool { return strings.Contains(use.Value, value) })
+// HoldsSecret reports whether Output does.
+//
+// What fcos-prep generates has no secret, so for a spec without local files it is enough to read the hand-written
+// sections. That spares parsing the output, which would add a quarter to a build.
+func (r *Result) HoldsSecret(detector *secret.Detector) bool {
+	var sections []*yamldoc.Node
+	for _, pair := range r.butaneTree.Entries() {
+		// Any other key only holds anchors.
+		if coreos.Types().Property(pair.Key.Value) != nil {
+			sections = append(sections, pair.Value)
+		}
+	}
+	if r.run.usesSecretVariable() || detector.TreesHoldSecret(sections...) {
+		return true
+	}
+	isAllRead := r.IsSpec() && len(r.run.locals) == 0
+	return !isAllRead && detector.HoldsSecret(r.Output)
+}
+
+// PreviewHoldsSecret reports whether the result's preview does, which has comments, and only names local files.
+func (r *Result) PreviewHoldsSecret(preview []byte) bool {
+	return r.run.usesSecretVariable() || new(secret.Detector).HoldsSecret(preview)
+}
+
+// usesSecretVariable reports whether the config holds the value of a variable with a secret's name, such as "token".
+// That is the one kind of secret which the config alone does not tell.
+func (r *run) usesSecretVariable() bool {
+	return len(r.uses) > 0 && slices.ContainsFunc(r.secretValues(), func(value string) bool {
+		return slices.ContainsFunc(r.uses, func(use expand.Use) bool { return strings.Contains(use.Value, value) })
 	})
 }
 

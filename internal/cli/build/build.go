@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/atomicfile"
+	"github.com/fcos-prep/fcos-prep/internal/config/secret"
 	"github.com/fcos-prep/fcos-prep/internal/input/inventory"
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
@@ -132,6 +133,7 @@ func Run(jobs []*Job, options pipeline.Options, onlyCheck bool, progress func(do
 		rendering.Go(func() {
 			own := options
 			own.Cache = pipeline.NewCache()
+			var detector secret.Detector
 			for i := int(next.Add(1)) - 1; i < len(jobs); i = int(next.Add(1)) - 1 {
 				result := jobs[i].render(own)
 				telling.Lock()
@@ -141,14 +143,14 @@ func Run(jobs []*Job, options pipeline.Options, onlyCheck bool, progress func(do
 				progress(done)
 				telling.Unlock()
 				if !result.Failed {
-					outputs <- rendered{jobs[i], Contents{result.Output, result.UsesSecretVariable()}}
+					holdsSecret := !onlyCheck && result.HoldsSecret(&detector)
+					outputs <- rendered{jobs[i], Contents{result.Output, holdsSecret}}
 				}
 			}
 		})
 	}
 	for range min(writers, len(jobs)) {
 		writing.Go(func() {
-			own := saver{writer: writer}
 			for r := range outputs {
 				// With local files, even an output that does not exist yet may be one that another job reads.
 				if r.isSettled(onlyCheck) {
@@ -156,7 +158,7 @@ func Run(jobs []*Job, options pipeline.Options, onlyCheck bool, progress func(do
 				} else if _, err := os.Lstat(r.Output); err == nil || options.FilesDir != "" {
 					held.keep(r)
 				} else {
-					r.write(&own)
+					r.write(writer)
 				}
 			}
 		})
@@ -198,8 +200,8 @@ func (r rendered) isSettled(onlyCheck bool) bool {
 	return r.State != Failed
 }
 
-func (r rendered) write(to *saver) {
-	if r.MadePrivate, r.Err = to.save(r.Output, r.Contents); r.Err == nil {
+func (r rendered) write(writer *atomicfile.Writer) {
+	if r.MadePrivate, r.Err = save(writer, r.Output, r.Contents); r.Err == nil {
 		r.State = Written
 	}
 }

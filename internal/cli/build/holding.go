@@ -51,9 +51,8 @@ func (h *holding) release(options pipeline.Options, writer *atomicfile.Writer, w
 	ready := make(chan rendered)
 	for range min(writers, len(h.outputs)) {
 		writing.Go(func() {
-			own := saver{writer: writer}
 			for output := range ready {
-				output.write(&own)
+				output.write(writer)
 			}
 		})
 	}

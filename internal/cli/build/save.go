@@ -11,14 +11,15 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/atomicfile"
 	"github.com/fcos-prep/fcos-prep/internal/config/secret"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
 // Contents are what an output file gets.
 type Contents struct {
-	Bytes []byte
-	// HasSecretVariable says that the bytes hold a secret, even if they do not show it.
-	HasSecretVariable bool
+	Bytes       []byte
+	HoldsSecret bool
 }
 
 // Save writes one output, unless the file is one of the inputs, or lies in one.
@@ -34,18 +35,12 @@ func Save(name string, contents Contents, inputNames []string) (madePrivate bool
 	defer atomicfile.ShareFolder(name)()
 	writer := atomicfile.NewWriter()
 	defer writer.Close()
-	return (&saver{writer: writer}).save(name, contents)
+	return save(writer, name, contents)
 }
 
-// saver writes outputs with the mode that their contents call for. It serves one goroutine.
-type saver struct {
-	writer   *atomicfile.Writer
-	detector secret.Detector
-}
-
-func (s *saver) save(name string, contents Contents) (madePrivate bool, err error) {
-	access := s.accessFor(name, contents)
-	if err := s.writer.Write(name, contents.Bytes, access); err != nil {
+func save(writer *atomicfile.Writer, name string, contents Contents) (madePrivate bool, err error) {
+	access := accessFor(name, contents)
+	if err := writer.Write(name, contents.Bytes, access); err != nil {
 		// The error's own path may be that of the temporary file.
 		if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
 			err = pathErr.Err
@@ -57,25 +52,25 @@ func (s *saver) save(name string, contents Contents) (madePrivate bool, err erro
 
 // accessFor makes a new output with a secret private. An existing file keeps its mode, which someone may have
 // chosen, with one exception: an output that all may read because it had no secret, and that now gets one.
-func (s *saver) accessFor(name string, contents Contents) atomicfile.Access {
-	existing, err := os.Stat(name)
-	if err != nil {
-		if contents.HasSecretVariable || s.detector.HoldsSecret(contents.Bytes) {
-			return atomicfile.PrivateIfNew
-		}
+func accessFor(name string, contents Contents) atomicfile.Access {
+	if !contents.HoldsSecret {
 		return atomicfile.Public
 	}
-	// Permissions and type together are 0644 only for a regular file with the mode that we give by default.
-	if existing.Mode() == 0o644 && s.detector.HoldsSecret(contents.Bytes) && isOutputWithoutSecret(name) {
+	existing, err := os.Stat(name)
+	// Type and permissions together are 0644 only for a regular file with the mode that we give by default.
+	hasDefaultMode := err == nil && existing.Mode() == 0o644
+	// Of the old output only the bytes are known, so the new one is judged by its bytes too.
+	if hasDefaultMode && isOutputWithoutSecret(name) && new(secret.Detector).HoldsSecret(contents.Bytes) {
 		return atomicfile.Private
 	}
-	return atomicfile.Public
+	return atomicfile.PrivateIfNew
 }
 
 func isOutputWithoutSecret(name string) bool {
-	var secrets secret.Set
 	text, err := load.Source{Name: name}.Read()
-	return err == nil && secrets.AddOutput(text) && secrets.IsEmpty()
+	root := yamldoc.Parse(name, text, new(finding.List)).Root
+	isOutput := err == nil && root.Near("ignition", "variant", "kind") != root
+	return isOutput && !new(secret.Detector).HoldsSecret(text)
 }
 
 // OutputFile returns the name of a node's or a spec's output in a folder.

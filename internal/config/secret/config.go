@@ -49,14 +49,8 @@ func isSecretFile(name, contents string) bool {
 // data URLs, and follows the configs that are embedded in it.
 func (s *Set) AddConfig(root *yamldoc.Node) { s.read(nil, root) }
 
-// AddOutput is AddConfig for the text of an output. It reports whether the text is one.
-func (s *Set) AddOutput(text []byte) (isConfig bool) {
-	roots := rootsOf(text)
-	s.read(nil, roots...)
-	return slices.ContainsFunc(roots, func(root *yamldoc.Node) bool {
-		return root.Near("ignition", "variant", "kind") != root
-	})
-}
+// AddOutput is AddConfig for the text of an output.
+func (s *Set) AddOutput(text []byte) { s.read(nil, rootsOf(text)...) }
 
 func rootsOf(text []byte) []*yamldoc.Node {
 	doc := yamldoc.Parse("", text, new(finding.List))
@@ -213,39 +207,4 @@ func (r *configReader) secretField(node *yamldoc.Node) {
 			}
 		}
 	}
-}
-
-// Detector tells which outputs hold a secret. It remembers the long texts that hold none, as the nodes of a fleet
-// share most of theirs. It serves one goroutine, and the zero value is ready to use.
-type Detector struct {
-	clean map[[2]string]bool
-	size  int
-}
-
-// HoldsSecret reports whether an output does: an Ignition config, a Butane config or Kubernetes objects.
-func (d *Detector) HoldsSecret(output []byte) bool {
-	var secrets Set
-	roots := rootsOf(output)
-	secrets.read(d, roots...)
-	inComment := func(root *yamldoc.Node) bool { return slices.ContainsFunc(root.AllComments(), secrets.FindsIn) }
-	return !secrets.IsEmpty() || (output[0] != '{' && slices.ContainsFunc(roots, inComment))
-}
-
-// unlessKnownClean calls read, unless that has found nothing in the same text of the same file before.
-func (d *Detector) unlessKnownClean(file, text string, read func() (found bool)) {
-	const shortest, mostBytes = 32, 4 << 20
-	key := [2]string{file, text}
-	if d == nil || len(text) < shortest {
-		read()
-		return
-	}
-	if d.clean[key] || read() {
-		return
-	}
-	d.size += len(text)
-	if d.clean == nil || d.size > mostBytes {
-		d.clean = map[[2]string]bool{}
-		d.size = len(text)
-	}
-	d.clean[key] = true
 }

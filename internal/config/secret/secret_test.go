@@ -25,7 +25,7 @@ var textsWithSecrets = []string{
 	"https://h/b?sv=2022-11-02&sig=«abc»&ref=main https://h/?t=«0123abcd0123abcd0123» https://h/?key=«abc»",
 	"https://hooks.slack.com/services/«T00/B00/abcdefgh» https://h/p/«aB3dEfGh1jKlMn0pQrStUvWx»/o",
 	"proxy=ann:«pw»@proxy.example:3128",
-	"netroot=iscsi:«ann:pw»@192.0.2.1::::iqn.a",
+	"netroot=«iscsi:ann:pw@192.0.2.1::::iqn.a» root=iscsi:«ann:pw»@192.0.2.1::::iqn.a",
 	// Settings
 	"Environment=DB_PASSWORD=«hunter2» PORT=80",
 	`Environment="PGPASSWORD=«a b»" "MODE=c" API_KEY="«d e»" 'TOKEN=«f g»'`,
@@ -42,6 +42,9 @@ var textsWithSecrets = []string{
 	"<user>ann</user><password>«abc»</password>",
 	"requirepass «abc»\n  auth_pass «abc»\nmachine h login ann password «abc»",
 	"quiet rd.iscsi.password=«abc» systemd.set_credential=«a:b» ro",
+	`Environment=PASSWORD="«ab"cd» A=1` + "\npassword: '«it''s so»'\n  TOKEN=«abc» \\\n",
+	"password = \"\"\"«\nabc\n»\"\"\"\ndefine('DB_PASSWORD', '«abc»');",
+	"wget --header=X-Auth-Token:«abc»",
 	"SetCredential=«name:abc»",
 	"Options=username=ann,password=«abc»",
 	// Commands and headers

@@ -99,10 +99,30 @@ func (l line) until(at int, stops ...string) span {
 
 // quotedOrUntil is until for a value that may be in quotes, which are left out.
 func (l line) quotedOrUntil(at int, stops ...string) span {
-	if quote := l.quoteAt(at); quote != "" {
-		return l.until(at+len(quote), quote)
+	quote := l.quoteAt(at)
+	if quote == "" {
+		value := l.until(at, stops...)
+		// A backslash after a space only continues the line.
+		return span{at, at + len(strings.TrimSuffix(value.in(l.text), ` \`))}
 	}
-	return l.until(at, stops...)
+	if triple := strings.Repeat(quote, 3); l.has(at, triple) {
+		// TOML's long strings span lines.
+		inside, _, _ := strings.Cut(l.text[at+len(triple):], triple)
+		return span{at + len(triple), at + len(triple) + len(inside)}
+	}
+	value := l.until(at+len(quote), quote)
+	// A value may go on after its closing quote, as in "ab"cd or 'it''s'.
+	for {
+		after := min(l.skip(value.end, isBlank)+len(quote), l.end)
+		switch {
+		case l.has(after, quote):
+			value.end = l.until(after+len(quote), quote).end
+		case after < l.end && isNameByte(l.text[after]):
+			return span{value.start, l.until(after, " ", "\t").end}
+		default:
+			return value
+		}
+	}
 }
 
 // next returns the following line, which is empty at the end of the text.
@@ -171,6 +191,9 @@ func (l line) valueOf(name span) span {
 		return l.until(name.end+1, "<")
 	case isFlag:
 		return l.flagValue(after)
+	case closingQuote != "" && l.has(after, ",") && l.byteBefore(max(name.start-1, l.start)) == '(':
+		// A call, as in define('DB_PASSWORD', 'value')
+		return l.quotedOrUntil(l.skip(after+1, isBlank), ")")
 	case separator > after && l.startsWith(name):
 		return l.onlyArgument(name, separator)
 	}
@@ -204,7 +227,7 @@ func (l line) assigned(name span, equals int) span {
 	return l.quotedOrUntil(at, " ", "\t", `\n`)
 }
 
-// afterColon wants a space after the colon, or a quote, so as not to take an image's tag or a port for a secret.
+// afterColon wants a space after the colon, a quote, or a header's name, so as not to take an image's tag for a secret.
 func (l line) afterColon(name span, colon int) span {
 	at := l.skip(colon+1, isBlank)
 	rest := strings.TrimSpace(l.text[at:min(l.end, at+len("|2+ \r"))])
@@ -220,7 +243,7 @@ func (l line) afterColon(name span, colon int) span {
 		return l.until(at, quote...)
 	case l.startsWith(name):
 		return l.quotedOrUntil(at)
-	case at > colon+1, l.quoteAt(name.end) != "":
+	case at > colon+1, l.quoteAt(name.end) != "", l.has(name.start, "X-"), l.has(name.start, "Authorization"):
 		return l.quotedOrUntil(at, ",", "}", `"`, `\n`)
 	}
 	return span{}

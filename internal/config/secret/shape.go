@@ -54,9 +54,9 @@ var knownShapes = []shape{
 		pattern:    lazily(`(?:^|[\s="'])[\w.-]+:([^\s/:@"'=,]+)@[\w.-]`),
 		isHarmless: func(match string) bool { return notALogin().MatchString(match) },
 	},
-	{ // dracut's netroot, see dracut.cmdline(7)
+	{ // The kernel argument that has an iSCSI login, see dracut.cmdline(7)
 		marks:   []string{"iscsi:"},
-		pattern: lazily(`iscsi:([^@\s]+)@`),
+		pattern: lazily(`\bnetroot=(iscsi:[^\s"']+)|iscsi:([^@\s]+)@`),
 	},
 	{ // URLs that let in whoever knows them
 		marks: []string{"hooks", "/bot", "hc-ping.com/"},
@@ -104,6 +104,10 @@ var (
 
 // shapes finds the secrets of knownShapes.
 func shapes(text string) (found []span) {
+	// Most values of a config are one plain word.
+	if !strings.ContainsAny(text, "$@:{/. ") {
+		return nil
+	}
 	for _, kind := range knownShapes {
 		for _, mark := range kind.marks {
 			for _, line := range linesWith(text, mark) {
