@@ -159,7 +159,8 @@ func TestWhatCountsAsADifference(t *testing.T) {
 		differs      bool
 	}{
 		"a fetched and an inline append change places": {
-			file(`"append": [` + fetched + `,` + inline + `]`), file(`"append": [` + inline + `,` + fetched + `]`), true,
+			file(`"append": [` + fetched + `,` + inline + `]`),
+			file(`"append": [` + inline + `,` + fetched + `]`), true,
 		},
 		"a partition with nothing but defaults": {disk(`{"label": "a"}`), disk(`{"label": "a"}, {}`), true},
 		"a setuid bit":                          {file(`"mode": 493`), file(`"mode": 2541`), true},

@@ -213,14 +213,15 @@ func (f *finder) walkValue(parent *yamldoc.Node, pair yamldoc.Pair) {
 	if len(text) < 200 && pair.Key.Value != "inline" && pair.Key.Value != "source" {
 		f.notePublic(text)
 	}
-	if strings.HasPrefix(text, "data:") {
+	switch {
+	case isDataURL(text):
 		data, err := coreos.DecodeDataURL(text, parent.Get("compression").Text(), 1<<20)
 		if text = string(data); err == nil && holdsSecret(text) {
 			f.quotableIn(pair.Value, append(f.hide(pair.Value, nil), text))
 		}
-	} else if isChildWithSecret(text) {
+	case isChildWithSecret(text):
 		f.quotableIn(pair.Value, f.hide(pair.Value, nil))
-	} else if pair.Value.Style != yamldoc.Literal {
+	case pair.Value.Style != yamldoc.Literal:
 		// Outside a literal block, escapes or folded lines may have kept the file's own text from showing a span.
 		f.hideSpansOf(pair.Value)
 	}
