@@ -17,7 +17,10 @@ import (
 // AddSecretsTo adds the secrets of the config and of its inputs to a set. The run must not have failed.
 func (r *Result) AddSecretsTo(secrets *secret.Set) {
 	secrets.AddOutput(r.Output)
-	r.run.findSecrets(secrets)
+	// A finished config is its own input.
+	if r.IsSpec() {
+		r.run.findSecrets(secrets)
+	}
 }
 
 // HoldsSecret reports whether Output does.

@@ -47,10 +47,10 @@ func isSecretFile(name, contents string) bool {
 
 // AddConfig adds the secrets of a tree: an Ignition config, a Butane config or a Kubernetes object. It decodes
 // data URLs, and follows the configs that are embedded in it.
-func (s *Set) AddConfig(root *yamldoc.Node) { s.read(nil, root) }
+func (s *Set) AddConfig(root *yamldoc.Node) { s.read(&s.detector, root) }
 
 // AddOutput is AddConfig for the text of an output.
-func (s *Set) AddOutput(text []byte) { s.read(nil, rootsOf(text)...) }
+func (s *Set) AddOutput(text []byte) { s.read(&s.detector, rootsOf(text)...) }
 
 func rootsOf(text []byte) []*yamldoc.Node {
 	doc := yamldoc.Parse("", text, new(finding.List))
@@ -75,8 +75,7 @@ func (s *Set) read(detector *Detector, roots ...*yamldoc.Node) {
 
 // configReader adds the secrets of one config to a set.
 type configReader struct {
-	set *Set
-	// detector may be nil.
+	set      *Set
 	detector *Detector
 	// files has the contents and appends of each path.
 	files map[string][]*yamldoc.Node

@@ -39,7 +39,7 @@ func (d *Detector) TreesHoldSecret(roots ...*yamldoc.Node) bool {
 func (d *Detector) unlessKnownClean(file, text string, read func() (found bool)) {
 	const shortest, mostBytes = 32, 4 << 20
 	key := [2]string{file, text}
-	if d == nil || len(text) < shortest {
+	if len(text) < shortest {
 		read()
 		return
 	}

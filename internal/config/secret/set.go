@@ -22,6 +22,8 @@ type Set struct {
 	// fileNames are those of the configs' files and units, without their folders and suffixes.
 	fileNames    map[string]bool
 	privatePaths map[string]bool
+	// detector spares reading the same clean text in many configs.
+	detector Detector
 }
 
 // certainty says how sure it is that a value is a secret.
