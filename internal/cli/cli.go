@@ -42,6 +42,8 @@ type invocation struct {
 	args    []string
 	// hideExcerpts keeps the lines of the input out of every report, as one may be a secret.
 	hideExcerpts bool
+	// secrets are those of the config that verify or apply has read.
+	secrets secret.Set
 }
 
 // Main runs the command line, without the program's name, and returns the exit status.
@@ -59,7 +61,7 @@ func Main(args []string) int {
 		say("fcos-prep: %s\nTry '%s --help'.\n", report.Printable(secret.Scrub(err.Error())), in.command.fullName())
 		return int(wrongUsage)
 	}
-	say("fcos-prep: %s\n", report.Printable(err.Error()))
+	say("fcos-prep: %s\n", report.Printable(in.secrets.Scrub(err.Error())))
 	return int(failure)
 }
 
@@ -80,7 +82,7 @@ func parse(args []string) (*invocation, error) {
 	}
 	in := &invocation{command: chosen}
 	set := chosen.flagSet(&in.flags)
-	if err := set.Parse(args); err != nil {
+	if err := parseFlags(set, args); err != nil {
 		return in, usageError{explainFlagError(err, set)}
 	}
 	in.args = set.Args()
@@ -101,7 +103,8 @@ func firstOperand(args []string, all []command) int {
 	}
 	set := all[0].flagSet(new(flags))
 	set.SetInterspersed(false)
-	if set.Parse(args) != nil || set.NArg() == 0 || set.ArgsLenAtDash() == 0 || set.Arg(0) == "-" {
+	skipValue := func(*pflag.Flag, string) error { return nil }
+	if set.ParseAll(args, skipValue) != nil || set.NArg() == 0 || set.ArgsLenAtDash() == 0 || set.Arg(0) == "-" {
 		return -1
 	}
 	return len(args) - set.NArg()

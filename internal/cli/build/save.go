@@ -1,0 +1,87 @@
+package build
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/cli/atomicfile"
+	"github.com/fcos-prep/fcos-prep/internal/config/secret"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+)
+
+// Contents are what an output file gets.
+type Contents struct {
+	Bytes       []byte
+	HoldsSecret bool
+}
+
+// Save writes one output, unless the file is one of the inputs, or lies in one.
+// It reports whether it took the right to read an existing file away from others.
+func Save(name string, contents Contents, inputNames []string) (madePrivate bool, err error) {
+	read := newInputs()
+	for _, input := range inputNames {
+		read.add(input, "")
+	}
+	if _, isInput := read.readerOf(name); isInput {
+		return false, fmt.Errorf("%s is an input: choose another name for the output", name)
+	}
+	defer atomicfile.ShareFolder(name)()
+	writer := atomicfile.NewWriter()
+	defer writer.Close()
+	return save(writer, name, contents)
+}
+
+func save(writer *atomicfile.Writer, name string, contents Contents) (madePrivate bool, err error) {
+	access := accessFor(name, contents)
+	if err := writer.Write(name, contents.Bytes, access); err != nil {
+		// The error's own path may be that of the temporary file.
+		if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
+			err = pathErr.Err
+		}
+		return false, fmt.Errorf("cannot write %s: %w", name, err)
+	}
+	return access == atomicfile.Private, nil
+}
+
+// accessFor makes a new output with a secret private. An existing file keeps its mode, which someone may have
+// chosen, with one exception: an output that all may read because it had no secret, and that now gets one.
+func accessFor(name string, contents Contents) atomicfile.Access {
+	if !contents.HoldsSecret {
+		return atomicfile.Public
+	}
+	existing, err := os.Stat(name)
+	// Type and permissions together are 0644 only for a regular file with the mode that we give by default.
+	hasDefaultMode := err == nil && existing.Mode() == 0o644
+	// Of the old output only the bytes are known, so the new one is judged by its bytes too.
+	if hasDefaultMode && isOutputWithoutSecret(name) && new(secret.Detector).HoldsSecret(contents.Bytes) {
+		return atomicfile.Private
+	}
+	return atomicfile.PrivateIfNew
+}
+
+func isOutputWithoutSecret(name string) bool {
+	text, err := load.Source{Name: name}.Read()
+	root := yamldoc.Parse(name, text, new(finding.List)).Root
+	isOutput := err == nil && root.Near("ignition", "variant", "kind") != root
+	return isOutput && !new(secret.Detector).HoldsSecret(text)
+}
+
+// OutputFile returns the name of a node's or a spec's output in a folder.
+func OutputFile(directory, name string) string {
+	return tidy(directory + string(filepath.Separator) + name + Suffix)
+}
+
+// tidy cleans a path, unless it has a "..": after a symlink, that is not the folder which the text suggests.
+func tidy(name string) string {
+	if slices.Contains(strings.Split(filepath.ToSlash(name), "/"), "..") {
+		return name
+	}
+	return filepath.Clean(name)
+}
