@@ -17,6 +17,7 @@ contents:
   - {src: completions/fcos-prep.zsh, dst: /usr/share/zsh/site-functions/_fcos-prep, packager: rpm}
   - {src: README.md, dst: /usr/share/doc/fcos-prep/README.md}
   - {src: NOTICES, dst: /usr/share/doc/fcos-prep/NOTICES}
+  - {src: CHANGELOG.md, dst: /usr/share/doc/fcos-prep/CHANGELOG.md}
   - {src: docs, dst: /usr/share/doc/fcos-prep/docs, type: tree}
   - {src: examples, dst: /usr/share/doc/fcos-prep/examples, type: tree}
   - {src: terraform, dst: /usr/share/doc/fcos-prep/terraform, type: tree}

@@ -8,10 +8,7 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/diff"
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
-	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/input/load"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
-	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
 func diffCommand(in *invocation) error {
@@ -57,10 +54,7 @@ func isInventory(name string) bool {
 	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
-	root := load.Source{Name: name}.Parse(new(finding.List)).Root
-	hasSpecs := func(node yamldoc.Pair) bool { return node.Value.Get("specs") != nil }
-	nodes := root.Get("nodes").Entries()
-	return len(nodes) > 0 && (root.Get("specs") != nil || slices.ContainsFunc(nodes, hasSpecs))
+	return pipeline.IsInventory(name)
 }
 
 // nodesOf reads an inventory, or else a folder of outputs.

@@ -53,7 +53,12 @@ func decisions(t *testing.T, given string) string {
 	if scope != OwnSections {
 		return text
 	}
+	return text + applyDecisions(t, node, wanted, options)
+}
 
+// applyDecisions returns what apply does, and checks that its dry run and its last checks agree with that.
+func applyDecisions(t *testing.T, node *fakeNode, wanted Wanted, options ApplyOptions) string {
+	t.Helper()
 	options.Log = func(step Step) {
 		node.log = append(node.log, map[bool]string{true: "note: "}[step.IsNote]+step.Text)
 	}
@@ -67,7 +72,7 @@ func decisions(t *testing.T, given string) string {
 	}
 
 	node.log = nil
-	checks, err = Apply(node, wanted, options)
+	checks, err := Apply(node, wanted, options)
 	after, _ := Verify(node, wanted, OwnSections)
 	isLacking := func(check Check) bool { return check.Status == Differs && !slices.Contains(checks, check) }
 	isHeld := strings.Contains(strings.Join(node.log, ""), "is left as it is")
@@ -80,7 +85,7 @@ func decisions(t *testing.T, given string) string {
 	if err != nil {
 		node.log = append(node.log, "error: "+err.Error())
 	}
-	return text + strings.Join(append([]string{"=> apply"}, node.log...), "\n") + "\n"
+	return strings.Join(append([]string{"=> apply"}, node.log...), "\n") + "\n"
 }
 
 func loadText(t *testing.T, text string, scope Scope) *pipeline.Result {

@@ -125,7 +125,8 @@ func (p *pass) mayAddMemberships() bool {
 	listsMembers := func(entry machine.Entry) bool {
 		return entry.Place == machine.Group.File() || paths.WithinAny(entry.Place, "/etc/sysusers.d", "/etc/userdb")
 	}
-	return p.Config.Partial || p.runsAny("usermod", "gpasswd", "useradd") || slices.ContainsFunc(p.Entries, listsMembers)
+	return p.Config.Partial || p.runsAny("usermod", "gpasswd", "useradd") ||
+		slices.ContainsFunc(p.Entries, listsMembers)
 }
 
 func (p *pass) isInGroup(planned *plan.Plan, user, group string) bool {

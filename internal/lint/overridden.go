@@ -136,7 +136,8 @@ func (p *pass) reportOverridden(later, generated ignition.Origin, change string,
 	if contents != nil && ignition.IsGenerated(contents.Data) {
 		hint = "both configs were rendered by fcos-prep: render them as one, with include in place of merge"
 	}
-	p.report(later.At.Near("path", "name").Pos(), "this config is merged later and %s, which fcos-prep generated", change).
+	p.report(later.At.Near("path", "name").Pos(),
+		"this config is merged later and %s, which fcos-prep generated", change).
 		Also(generated.At.Pos(), "it comes from here").Hint("%s", hint)
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
@@ -47,6 +48,12 @@ var foreignFormats = []foreignFormat{
 		what: "a Compose file", sign: signOfCompose,
 		hint: "to put the file on the node, name it under storage.files; or write a Quadlet for each container",
 	},
+}
+
+// IsInventory reports whether a file looks like an inventory, and so would be refused as a spec.
+func IsInventory(name string) bool {
+	doc := load.Source{Name: name}.Parse(yamldoc.ForEachEntry, new(finding.List))
+	return !slices.ContainsFunc(doc.Root.Entries(), isSection) && signOfInventory(doc) != nil
 }
 
 // checkAllAreSpecs refuses each file that is something else, of which Butane would only ignore the keys.

@@ -90,7 +90,14 @@ func (r *run) findSecrets(known *secret.Set) *secret.Map {
 	for _, embed := range r.embeds {
 		inputs.Embedded = append(inputs.Embedded, embed.Embedded)
 	}
-	return secret.Find(inputs)
+	found := secret.Find(inputs)
+	// In a unit, a value may stand in another spelling.
+	for _, use := range r.uses {
+		if use.Written != use.Value && known.FindsIn(use.Value) {
+			known.Add(use.Written)
+		}
+	}
+	return found
 }
 
 // secretValues returns the values of the variables that are secrets by their name.

@@ -4,19 +4,13 @@ import (
 	"encoding/base64"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
-
-// IsPrivateMode reports whether others cannot read a file with that mode. One that is no number may turn out so.
-func IsPrivateMode(mode string) bool {
-	bits, err := strconv.ParseUint(mode, 0, 32)
-	return mode != "" && (err != nil || bits&0o004 == 0)
-}
 
 // IsSecretField reports whether a key of Ignition, Butane or Kubernetes holds nothing but secrets.
 func IsSecretField(key string) bool {
@@ -106,7 +100,7 @@ func (r *configReader) pair(parent *yamldoc.Node, key string, value *yamldoc.Nod
 	case key == "path", key == "name":
 		r.set.addName(value.Text())
 		r.node(value)
-	case key == "mode" && IsPrivateMode(value.Text()):
+	case key == "mode" && paths.IsPrivateMode(value.Text()):
 		r.set.privatePaths[path.Clean(file)] = true
 	case file != "" && key == "contents":
 		r.resourceOfFile(file, value)

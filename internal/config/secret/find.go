@@ -12,6 +12,7 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
@@ -125,6 +126,7 @@ func (f *finder) addFile(doc *yamldoc.Document) {
 
 func (f *finder) hideFile(known *file) {
 	known.all = true
+	f.noteVariables(known.doc.Text)
 	f.noteSettingNames(known.doc.Text)
 	f.known.addPrivate(known.doc.Text)
 }
@@ -167,7 +169,7 @@ func hasPrivateMode(item *yamldoc.Node) bool {
 	return slices.ContainsFunc(slices.Concat(item.Pairs, item.Get("contents").Entries()), func(pair yamldoc.Pair) bool {
 		key := pair.Key.Value
 		return (key == "file_mode" || key == "mdoe" || key != "node" && isLike(key, "mode")) &&
-			IsPrivateMode(pair.Value.Text())
+			paths.IsPrivateMode(pair.Value.Text())
 	}) && item.Get("mountpoint") == nil
 }
 

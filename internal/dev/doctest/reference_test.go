@@ -27,7 +27,7 @@ func read(t *testing.T, name string) string {
 // pages returns the text of each page by its path in the repository.
 func pages(t *testing.T) map[string]string {
 	t.Helper()
-	all := map[string]string{"README.md": read(t, "README.md")}
+	all := map[string]string{"README.md": read(t, "README.md"), "CHANGELOG.md": read(t, "CHANGELOG.md")}
 	names, _ := filepath.Glob("../../../docs/*.md")
 	for _, name := range names {
 		name = "docs/" + filepath.Base(name)

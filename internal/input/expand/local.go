@@ -2,12 +2,12 @@ package expand
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
@@ -72,7 +72,7 @@ func (w *localWalk) value(node *yamldoc.Node, at place) *yamldoc.Node {
 func (w *localWalk) item(node *yamldoc.Node, at place) *yamldoc.Node {
 	defer func(inChild, isPrivate bool) { w.inChild, w.isPrivate = inChild, isPrivate }(w.inChild, w.isPrivate)
 	w.inChild = w.inChild || at.key == "config"
-	w.isPrivate = w.isPrivate || at.key == "key_file" || isClosedToOthers(node.Get("mode"))
+	w.isPrivate = w.isPrivate || at.key == "key_file" || paths.IsPrivateMode(node.Get("mode").Text())
 	node = mapValues(node, at, w.value)
 	switch {
 	case at.key == "trees":
@@ -90,11 +90,6 @@ func (w *localWalk) item(node *yamldoc.Node, at place) *yamldoc.Node {
 		return w.withText(node, "local", "inline", at.file)
 	}
 	return node
-}
-
-func isClosedToOthers(mode *yamldoc.Node) bool {
-	bits, err := strconv.ParseUint(mode.Text(), 0, 32)
-	return !mode.IsNull() && (err != nil || bits&0o004 == 0)
 }
 
 // withText returns an item with its expanded file under textKey, in place of the name under nameKey.

@@ -55,7 +55,8 @@ func (m *Machine) SystemNeedsLabels(place string) bool {
 	}
 	kept, _ := m.SystemDirectory(place)
 	home := m.Resolve("/home")
-	return kept && !m.isForData(place) || paths.Parent(place) == home || path.Base(place) == ".ssh" && paths.Below(place, home)
+	holdsKeys := path.Base(place) == ".ssh" && paths.Below(place, home)
+	return (kept && !m.isForData(place)) || paths.Parent(place) == home || holdsKeys
 }
 
 // SystemDirectory reports whether a resolved path is a writable directory that the
