@@ -50,6 +50,7 @@ func Verify(node Observer, wanted Wanted, scope Scope) ([]Check, error) {
 	v.gpus(wanted.Plan.GPUs, scope)
 	isWhole := scope != OwnSections
 	if isWhole {
+		v.generatedUnits(files)
 		v.handWritten(table)
 	}
 	v.dropped(files, isWhole && !wanted.Whole.Config.Partial && !wanted.Plan.System.ManagedByOperator)

@@ -17,7 +17,9 @@ func (v *verifier) units() {
 		}
 	}
 	for _, unit := range v.Whole.Units {
-		v.unit(unit)
+		if !unit.Generated {
+			v.unit(unit)
+		}
 	}
 	for _, unit := range v.Whole.Written() {
 		if unit.Quadlet != nil && !unit.Manager.IsUsers {
@@ -35,7 +37,7 @@ func (v *verifier) unit(unit *machine.Unit) {
 		s.holds(target == masked, aspectEnabled, "masked", "not masked")
 		return
 	}
-	if unit.HasFile() && !unit.Generated {
+	if unit.HasFile() {
 		s.nextBoot(v.foreignDropins(unit.Name))
 	}
 	if unit.Name.IsTemplate() {
@@ -49,15 +51,32 @@ func (v *verifier) unit(unit *machine.Unit) {
 	case state.LoadState != "loaded" && isNeeded:
 		s.add(Differs, aspectState, "loaded", state.LoadState)
 	case state.LoadState == "loaded":
-		if unit.Enabled != nil && !unit.Generated {
+		if unit.Enabled != nil {
 			s.enabling(*unit.Enabled, state.UnitFileState)
 		}
-		// A unit that has run and ended, or that a condition skips, is in order. One that keeps crashing never fails.
-		isCrashing := state.SubState == "auto-restart" && state.Result != "success"
 		s.excuse = ""
-		s.holds(state.ActiveState != "failed" && !isCrashing, aspectState, "not failed",
-			state.SubState+" ("+cmp.Or(state.Result, "no result")+")")
+		s.notFailed(state)
 	}
+}
+
+// generatedUnits goes by the files that the node should have, whose names may have a tag that the spec lacks.
+// A unit that is missing has been reported with its file.
+func (v *verifier) generatedUnits(files []file) {
+	for _, f := range files {
+		if f.unit == "" {
+			continue
+		}
+		if state := v.node.State(f.unit); state.LoadState == "loaded" {
+			v.about("unit "+string(f.unit), f.at).notFailed(state)
+		}
+	}
+}
+
+// notFailed accepts a unit that has run and ended, or that a condition skips. One that keeps crashing never fails.
+func (s subject) notFailed(state UnitState) {
+	isCrashing := state.SubState == "auto-restart" && state.Result != "success"
+	s.holds(state.ActiveState != "failed" && !isCrashing, aspectState, "not failed",
+		state.SubState+" ("+cmp.Or(state.Result, "no result")+")")
 }
 
 func (s subject) enabling(wanted bool, state string) {

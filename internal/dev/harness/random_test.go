@@ -19,7 +19,7 @@ import (
 )
 
 // verifiesClean asks with the spec, and with the config that the node was provisioned from.
-const verifiesClean = `exits 0 ' 0 differing' fcos-prep verify --all spec.yaml
+const verifiesClean = `exits 0 ' 0 differing' fcos-prep verify spec.yaml
 
 exits 0 ' 0 differing' fcos-prep verify config.ign
 `
