@@ -27,9 +27,6 @@ func ChangesAccounts(file string) bool {
 		func(name string) bool { return file == TagOf(file).file(name) })
 }
 
-// subordinateStep is the function of the accounts script that hands out subordinate ids.
-const subordinateStep = "add_subids"
-
 func (e *emitter) accounts() {
 	accounts := e.plan.Accounts
 	if !accounts.CreatedAtBoot {
@@ -60,7 +57,7 @@ func (e *emitter) lateMemberships(accounts plan.Accounts) {
 	late := script{Joins: true}
 	for _, membership := range accounts.Memberships {
 		if len(membership.Makers) > 0 {
-			late.add(membership.At, "add_member", membership.User, membership.Group)
+			late.add(membership.At, addMemberCall{membership.User, membership.Group}.command())
 		}
 	}
 	for _, user := range accounts.Rootless {
@@ -165,12 +162,13 @@ type script struct {
 	at                                       *yamldoc.Node
 }
 
-func (s *script) add(at *yamldoc.Node, step ...string) {
-	s.Steps, s.at = append(s.Steps, step), cmp.Or(s.at, at)
+func (s *script) add(at *yamldoc.Node, step Command) {
+	s.Steps = append(s.Steps, step)
+	s.at = cmp.Or(s.at, at)
 }
 
 func (s *script) delegate(user *plan.Rootless) {
-	s.add(user.At, subordinateStep, user.Name)
+	s.add(user.At, addSubordinateIDsCall{user.Name}.command())
 	s.PromotesUsers, s.Delegates = true, true
 }
 
@@ -185,23 +183,23 @@ func newScript(accounts plan.Accounts, everything bool) script {
 	add := s.add
 	if everything || accounts.CreatedAtBoot {
 		for _, group := range accounts.Groups {
-			add(group.At, "add_group", group.Name, idText(group.GID))
+			add(group.At, addGroupCall{group.Name, group.GID}.command())
 		}
 		for _, user := range accounts.Users {
-			add(user.At, "add_user", user.Name, idText(user.UID), user.Home, user.Shell)
+			add(user.At, addUserCall{user.Name, user.UID, user.Home, user.Shell}.command())
 		}
 		s.Creates = len(s.Steps) > 0
 		s.PromotesUsers = s.Creates
 	}
 	for _, promotion := range accounts.Promotions {
 		if everything || promotion.Method == spec.Boot {
-			add(promotion.At, "promote_"+promotion.Database.Noun(), promotion.Name)
+			add(promotion.At, promoteCall{promotion.Database, promotion.Name}.command())
 			s.PromotesUsers = s.PromotesUsers || promotion.Database == machine.Passwd
 		}
 	}
 	for _, membership := range accounts.Memberships {
 		if everything || membership.AtBoot && len(membership.Makers) == 0 {
-			add(membership.At, "add_member", membership.User, membership.Group)
+			add(membership.At, addMemberCall{membership.User, membership.Group}.command())
 			s.Joins = true
 		}
 	}
@@ -211,11 +209,4 @@ func newScript(accounts plan.Accounts, everything bool) script {
 		}
 	}
 	return s
-}
-
-func idText(id *users.ID) string {
-	if id == nil {
-		return ""
-	}
-	return id.String()
 }

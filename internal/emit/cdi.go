@@ -29,18 +29,12 @@ func (t Tag) CDIFile(name spec.CDIName) string {
 	return CDIDirectory + "/" + t.cdiPrefix() + strings.Replace(string(name), "/", "+", 1) + ".json"
 }
 
-// The last word of a step of the script.
-const withCard, withoutCard = "card", "render"
-
 func (e *emitter) cdi() {
 	var steps []Command
 	for _, device := range e.plan.GPUs.CDI {
 		for _, cards := range device.Cards {
-			step := Command{"take", string(device.Name), string(cards.Vendor), cards.PCI, withoutCard}
-			if cards.WithCardNode {
-				step[4] = withCard
-			}
-			steps = append(steps, step)
+			take := takeCall{name: device.Name, cards: cards.Selector, withCardNode: cards.WithCardNode}
+			steps = append(steps, take.command())
 		}
 	}
 	from := origin(e.plan.GPUs.CDI[0].At, "writes the CDI files from the devices that are there")

@@ -26,17 +26,7 @@ const dropinName = "zz-fcos-prep.conf"
 
 // Config returns everything that a plan adds to the user's config.
 func Config(p *plan.Plan, tag Tag) (*ignition.Config, error) {
-	return (&emitter{plan: p, tag: tag}).all()
-}
-
-// Earlier returns the items of Config in the form that the first release gave them: without tags or labels for devices,
-// and with prepare services that neither spare a label nor follow a restart. What guards against a user's link stays.
-// A node that was provisioned with those has what its spec says.
-func Earlier(p *plan.Plan) (*ignition.Config, error) {
-	return (&emitter{plan: p, earlier: true}).all()
-}
-
-func (e *emitter) all() (*ignition.Config, error) {
+	e := &emitter{plan: p, tag: tag}
 	e.accounts()
 	e.rootless()
 	e.gpus()
@@ -49,10 +39,9 @@ func (e *emitter) all() (*ignition.Config, error) {
 }
 
 type emitter struct {
-	plan    *plan.Plan
-	tag     Tag
-	earlier bool
-	config  ignition.Config
+	plan   *plan.Plan
+	tag    Tag
+	config ignition.Config
 	// err is set when a value cannot be quoted, which the spec's checks should have prevented.
 	err error
 }

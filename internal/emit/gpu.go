@@ -1,7 +1,6 @@
 package emit
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -49,10 +48,8 @@ var udevNames = map[plan.Class][2]string{
 func (e *emitter) gpus() {
 	var rules []rule
 	var from ignition.Origin
-	labels, forgetsTag := e.plan.GPUs.Labels, false
-	if e.earlier {
-		labels = nil
-	}
+	labels := e.plan.GPUs.Labels
+	forgetsTag := false
 	for i, planned := range slices.Concat(e.plan.GPUs.Rules, labels) {
 		names, byUdev := udevNames[planned.Class]
 		if !byUdev {
@@ -69,7 +66,7 @@ func (e *emitter) gpus() {
 		if i >= len(e.plan.GPUs.Rules) {
 			line.Label = RenderNodeLabel
 		} else {
-			forgetsTag = !e.earlier
+			forgetsTag = true
 		}
 		if rules = append(rules, line); from.At == nil {
 			from = origin(planned.At, "sets the permissions of the GPU nodes")
@@ -157,18 +154,10 @@ func (e *emitter) selinux(booleans []spec.Located[string]) {
 	s.Unit.units("Before", systemd.Sysinit)
 	s.Install.units("WantedBy", systemd.Sysinit)
 	for _, boolean := range booleans {
-		// Persisting it would fork the policy, which then misses the system's updates.
-		command := Command{"/usr/sbin/setsebool", boolean.Value, "on"}
-		if !e.earlier {
-			command = Command{"/usr/bin/sh", "-c", fmt.Sprintf(setBoolean, boolean.Value)}
-		}
-		s.Commands = append(s.Commands, command)
+		s.Commands = append(s.Commands, booleanCall{boolean.Value}.command())
 	}
 	e.service(e.tag.SELinuxUnit(), origin(booleans[0].At, "lets containers use the GPU nodes under SELinux"), s)
 }
-
-const setBoolean = "test -e /sys/fs/selinux/booleans/%[1]s && exec /usr/sbin/setsebool %[1]s on ; " +
-	"echo this policy has no boolean %[1]s, so containers may be kept from the GPU"
 
 // nvidiaLabels mends those of the nodes that the policy labels only by their path. No udev event tells of them.
 func (e *emitter) nvidiaLabels(at *yamldoc.Node) {

@@ -1,8 +1,6 @@
 package emit
 
 import (
-	"slices"
-
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
@@ -20,7 +18,7 @@ func (e *emitter) prepareService(mount *plan.Mount) service {
 	s := service{Description: "Prepare the bind mount on " + mount.Mountpoint}
 	// It runs again for each start of the mount, and never while the mount is up.
 	s.Unit.set("StopWhenUnneeded", "yes")
-	if mount.PreparesAtRestart() && (!e.earlier || mount.Guard != plan.Unguarded) {
+	if mount.PreparesAtRestart() {
 		s.Unit.units("PartOf", mount.Unit)
 	}
 	s.followMount(mount)
@@ -50,11 +48,11 @@ func (e *emitter) prepareService(mount *plan.Mount) service {
 		s.Commands = append(s.Commands, e.step(step)...)
 	}
 	if mount.Relabels() {
-		s.Commands = append(s.Commands, e.relabelCommand(mount))
+		s.Commands = append(s.Commands, LabelCommand(mount))
 	}
 	if s.EnvironmentFile = IDMapFile(mount); s.EnvironmentFile != "" {
-		s.Commands = append(s.Commands,
-			Command{bash, idMapScript, s.EnvironmentFile, mount.IDMap.From.Value, mount.IDMap.To.Value})
+		lookUp := idMapCall{file: s.EnvironmentFile, from: mount.IDMap.From.Value, to: mount.IDMap.To.Value}
+		s.Commands = append(s.Commands, lookUp.command())
 	}
 	s.guard(mount)
 	return s
@@ -63,27 +61,9 @@ func (e *emitter) prepareService(mount *plan.Mount) service {
 // ContainerFileLabel is the one that Podman's :z gives, with which every container may use a file.
 const ContainerFileLabel = "system_u:object_r:container_file_t:s0"
 
-// relabelCommand uses a private bind, which shows the contents at the mountpoint, writable,
-// before anything can use them.
-func (e *emitter) relabelCommand(mount *plan.Mount) Command {
-	if mount.Labels == plan.LabelsForContainers {
-		return ShareCommand(mount)
-	}
-	script := Command{bash, bindScript}
-	if e.earlier && mount.Guard == plan.Unguarded {
-		script = Command{"/usr/bin/sh", "-c",
-			`test ! -e /sys/fs/selinux/enforce || { mount --bind "$1" "$2" && restorecon -R "$2"; }`}
-	}
-	return slices.Concat(Command{"/usr/bin/unshare", "--mount"}, script,
-		Command{"relabel", mount.Source, mount.Mountpoint})
-}
-
-// shareStep is the step of the bind script that labels a source.
-const shareStep = "share"
-
-// ShareCommand labels a mount's source for containers.
-func ShareCommand(mount *plan.Mount) Command {
-	return Command{"/usr/bin/unshare", "--mount", bash, bindScript, shareStep, mount.Source, mount.Mountpoint}
+// LabelCommand gives a mount's source the SELinux labels that the mount asks for.
+func LabelCommand(mount *plan.Mount) Command {
+	return labelCall{labels: mount.Labels, source: mount.Source, mountpoint: mount.Mountpoint}.command()
 }
 
 func (s *service) guard(mount *plan.Mount) {
@@ -107,14 +87,10 @@ func attachCommand(mount *plan.Mount) Command {
 		// whatever arrives during that step gets the flags.
 		bind, submountFlags = "options="+bind+",rprivate", mount.Restrictions()
 	}
-	attach := Command{
-		bash, bindScript, "attach", mount.Source, mount.Mountpoint, bind,
-		ForRemount(mount.Flags), joinOptions(submountFlags),
-	}
-	for _, change := range Propagation(mount) {
-		attach = append(attach, string(change))
-	}
-	return attach
+	return attachCall{
+		source: mount.Source, mountpoint: mount.Mountpoint, bind: bind,
+		flags: ForRemount(mount.Flags), submountFlags: joinOptions(submountFlags), propagation: Propagation(mount),
+	}.command()
 }
 
 func (e *emitter) waitService(mount *plan.Mount) service {
@@ -143,10 +119,13 @@ func (e *emitter) ownerService(mount *plan.Mount) service {
 }
 
 func flagsService(mount *plan.Mount) service {
-	flags, submountFlags := ForRemount(mount.Flags), joinOptions(mount.SubmountFlags())
+	setFlags := flagsCall{
+		mountpoint: mount.Mountpoint, source: mount.Source,
+		flags: ForRemount(mount.Flags), submountFlags: joinOptions(mount.SubmountFlags()),
+	}
 	s := service{
 		Description: "Set the flags of the bind mount on " + mount.Mountpoint,
-		Commands:    []Command{{"/usr/bin/bash", flagsScript, mount.Mountpoint, mount.Source, flags, submountFlags}},
+		Commands:    []Command{setFlags.command()},
 	}
 	gate, _ := placeInBoot(mount)
 	s.Unit.units("BindsTo", mount.Unit)

@@ -48,6 +48,14 @@ func (t Tag) file(name string) string {
 	return strings.TrimSuffix(name, path.Ext(name)) + tagSeparator + string(t) + path.Ext(name)
 }
 
+// WithoutTag returns the name that a generated file has in a config without a tag.
+func WithoutTag(file string) string {
+	if tag := TagOf(file); tag != "" {
+		return strings.TrimSuffix(file, tagSeparator+string(tag)+path.Ext(file)) + path.Ext(file)
+	}
+	return file
+}
+
 // Unit returns a name with the tag.
 func (t Tag) Unit(name systemd.UnitName) systemd.UnitName {
 	return systemd.UnitName(t.file(string(name)))

@@ -9,11 +9,9 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
-	"github.com/fcos-prep/fcos-prep/internal/syntax/shell"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/udev"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
-	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
 // Recover reads the generated items of a finished config back, as far as they say what the
@@ -26,15 +24,7 @@ func Recover(m *machine.Machine) *plan.Plan {
 		case unit.Name.Type() == systemd.Mount:
 			p.Mounts = append(p.Mounts, recoverMount(m, unit))
 		default:
-			for _, command := range Commands(unit.Contents.Data) {
-				if _, rest, sets := strings.Cut(strings.Join(command, " "), "/setsebool "); sets {
-					name, _, _ := strings.Cut(rest, " ")
-					p.GPUs.Booleans = append(p.GPUs.Booleans, spec.Located[string]{Value: name, At: unit.At})
-				}
-				if unit.Name == TagOf(string(unit.Name)).NVIDIALabelsUnit() {
-					p.GPUs.Labels = append(p.GPUs.Labels, plan.DeviceRule{At: unit.At, Class: plan.NVIDIANodes})
-				}
-			}
+			recoverSELinux(&p.GPUs, unit)
 		}
 	}
 	for _, entry := range m.Config.Entries {
@@ -53,7 +43,18 @@ func Recover(m *machine.Machine) *plan.Plan {
 	return p
 }
 
-// Commands returns those of a generated service.
+func recoverSELinux(gpus *plan.GPUs, unit ignition.Unit) {
+	for _, command := range Commands(unit.Contents.Data) {
+		if call, matches := parseBooleanCall(command); matches {
+			gpus.Booleans = append(gpus.Booleans, spec.Located[string]{Value: call.name, At: unit.At})
+		}
+	}
+	if unit.Name == TagOf(string(unit.Name)).NVIDIALabelsUnit() {
+		gpus.Labels = append(gpus.Labels, plan.DeviceRule{At: unit.At, Class: plan.NVIDIANodes})
+	}
+}
+
+// Commands returns the commands of a generated service.
 func Commands(service string) (commands []Command) {
 	for _, setting := range systemd.Parse(service) {
 		if lines, err := systemd.Commands(setting.Value); setting.Key == "ExecStart" && err == nil && len(lines) == 1 {
@@ -67,10 +68,10 @@ func Commands(service string) (commands []Command) {
 	return commands
 }
 
-// SharedSource returns the source that a ShareCommand labels, or "" for any other command.
+// SharedSource returns the source that a command labels for containers, or "" for any other command.
 func SharedSource(command Command) string {
-	if len(command) > 5 && command[3] == bindScript && command[4] == shareStep {
-		return command[5]
+	if call, matches := parseLabelCall(command); matches && call.labels == plan.LabelsForContainers {
+		return call.source
 	}
 	return ""
 }
@@ -101,16 +102,19 @@ func recoverMount(m *machine.Machine, unit ignition.Unit) *plan.Mount {
 			if step, sets := OwnerStepOf(command); sets && name == mount.PossiblePrepareUnit() {
 				mount.Steps = append(mount.Steps, step)
 			}
-			if len(command) == 5 && command[1] == idMapScript {
-				mount.IDMap.From.Value, mount.IDMap.To.Value = command[3], command[4]
-			} else if SharedSource(command) != "" {
+			if call, matches := parseIDMapCall(command); matches {
+				mount.IDMap.From.Value = call.from
+				mount.IDMap.To.Value = call.to
+			}
+			if SharedSource(command) != "" {
 				mount.Labels = plan.LabelsForContainers
 			}
 			// The unit of a classic mount lacks the flags that lift a restriction.
-			if len(command) > 4 && command[1] == flagsScript {
-				words = append(words, strings.Split(command[4], ",")...)
-			} else if len(command) > 6 && command[2] == "attach" {
-				words = append(words, strings.Split(command[6], ",")...)
+			if call, matches := parseFlagsCall(command); matches {
+				words = append(words, strings.Split(call.flags, ",")...)
+			}
+			if call, matches := parseAttachCall(command); matches {
+				words = append(words, strings.Split(call.flags, ",")...)
 			}
 		}
 	}
@@ -147,50 +151,35 @@ func namedPropagation(options []string) (named spec.Option) {
 
 // RecoverAccounts adds what a generated script does for accounts.
 func RecoverAccounts(accounts *plan.Accounts, text string, at *yamldoc.Node) {
-	id := func(word string) *users.ID {
-		if id, err := users.ParseID(word); err == nil {
-			return &id
+	for _, command := range callsOf(text) {
+		if call, matches := parseAddGroupCall(command); matches {
+			accounts.Groups = append(accounts.Groups, &plan.Group{At: at, Name: call.name, GID: call.gid})
 		}
-		return nil
-	}
-	for _, words := range stepsOf(text) {
-		switch words[0] {
-		case subordinateStep:
-			accounts.Rootless = append(accounts.Rootless, &plan.Rootless{At: at, Name: words[1]})
-		case "add_group":
-			accounts.Groups = append(accounts.Groups, &plan.Group{At: at, Name: words[1], GID: id(words[2])})
-		case "add_user":
-			accounts.Users = append(accounts.Users,
-				&plan.User{At: at, Name: words[1], UID: id(words[2]), Home: words[3], Shell: words[4],
-					GroupExists: true})
-		case "add_member":
-			accounts.Memberships = append(accounts.Memberships,
-				plan.Membership{At: at, User: words[1], Group: words[2]})
-		case "promote_user", "promote_group":
-			promotion := &plan.Promotion{At: at, Database: machine.Group, Name: words[1], Method: spec.Boot}
-			if words[0] == "promote_user" {
-				promotion.Database = machine.Passwd
-			}
+		if call, matches := parseAddUserCall(command); matches {
+			accounts.Users = append(accounts.Users, &plan.User{
+				At: at, Name: call.name, UID: call.uid, Home: call.home, Shell: call.shell, GroupExists: true,
+			})
+		}
+		if call, matches := parseAddMemberCall(command); matches {
+			membership := plan.Membership{At: at, User: call.user, Group: call.group}
+			accounts.Memberships = append(accounts.Memberships, membership)
+		}
+		if call, matches := parsePromoteCall(command); matches {
+			promotion := &plan.Promotion{At: at, Database: call.database, Name: call.name, Method: spec.Boot}
 			accounts.Promotions = append(accounts.Promotions, promotion)
 		}
+		if call, matches := parseAddSubordinateIDsCall(command); matches {
+			accounts.Rootless = append(accounts.Rootless, &plan.Rootless{At: at, Name: call.user})
+		}
 	}
-}
-
-// stepsOf returns the commands of a script's last paragraph, with room for absent arguments.
-func stepsOf(script string) (steps []Command) {
-	for line := range strings.SplitSeq(script[strings.LastIndex(script, "\n\n")+1:], "\n") {
-		steps = append(steps, append(shell.Unquote(line), "", "", "", "", ""))
-	}
-	return steps
 }
 
 func recoverCDI(gpus *plan.GPUs, script ignition.Entry) {
-	for _, words := range stepsOf(script.Contents.Data) {
-		if words[0] == "take" {
-			cards := spec.Selector{Vendor: spec.Vendor(words[2]), PCI: words[3]}
-			gpus.AddCards(spec.Located[spec.CDIName]{Value: spec.CDIName(words[1]), At: script.At},
-				plan.CDICards{Selector: cards, WithCardNode: words[4] == withCard})
-			gpus.Device(spec.CDIName(words[1])).File = TagOf(script.Path).CDIFile(spec.CDIName(words[1]))
+	for _, command := range callsOf(script.Contents.Data) {
+		if call, matches := parseTakeCall(command); matches {
+			name := spec.Located[spec.CDIName]{Value: call.name, At: script.At}
+			gpus.AddCards(name, plan.CDICards{Selector: call.cards, WithCardNode: call.withCardNode})
+			gpus.Device(call.name).File = TagOf(script.Path).CDIFile(call.name)
 		}
 	}
 }

@@ -28,7 +28,12 @@ func Runs(unit, script string) bool {
 }
 
 // Attaches reports whether a generated service makes its mount itself.
-func Attaches(service string) bool { return strings.Contains(service, bash+" "+bindScript+" attach ") }
+func Attaches(service string) bool {
+	return slices.ContainsFunc(Commands(service), func(command Command) bool {
+		_, matches := parseAttachCall(command)
+		return matches
+	})
+}
 
 func (e *emitter) sharedScripts() {
 	firstToRun := func(script string) int {

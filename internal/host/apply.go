@@ -134,7 +134,7 @@ func (a *applier) generated() {
 	var removed []file
 	for _, have := range a.obsolete(a.node, a.files) {
 		// Its successor may be one of the files that are held back.
-		isReplaced := hasPath(a.earlier, have.path) && len(a.notes) > 0
+		isReplaced := a.renames(have.path) && len(a.notes) > 0
 		switch mount := outgrownBy(have, a.Plan); {
 		case a.heldMounts[mount], isReplaced:
 		case !a.Prune && mount == nil:

@@ -53,9 +53,6 @@ func newNode(t *testing.T, description string, wanted Wanted) *fakeNode {
 	}
 	n.mount("/", "1:/", "rw", "shared:1")
 	files := wanted.files
-	if after, isEarlier := strings.CutPrefix(description, "earlier\n"); isEarlier {
-		description, files = after, wanted.earlier
-	}
 	if after, isBare := strings.CutPrefix(description, "bare\n"); isBare {
 		description, files = after, nil
 	}

@@ -85,7 +85,7 @@ func removeFile(node Observer, have file, wanted Wanted) (actions []action, err 
 		actions = append(actions, note("%s keeps its subordinate ids, but logind may now stop its units",
 			path.Base(have.path)))
 	}
-	if renamed := hasPath(wanted.earlier, have.path); emit.SetsDevicePermissions(have.path) && !renamed {
+	if emit.SetsDevicePermissions(have.path) && !wanted.renames(have.path) {
 		actions = append(actions, note("the GPU nodes keep their permissions until the next reboot"))
 	}
 	return actions, err

@@ -139,7 +139,7 @@ func (m mountRepair) labels() []action {
 	if !m.isUp() || !AnyDiffers(m.checks, aspectLabel) {
 		return nil
 	}
-	return []action{attempt("label "+m.Source+" for containers", Run{Command: emit.ShareCommand(m.Mount)})}
+	return []action{attempt("label "+m.Source+" for containers", Run{Command: emit.LabelCommand(m.Mount)})}
 }
 
 func pruneMount(node Observer, have file) ([]action, error) {

@@ -18,9 +18,9 @@ type Wanted struct {
 	// Whole is the node with all of the config, hand-written and generated.
 	Whole *machine.Machine
 	tag   emit.Tag
-	// files are the generated ones, for this node. Those that were rendered, or that an earlier
-	// release rendered, will do in their place.
-	files, rendered, earlier []file
+	// files are the generated ones, guarded as this node needs. rendered are those of the rendered config, which
+	// will do in their place.
+	files, rendered []file
 }
 
 // Want returns what a plan asks of a node. An OpenShift spec may come to the node without
@@ -30,10 +30,8 @@ func Want(node Observer, planned *plan.Plan, whole *machine.Machine, tag emit.Ta
 	want := func(tag emit.Tag) (Wanted, error) {
 		generated, err := emit.Config(guarded, tag)
 		rendered, renderedErr := emit.Config(planned, tag)
-		earlier, earlierErr := emit.Earlier(planned)
 		files := func(config *ignition.Config) []file { return withoutOthersLinger(node, generatedFiles(config)) }
-		return Wanted{guarded, whole, tag, files(generated), files(rendered), files(earlier)},
-			errors.Join(err, renderedErr, earlierErr)
+		return Wanted{guarded, whole, tag, files(generated), files(rendered)}, errors.Join(err, renderedErr)
 	}
 	wanted, err := want(tag)
 	if tag != "" || !planned.System.ManagedByOperator {
@@ -74,7 +72,7 @@ func (w Wanted) accepted(node Observer) []file {
 	for _, item := range items {
 		wanted := filesOf(w.files, item)
 		chosen := wanted
-		for _, form := range [][]file{filesOf(w.earlier, item), filesOf(w.rendered, item), wanted} {
+		for _, form := range [][]file{filesOf(w.rendered, item), wanted} {
 			// A file of the wanted form beside it would act too.
 			isBeside := func(f file) bool { return !hasPath(form, f.path) && exists(node, f.path) }
 			if !slices.ContainsFunc(form, func(f file) bool { return !f.isOn(node) }) &&
@@ -84,7 +82,7 @@ func (w Wanted) accepted(node Observer) []file {
 		}
 		files = append(files, chosen...)
 	}
-	return withScripts(files, slices.Concat(w.files, w.rendered, w.earlier))
+	return withScripts(files, slices.Concat(w.files, w.rendered))
 }
 
 func filesOf(files []file, item *yamldoc.Node) []file {
@@ -145,6 +143,11 @@ func (w Wanted) isAnothers(node Observer, f file) bool {
 	}
 	shared := served != "" && slices.ContainsFunc(node.Glob(served), hasOtherTag)
 	return w.Plan.System.ManagedByOperator && (shared || hasOtherTag(f.path))
+}
+
+// renames reports whether a file on the node is wanted under another tag.
+func (w Wanted) renames(path string) bool {
+	return slices.ContainsFunc(w.files, func(f file) bool { return emit.WithoutTag(f.path) == emit.WithoutTag(path) })
 }
 
 func (w Wanted) hasUnit(name systemd.UnitName) bool { return hasPath(w.files, name.File()) }
