@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [boot, tools]
+  build-tags: [boot, tools, release]
 
 formatters:
   enable: [gofmt]

@@ -21,7 +21,7 @@ func TestGeneratedFiles(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		archive := generated.Archive([]string{result.Target.Name}, []*pipeline.Result{result})
+		archive := generated.Archive([]string{result.Target.Name}, []*pipeline.Result{result}, nil)
 		return "=> " + strings.ReplaceAll(archive, "\n-- ", "\n=> ")
 	})
 }

@@ -16,7 +16,8 @@ import (
 // Archive returns one txtar archive for the results of a spec on several
 // targets. An item that is the same on several stands once. The comment has the
 // hash of each whole output, which also covers the order and encoding of the items.
-func Archive(targets []string, results []*pipeline.Result) string {
+// With scripts, the functions of each script go there, and the archive only names them.
+func Archive(targets []string, results []*pipeline.Result, scripts Scripts) string {
 	var archive txtar.Archive
 	var items []item
 	targetsOf := map[item][]string{}
@@ -25,7 +26,7 @@ func Archive(targets []string, results []*pipeline.Result) string {
 		if result.Failed {
 			continue
 		}
-		for _, item := range itemsOf(result.Generated) {
+		for _, item := range itemsOf(result.Generated, scripts) {
 			if targetsOf[item] == nil {
 				items = append(items, item)
 			}
@@ -53,7 +54,7 @@ func outcome(result *pipeline.Result) string {
 
 type item struct{ name, text string }
 
-func itemsOf(config *ignition.Config) []item {
+func itemsOf(config *ignition.Config, scripts Scripts) []item {
 	var items []item
 	add := func(name string, origin ignition.Origin, text string) {
 		items = append(items, item{name, fmt.Sprintf("(line %d: %s)\n%s", origin.At.Pos().Line, origin.Why, text)})
@@ -68,7 +69,8 @@ func itemsOf(config *ignition.Config) []item {
 	}
 	for _, entry := range config.Entries {
 		if entry.Contents != nil {
-			add(fmt.Sprintf("file %s, mode %04o", entry.Path, *entry.Mode), entry.Origin, entry.Contents.Data)
+			add(fmt.Sprintf("file %s, mode %04o", entry.Path, *entry.Mode), entry.Origin,
+				scripts.shorten(entry.Path, entry.Contents.Data))
 		}
 		for _, text := range entry.Appends {
 			add("append to "+entry.Path, entry.Origin, text.Data)

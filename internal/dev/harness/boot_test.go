@@ -89,6 +89,7 @@ func withoutPasses(report string) string {
 
 func TestScenario(t *testing.T) {
 	t.Parallel()
+	images := newMatrix(t)
 	for _, scenario := range scenarios(t) {
 		machine := func(image harness.Image, boots int, config []byte) harness.Machine {
 			return harness.Machine{
@@ -97,9 +98,9 @@ func TestScenario(t *testing.T) {
 			}
 		}
 		for _, image := range scenario.Images {
-			t.Run(scenario.Name+"/"+image.Name, func(t *testing.T) {
-				t.Parallel()
-				m := machine(image, scenario.Boots, renderSpec(t, scenario, image))
+			config := renderSpec(t, scenario, image)
+			images.run(t, scenario, image, config, func(t *testing.T) {
+				m := machine(image, scenario.Boots, config)
 				if scenario.Empty {
 					m.Ignition, m.Files["spec.ign"] = []byte(emptyConfig), string(m.Ignition)
 				}

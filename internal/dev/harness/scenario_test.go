@@ -105,6 +105,7 @@ func renderControl(t *testing.T, scenario harness.Scenario, controls []harness.C
 func TestScenariosKeepTheirFiles(t *testing.T) {
 	const directory = "../../../testdata/golden/boot/"
 	stale, _ := filepath.Glob(directory + "*")
+	scripts := generated.Scripts{}
 	for _, scenario := range scenarios(t) {
 		name := directory + scenario.Name + ".txtar"
 		stale = slices.DeleteFunc(stale, func(file string) bool { return file == name })
@@ -115,8 +116,9 @@ func TestScenariosKeepTheirFiles(t *testing.T) {
 			input := strings.TrimSpace(harness.SpecFile + " " + scenario.Node)
 			results = append(results, runPipeline(t, scenario.Files, input, image, pipeline.Options{}))
 		}
-		golden.Check(t, name, generated.Archive(targets, results))
+		golden.Check(t, name, generated.Archive(targets, results, scripts))
 	}
+	golden.Check(t, "../../../testdata/golden/boot-scripts.txtar", scripts.Archive())
 	if len(stale) > 0 {
 		t.Errorf("these belong to no scenario: %v", stale)
 	}
