@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -15,15 +17,21 @@ func diffCommand(in *invocation) error {
 	// The old side is often the faulty config that the new one replaces.
 	in.SkipBootChecks = true
 	switch {
+	case in.inventory != "" && len(in.nodes) == 0:
+		return usagef("to compare all nodes, give the inventory as OLD or NEW; --inventory needs --node NAME")
 	case in.namesNode() && len(in.args) != 1:
 		return usagef("with --node, diff takes one file: the node is the new side")
 	case in.namesNode():
 	case len(in.args) != 2, in.args[0] == "-" && in.args[1] == "-":
 		return usagef("diff takes two folders or inventories, or two files of which one can be - for standard input")
-	case slices.ContainsFunc(in.args, isFolder), isInventory(in.args[0]) && isInventory(in.args[1]):
+	case isFleet(in.args[0]) || isFleet(in.args[1]):
+		if slices.ContainsFunc(in.args, func(name string) bool { return isFile(name) && !isInventory(name) }) {
+			return errors.New("one config cannot be compared with a folder or an inventory; " +
+				"for one node, run diff FILE --inventory INVENTORY --node NAME")
+		}
 		return in.diffFleets(in.args[0], in.args[1])
 	}
-	older, err := in.runOnFiles(in.args[:1])
+	older, err := in.forOldSide().runOnFiles(in.args[:1])
 	if err != nil {
 		return err
 	}
@@ -44,18 +52,27 @@ func diffCommand(in *invocation) error {
 	return difference
 }
 
+// forOldSide returns the invocation with the folder of OLD's local files.
+func (in *invocation) forOldSide() *invocation {
+	old := *in
+	old.FilesDir = cmp.Or(in.oldFilesDir, in.FilesDir)
+	return &old
+}
+
+func isFleet(name string) bool { return isFolder(name) || isInventory(name) }
+
+func isFile(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.Mode().IsRegular()
+}
+
 func isFolder(name string) bool {
 	info, err := os.Stat(name)
 	return err == nil && info.IsDir()
 }
 
 // isInventory looks only at a regular file, as a pipe can be read just once.
-func isInventory(name string) bool {
-	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	return pipeline.IsInventory(name)
-}
+func isInventory(name string) bool { return isFile(name) && pipeline.IsInventory(name) }
 
 // nodesOf reads an inventory, or else a folder of outputs.
 func (in *invocation) nodesOf(name string) (diff.Nodes, error) {
@@ -70,7 +87,7 @@ func (in *invocation) nodesOf(name string) (diff.Nodes, error) {
 }
 
 func (in *invocation) diffFleets(older, newer string) error {
-	before, err := in.nodesOf(older)
+	before, err := in.forOldSide().nodesOf(older)
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,7 @@ type flags struct {
 	input, output, outDir         string
 	root, inventory               string
 	nodes                         []string
+	oldFilesDir                   string
 	check, dryRun, prune, all     bool
 }
 
@@ -160,6 +161,7 @@ func renderFlags(f *flags, set *pflag.FlagSet) {
 
 func diffFlags(f *flags, set *pflag.FlagSet) {
 	set.BoolVar(&f.showSecrets, "show-secrets", false, "show passwords, keys, tokens and the contents of private files")
+	set.StringVar(&f.oldFilesDir, "old-files-dir", "", "embed the local files of OLD from `DIR`; by default that of -d")
 }
 
 func buildFlags(f *flags, set *pflag.FlagSet) {

@@ -89,8 +89,8 @@ func (in *invocation) runOn(names []string) (*pipeline.Result, error) {
 	case len(in.nodes) == 0:
 		return nil, usagef("--inventory needs --node NAME; build --inventory renders every node")
 	case len(in.nodes) > 1:
-		return nil, usagef("%s takes one --node, but is given %s; build takes several",
-			in.command.fullName(), strings.Join(in.nodes, " and "))
+		return nil, usagef("--node is given for both %s, but only build takes several",
+			strings.Join(in.nodes, " and "))
 	case len(names) > 0:
 		return nil, usagef("--node stands in for the files: list %s under its specs", names[0])
 	}

@@ -17,7 +17,7 @@ type foreignFormat struct {
 	what, hint string
 	// sign returns the value by which a file shows to be one, or nil.
 	sign func(doc *yamldoc.Document) *yamldoc.Node
-	// sharesSections says that it has some of Butane's sections. Any other is not taken for a file that has one.
+	// sharesSections says that the format has sections such as storage too. Otherwise a file with one is a spec.
 	sharesSections bool
 }
 

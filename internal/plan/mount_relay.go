@@ -15,7 +15,7 @@ import (
 // MaxRelayedMounts bounds the places at which later mounts show. Each mount of a mount can double their number.
 const MaxRelayedMounts = 20_000
 
-// Relay describes a mount that the spec does not list.
+// Relay is a bind mount that the plan adds, to show one of the config's later mounts inside a private mount.
 //
 // The kernel gives a propagated mount its own flags, so a mount with ro or its like is private and receives nothing.
 // A mount that the config itself makes in the source later must still show. A relay binds it there, with the flags.

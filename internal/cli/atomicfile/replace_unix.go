@@ -53,7 +53,7 @@ func throughTemporary(name string, data []byte, mode fs.FileMode, prepare func(*
 	return pending.CloseAtomicallyReplace()
 }
 
-// copyACL gives to the ACL that from has, or takes away the one that it inherited.
+// copyACL copies a file's ACL to a new file. If there is none, it removes the ACL that the new file inherited.
 func copyACL(from, to string) error {
 	const attribute = "system.posix_acl_access"
 	acl := make([]byte, 1<<16)

@@ -59,8 +59,7 @@ func accessFor(name string, contents Contents) atomicfile.Access {
 	existing, err := os.Stat(name)
 	// Type and permissions together are 0644 only for a regular file with the mode that we give by default.
 	hasDefaultMode := err == nil && existing.Mode() == 0o644
-	// Of the old output only the bytes are known, so the new one is judged by its bytes too.
-	if hasDefaultMode && isOutputWithoutSecret(name) && new(secret.Detector).HoldsSecret(contents.Bytes) {
+	if hasDefaultMode && isOutputWithoutSecret(name) {
 		return atomicfile.Private
 	}
 	return atomicfile.PrivateIfNew

@@ -7,6 +7,8 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
 
 func (p *page) mounts(planned *plan.Plan) {
@@ -47,6 +49,11 @@ func (p *page) mountEffect(mount *plan.Mount) {
 		p.detail("The source's submounts come along, also %s.", list(flags))
 	} else if mount.Recursive {
 		p.detail("The source's submounts come along.")
+	}
+	for _, unit := range mount.After {
+		if !mount.Recursive && unit.Type() == systemd.Mount && paths.Below(unit.Path(), mount.Source) {
+			p.detail("The earlier mount on %s does not show in it. That takes recursive: true.", unit.Path())
+		}
 	}
 	switch {
 	case mount.IsTwoWay():

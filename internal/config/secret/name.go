@@ -37,15 +37,17 @@ var (
 	encodings = []string{"b64", "base64", "binary", "data", "encrypted", "hash", "hex", "plain", "string", "value"}
 	// descriptions end the name of something that is about a secret, as in token_file.
 	descriptions = []string{
-		"algorithm", "algorithms", "command", "dir", "directory", "endpoint", "env", "file", "flags", "host", "method",
-		"methods", "mgmt", "mode", "name", "path", "policy", "ref", "server", "type", "types", "uri", "url", "user",
+		"age", "algorithm", "algorithms", "authentication", "command", "days", "dir", "directory", "encryption",
+		"endpoint", "env", "file", "flags", "host", "length", "method", "methods", "mgmt", "mode", "name", "path",
+		"policy", "prompt", "ref", "server", "stdin", "store", "timeout", "type", "types", "uri", "url", "user",
 		"username",
 	}
-	// publicWords mark a key that is meant to be seen, or a setting that only names a secret.
-	publicWords = []string{
-		"authorized", "bypass", "compass", "fastcgi", "gpg", "gpgkey", "handle", "import", "load", "nopasswd", "pub",
-		"pubkey", "public", "publickey", "topology", "uwsgi",
+	// harmlessEndings look like certainEndings, but end a setting that holds no secret or only names one.
+	harmlessEndings = []string{
+		"bypass", "compass", "fastcgipass", "importcredential", "loadcredential", "nopasswd", "uwsgipass",
 	}
+	// publicWords mark a key that is meant to be seen. They do not outweigh a certain name, as in GPG_PASSPHRASE.
+	publicWords = []string{"authorized", "gpg", "gpgkey", "handle", "pub", "pubkey", "public", "publickey", "topology"}
 	// stems are in each name that is not ordinary, and spare most names the rest of the work.
 	stems = []string{
 		"pa", "pw", "secret", "token", "psk", "cred", "auth", "cookie", "dsn", "encrypt", "hmac", "jwt", "key",
@@ -68,12 +70,16 @@ func secrecyOf(name string) secrecy {
 		words = words[:len(words)-1]
 	}
 	last := words[len(words)-1]
-	keyKind, isKey := strings.CutSuffix(strings.Join(words, ""), "key")
+	whole := strings.Join(words, "")
+	keyKind, isKey := strings.CutSuffix(whole, "key")
+	hasPasswordWord := slices.Contains(words, "password") || slices.Contains(words, "passphrase")
 	switch {
-	case slices.Contains(descriptions, last), slices.ContainsFunc(words, isPublicWord):
+	case slices.Contains(descriptions, last), endsIn(whole, harmlessEndings):
 		return ordinary
-	case endsIn(last, certainEndings), isKey && endsIn(keyKind, secretKeyKinds):
+	case endsIn(last, certainEndings), hasPasswordWord, isKey && endsIn(keyKind, secretKeyKinds):
 		return certain
+	case slices.ContainsFunc(words, isPublicWord):
+		return ordinary
 	case isKey, slices.ContainsFunc(words, isSecretWord):
 		return possible
 	}
@@ -138,7 +144,17 @@ var reference = lazily(`^(?:\w+[ :])?\\?(?:\$+(?:[A-Z_][A-Z0-9_]*|[a-z_]+|\d|\{[
 
 // isReference reports whether a value only says where the secret comes from. It may follow a word: Bearer $TOKEN.
 func isReference(value string) bool {
-	return value == Hidden || (strings.ContainsAny(value, "$`{") && reference().MatchString(value))
+	if value == Hidden {
+		return true
+	}
+	if !strings.ContainsAny(value, "$`{") || !reference().MatchString(value) {
+		return false
+	}
+	// A password may start with a $ too, so a bare word counts only if it reads as the name of a variable.
+	name := strings.ToLower(strings.TrimRight(value[strings.LastIndex(value, "$")+1:], ";,)"))
+	const longestAbbreviation = 3
+	return strings.ContainsAny(value, "_({`") || len(name) <= longestAbbreviation ||
+		slices.Contains(certainEndings, name) || slices.Contains(possibleWords, name)
 }
 
 // pathStarts leave out "/" itself, with which a key in base64 may start.

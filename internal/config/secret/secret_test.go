@@ -46,6 +46,8 @@ var textsWithSecrets = []string{
 	"password = \"\"\"«\nabc\n»\"\"\"\ndefine('DB_PASSWORD', '«abc»');",
 	"wget --header=X-Auth-Token:«abc»",
 	"SetCredential=«name:abc»",
+	"GPG_PASSPHRASE=«abc»\nGPG_PRIVATE_KEY=«abc»\nLOAD_BALANCER_PASSWORD=«abc»\nIMPORT_TOKEN=«abc»",
+	"PUBLIC_API_SECRET=«abc»\nBYPASS_SECRET=«abc»\nDB_PASSWORD_ROOT=«abc»\nDB_PASSWORD=«$UPER5ECRET»",
 	"Options=username=ann,password=«abc»",
 	// Commands and headers
 	"k3s agent --token «abc» --password=«abc» --authkey '«a b»' --debug",
@@ -71,6 +73,7 @@ var ordinaryTexts = []string{
 	"TOKEN_FILE=token.txt\nPASSWORD=/run/secrets/db\nLoadCredential=db:/etc/db\nPASS_MAX_DAYS 90",
 	`env PASSWORD=$DB_PASSWORD --token ${token} --token "$(cat /etc/t)" -H "Authorization: Bearer $TOKEN"`,
 	"Secret=db,type=env,target=PASSWORD\nExecStart=podman run --secret db -p 80:80 --user 1:1 h/auth:1.2 secret:1",
+	"PASSWORD_MIN_LENGTH=12\npassword_encryption=md5\nfastcgi_pass=app:9000\nGPG_KEY=0123ABCD4567\nPASSWORD=$pw",
 	"podman login --password-stdin h; agent --token --debug; mkdir -p /a",
 	"auth:\n  enabled: true\nmax_tokens: 4096\nuse_token: false\npassword_hash: \"*\"\nproxy_pass http://a;",
 	"# Set the password\n# token rotation\n[ \"$token\" == a ]",

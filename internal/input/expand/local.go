@@ -138,8 +138,15 @@ func (w *localWalk) expanded(name *yamldoc.Node, file string) *yamldoc.Node {
 		return nil
 	}
 	doc := w.files.Read(name.Text())
-	// A NUL tells a binary file.
-	if doc == nil || strings.Contains(doc.Text, "\x00") {
+	if doc == nil {
+		return nil
+	}
+	// A NUL tells a binary file. UTF-16 has them too.
+	if strings.Contains(doc.Text, "\x00") {
+		isUTF16 := strings.HasPrefix(doc.Text, "\xff\xfe") || strings.HasPrefix(doc.Text, "\xfe\xff")
+		if isMarked && isUTF16 && strings.Contains(doc.Text, "$\x00{") {
+			w.reportNotUTF8(name)
+		}
 		return nil
 	}
 	doc.Private = w.isPrivate
@@ -156,12 +163,16 @@ func (w *localWalk) expanded(name *yamldoc.Node, file string) *yamldoc.Node {
 		return nil
 	}
 	if !utf8.ValidString(doc.Text) {
-		w.Findings.Add(finding.InvalidValue, name.Pos(), "%s cannot be expanded, as it is not UTF-8", name.Describe()).
-			Hint("convert the file, or name it without expand: true")
+		w.reportNotUTF8(name)
 		return nil
 	}
 	w.checkDirectives(text)
 	expanded, _ := w.text(text, file)
 	w.joined.Texts = append(w.joined.Texts, Text{expanded, file})
 	return expanded
+}
+
+func (w *localWalk) reportNotUTF8(name *yamldoc.Node) {
+	w.Findings.Add(finding.InvalidValue, name.Pos(), "%s cannot be expanded, as it is not UTF-8", name.Describe()).
+		Hint("save the file as UTF-8, or name it without expand: true")
 }

@@ -17,10 +17,11 @@ import (
 type verdict uint8
 
 const (
-	// isVariable is one that only the variable can be meant by.
+	// isVariable says that the spec's variable must be meant.
 	isVariable verdict = iota
-	// mayBeOwn is one that the text's reader may replace or ignore, and isOwn one that the config defines for it.
+	// mayBeOwn says that the program which reads the text may replace or ignore the name.
 	mayBeOwn
+	// isOwn says that the config defines the name for that program.
 	isOwn
 )
 

@@ -263,5 +263,9 @@ func (v *Vars) hint(name string) string {
 		return advice
 	}
 	known := slices.Concat(slices.Sorted(maps.Keys(v.definitions)), slices.Sorted(maps.Keys(v.values)))
+	// A name in capitals is more likely the shell's or systemd's than a typo.
+	if name == strings.ToUpper(name) && !slices.Contains(known, strings.ToLower(name)) {
+		return "write $${" + name + "} if the node is to get this text, or define it under vars"
+	}
 	return suggest.Hint(name, known, advice)
 }

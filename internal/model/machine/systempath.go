@@ -23,9 +23,9 @@ func (m *Machine) IsSystemPath(place string) bool {
 	if isShipped || slices.Contains(trustedByRoot, place) || place == m.Resolve("/root")+"/.ssh" {
 		return true
 	}
-	kept, _ := m.SystemDirectory(place)
+	isSystemDirectory, _ := m.SystemDirectory(place)
 	holdsNoPrograms := paths.WithinAny(place, m.Resolve("/usr/local/share"), m.Resolve("/usr/local/src"))
-	return kept && !m.isForData(place) && !holdsNoPrograms
+	return isSystemDirectory && !m.isForData(place) && !holdsNoPrograms
 }
 
 // isForData reports whether a resolved path is a directory that the system leaves empty for the user's data.

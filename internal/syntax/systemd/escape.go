@@ -22,6 +22,7 @@ var (
 	errStartsComment = errors.New("its first character would make the line a comment")
 	errBackslash     = errors.New("this setting cannot hold a backslash")
 	errQuote         = errors.New("this setting has no way to write its quotes")
+	errUnclearQuotes = errors.New("its quotes could be text or hold words together, so give each word a variable")
 	errDollar        = errors.New("systemd would replace its ${ or $$ when it runs mount")
 	errSemicolon     = errors.New("a word of just ; would start another command")
 )
@@ -83,7 +84,7 @@ func (w *Writer) isListOfWords(value, following string) bool {
 	// A value that may be empty often brings its own space, as in "/bin/x${options}".
 	startsWord := !w.inWord || (isBlank(value[0]) && w.lastVisible != '=')
 	// In "ExecStart=-${command}" or "ExecStart=/usr/bin/${command}", the arguments follow the program.
-	if w.reading.isCommand && !w.reading.isQuadlets && !w.isPastFirstWord {
+	if w.reading.isCommand && !w.reading.isReadByQuadlet && !w.isPastFirstWord {
 		startsWord = true
 	}
 	endsWord := following == "" || isBlank(following[0]) || isLineEnd(following) || isContinuation(following)
@@ -151,7 +152,7 @@ func hasSpecifier(text string) bool {
 func (w *Writer) hasColonPrefix(value string) bool {
 	command := string(w.start) + value
 	prefix := command[:len(command)-len(strings.TrimLeft(command, "-@:+!|"))]
-	return w.reading.isCommand && !w.reading.isQuadlets && strings.Contains(prefix, ":")
+	return w.reading.isCommand && !w.reading.isReadByQuadlet && strings.Contains(prefix, ":")
 }
 
 // escapeQuoting protects backslashes, quotes and line breaks, and the spaces of a part of a word.
@@ -160,6 +161,8 @@ func (w *Writer) escapeQuoting(value string, isList bool) (string, error) {
 	special, wrapper := "", ""
 	switch {
 	case !w.reading.words, isList && isQuotedList(value):
+	case isList && quotedSpaces().MatchString(value):
+		return "", errUnclearQuotes
 	case w.quote != 0:
 		special = string(w.quote)
 	case !isList && strings.ContainsAny(value, " \t"):
@@ -190,10 +193,16 @@ func (w *Writer) escapeQuoting(value string, isList bool) (string, error) {
 	return wrapper + escaped.String() + wrapper, nil
 }
 
-// quotedList matches words in which each quote opens at a word's start or after =, and closes at the word's end.
+// quotedList matches words in which each quote opens at a word's start or after =, and closes at the word's end
+// or before a comma.
 var quotedList = sync.OnceValue(func() *regexp.Regexp {
-	const word = `(?:[^\s"']+|(?:[^\s"']*=)?(?:"[^"]*"|'[^']*'))`
+	const word = `(?:[^\s"']+|(?:(?:[^\s"']*=)?(?:"[^"]*"|'[^']*')(?:,[^\s"']*)?)+)`
 	return regexp.MustCompile(fmt.Sprintf(`^\s*%s(?:\s+%[1]s)*\s*$`, word))
+})
+
+// quotedSpaces matches quotes that seem to hold several words together.
+var quotedSpaces = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|[\s=])(?:"[^"]*\s[^"]*"|'[^']*\s[^']*')`)
 })
 
 // isQuotedList reports whether the quotes in a list of words are there to hold words together, as in
@@ -219,7 +228,7 @@ func (w *Writer) escapeSemicolons(words string) (string, error) {
 		standsAlone := reader.quote == 0 && !reader.inWord && (i+1 == len(words) || isBlank(words[i+1]))
 		if words[i] == ';' && standsAlone {
 			// Quadlet writes such a word without quotes, however it was given.
-			if w.reading.isQuadlets {
+			if w.reading.isReadByQuadlet {
 				return "", errSemicolon
 			}
 			escaped.WriteByte('\\')

@@ -19,8 +19,8 @@ type reading struct {
 	dollar    dollars
 	// isCommand says that a word of just ; starts another command.
 	isCommand bool
-	// isQuadlets says that Quadlet reads the value, and puts it on a command line for systemd.
-	isQuadlets bool
+	// isReadByQuadlet says that Quadlet reads the value, and puts it on a command line for systemd.
+	isReadByQuadlet bool
 }
 
 // backslashes is what a backslash does in a value.
@@ -81,7 +81,7 @@ func readingOfParser(parser keys.Type) reading {
 // readingOfQuadletKey is for the sections that Quadlet turns into Podman's command line (podman-systemd.unit(5)).
 // Quadlet quotes each word there anew, but leaves % and $ for systemd to replace.
 func readingOfQuadletKey(section, key string) reading {
-	onCommandLine := reading{specifiers: true, dollar: dollarExpands, isQuadlets: true}
+	onCommandLine := reading{specifiers: true, dollar: dollarExpands, isReadByQuadlet: true}
 	switch key {
 	case "ServiceName", "Pod", "DefaultDependencies":
 		return reading{}

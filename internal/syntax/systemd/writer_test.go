@@ -20,6 +20,9 @@ func TestAValueIsEscapedForItsPlace(t *testing.T) {
 	for name, test := range map[string]struct{ template, value, want string }{
 		"words stay words":                    {exec + "§\n", "-a --b=c", "-a --b=c"},
 		"quoted words stay":                   {exec + "§", `--name "a b" c='d'`, `--name "a b" c='d'`},
+		"quotes may close before a comma":     {exec + "§", `--label a="b c",d=e`, `--label a="b c",d=e`},
+		"a stray quote makes a list unclear":  {exec + "§", `--a "b c" --d it's`, refused},
+		"escaped quotes make a list unclear":  {exec + "§", `-c "echo \"a b\""`, refused},
 		"continued words stay":                {exec + "§", "-a \\\n  -b", "-a \\\n  -b"},
 		"words may bring their own space":     {exec + "-v§", " -a -b", " -a -b"},
 		"a command may follow a prefix":       {"[Service]\nExecStart=-/bin/§", "x -a", "x -a"},
