@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/fcos-prep/fcos-prep/internal/cli"
-	_ "github.com/fcos-prep/fcos-prep/internal/cli/headstart" // for its side effect
 )
 
 func main() {

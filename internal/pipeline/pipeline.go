@@ -86,6 +86,8 @@ type Result struct {
 	// otherKeys are the rest of the files, for their comments.
 	otherKeys []yamldoc.Pair
 	wrapped   bool
+	// wasSpliced says that the generated items took the short cut, and did not go through Butane.
+	wasSpliced bool
 	// trusts says that the spec accepts a finding or describes its image, for which Butane has no keys.
 	trusts  bool
 	options coreos.Options
@@ -244,6 +246,7 @@ func (r *run) addGenerated(handWritten *coreos.Translation) (*coreos.Translation
 		extended, err := handWritten.Extend(r.result.butaneTree, r.result.Generated, r.Options.Options,
 			r.Cache.ofTranslations())
 		if extended != nil || err != nil {
+			r.result.wasSpliced = true
 			return extended, err
 		}
 	}

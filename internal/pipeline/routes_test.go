@@ -32,7 +32,7 @@ func TestBothRoutesGiveTheSameResult(t *testing.T) {
 			if !variant.System().HasFacts || !sampled {
 				continue
 			}
-			rendered := 0
+			rendered, spliced := 0, 0
 			for flags := range 8 {
 				seed++
 				options := Options{Target: distro.Target{Variant: variant, Version: version}, OnNode: true}
@@ -49,6 +49,17 @@ func TestBothRoutesGiveTheSameResult(t *testing.T) {
 				if !whole.Failed {
 					rendered++
 				}
+				if quick.wasSpliced {
+					spliced++
+				}
+				if whole.wasSpliced {
+					t.Errorf("seed %d takes the short cut although it is turned off", seed)
+				}
+			}
+			// Butane encodes files in another way for OpenShift, and for Ignition 3.0.
+			canSplice := !variant.System().ManagedByOperator && variant.Name+version != "fcos1.0.0"
+			if canSplice && spliced == 0 {
+				t.Errorf("no spec takes the short cut for %s %s, so nothing is compared", variant.Name, version)
 			}
 			if rendered < 4 {
 				t.Errorf("only %d specs render for %s %s", rendered, variant.Name, version)

@@ -139,11 +139,10 @@ func newForm(shape *yamldoc.Node, blanks []blank, options Options) *form {
 	if err != nil || !checkLocalFiles(shape, options.FilesDir, new(finding.List)) {
 		return new(form)
 	}
-	translated, problems, err := run(translate, options)
+	output, problems, err := run(translate, options)
 	if err != nil || len(problems.Entries) > 0 {
 		return new(form)
 	}
-	output := translated.text
 	made, starts, marks := new(form), make([]int, len(blanks)), make([][]byte, len(blanks))
 	for i, b := range blanks {
 		marks[i] = blank{standIn(i), b.inFile}.json()

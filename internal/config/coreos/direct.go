@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	omitting "github.com/clarketm/json"
 	"github.com/coreos/butane/config/common"
 	fcos0 "github.com/coreos/butane/config/fcos/v1_0"
 	fcos1 "github.com/coreos/butane/config/fcos/v1_1"
@@ -17,21 +18,13 @@ import (
 	fcos7 "github.com/coreos/butane/config/fcos/v1_7"
 	flatcar0 "github.com/coreos/butane/config/flatcar/v1_0"
 	flatcar1 "github.com/coreos/butane/config/flatcar/v1_1"
-	"github.com/coreos/ignition/v2/config/v3_6/types"
 	"github.com/coreos/vcontext/report"
 
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
-// translator runs Butane on a config that it has been given.
-type translator func(common.TranslateOptions) (output, report.Report, error)
-
-// output is what Butane made.
-type output struct {
-	text []byte
-	// typed is the same config, where it is at hand without reading the text.
-	typed *types.Config
-}
+// translator runs Butane on a config that it has been given, and returns Butane's output.
+type translator func(common.TranslateOptions) ([]byte, report.Report, error)
 
 // direct hands a tree to Butane as its own types. From text, Butane would parse it three more times, which is most
 // of its work. It returns nil for a tree that only Butane's own reading can judge, such as one with an unknown key.
@@ -67,13 +60,14 @@ func filled[B, I any](tree *yamldoc.Node,
 	if !fill(reflect.ValueOf(&config).Elem(), tree) {
 		return nil
 	}
-	return func(options common.TranslateOptions) (output, report.Report, error) {
+	return func(options common.TranslateOptions) ([]byte, report.Report, error) {
 		translated, problems, err := translate(config, options)
 		if err != nil {
-			return output{}, problems, err
+			return nil, problems, err
 		}
-		typed := reflect.ValueOf(translated)
-		return output{appendJSON(nil, typed), asLatest(typed)}, problems, nil
+		// Butane writes its JSON with this library, which leaves out empty structs.
+		text, err := omitting.Marshal(translated)
+		return text, problems, err
 	}
 }
 

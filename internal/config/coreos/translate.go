@@ -63,20 +63,17 @@ func Translate(tree *yamldoc.Node, options Options, findings *finding.List) (*Tr
 		}
 		return nil, nil
 	}
-	if made.typed != nil {
-		return decode(*made.typed, made.text, tree, newDecoder(options.FilesDir, findings)), nil
-	}
-	if made.text[0] == '{' {
-		return Decode(made.text, tree, options.FilesDir, findings)
+	if made[0] == '{' {
+		return Decode(made, tree, options.FilesDir, findings)
 	}
 	checkName(tree.Get("metadata", "name"), findings)
-	bare, err := unwrap(made.text)
+	bare, err := unwrap(made)
 	if err != nil {
 		return nil, err
 	}
 	translation, err := Decode(bare, tree, options.FilesDir, findings)
 	if err == nil {
-		translation.MachineConfig, err = withWholeNumbers(made.text)
+		translation.MachineConfig, err = withWholeNumbers(made)
 	}
 	return translation, err
 }
@@ -97,14 +94,12 @@ func translatorOf(tree *yamldoc.Node, raw bool) (translator, []byte, error) {
 		return translate, nil, nil
 	}
 	text, err := yamldoc.Marshal(tree)
-	return func(options common.TranslateOptions) (output, report.Report, error) {
-		made, problems, err := config.TranslateBytes(text,
-			common.TranslateBytesOptions{TranslateOptions: options, Raw: raw})
-		return output{text: made}, problems, err
+	return func(options common.TranslateOptions) ([]byte, report.Report, error) {
+		return config.TranslateBytes(text, common.TranslateBytesOptions{TranslateOptions: options, Raw: raw})
 	}, text, err
 }
 
-func run(translate translator, options Options) (made output, problems report.Report, err error) {
+func run(translate translator, options Options) (made []byte, problems report.Report, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the Butane library cannot process this config: %v", cause)

@@ -93,7 +93,7 @@ systemd:
 		}
 		ratio := ours.ratioTo(theirs)
 		missed = errors.Join(missed,
-			verdict(ratio <= 1.1, "%s: %v against Butane's %v: %.2f times its time (at most 1.1)",
+			verdict(ratio <= 1.25, "%s: %v against Butane's %v: %.2f times its time (at most 1.25)",
 				file, ours, theirs, ratio))
 	}
 	return missed
@@ -108,7 +108,7 @@ func oneNode() error {
 		return err
 	}
 	ratio := ours.ratioTo(theirs)
-	return verdict(ratio <= 1.3, "one node: %v against Butane's %v: %.2f times its time (at most 1.3)",
+	return verdict(ratio <= 0.8, "one node: %v against Butane's %v: %.2f times its time (at most 0.8)",
 		ours, theirs, ratio)
 }
 

@@ -5,6 +5,8 @@
 // compiled.go is generated from them, as parsing one would take longer than all the checks of a small config.
 package distro
 
+//go:generate go run ../../dev/compilefacts
+
 import (
 	"maps"
 	"slices"
@@ -103,11 +105,11 @@ func (u Unit) Settings() []systemd.Setting {
 // The systems.
 var (
 	// FCOS is Fedora CoreOS 41 and later.
-	FCOS = sync.OnceValue(compiledFCOS)
+	FCOS = sync.OnceValue(func() *System { return compiled("fcos") })
 	// Flatcar is Flatcar Container Linux.
-	Flatcar = sync.OnceValue(compiledFlatcar)
+	Flatcar = sync.OnceValue(func() *System { return compiled("flatcar") })
 	// RHCOS is the node of OpenShift. The facts hold for both RHCOS 9 and 10.
-	RHCOS = sync.OnceValue(compiledRHCOS)
+	RHCOS = sync.OnceValue(func() *System { return compiled("rhcos") })
 	// Generic stands for a variant that we hold no facts for. It has only the units that systemd's boot rests on.
 	Generic = sync.OnceValue(func() *System {
 		units := maps.Clone(FCOS().Units)
