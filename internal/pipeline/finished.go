@@ -41,7 +41,7 @@ func (r *run) checkFinished(doc *yamldoc.Document) error {
 	read, target := r.readIgnition, r.fallbackTarget()
 	if len(doc.Further) > 0 || isOperators(doc) {
 		read = r.readMachineConfigs
-		target, _ = distro.ParseTarget("openshift")
+		target = distro.Target{Variant: distro.OperatorVariant()}
 	}
 	if !r.setTarget(target) {
 		return nil

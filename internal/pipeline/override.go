@@ -9,6 +9,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
 	"github.com/fcos-prep/fcos-prep/internal/input/override"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
@@ -42,9 +43,9 @@ func (r *run) spellOutSugar(parts, roots []*yamldoc.Node) []*yamldoc.Node {
 	// namers holds the files that have an item with each name, be it written or made of sugar.
 	namers := map[string][]int{}
 	for i, root := range roots {
-		head := coreos.Head(target.Name, target.Version)
+		head := headOf(target.Name, target.Version)
 		if variant := root.Get("variant").Text(); variant != "" && variant != target.Name {
-			head = coreos.Head(variant, root.Get("version").Text())
+			head = headOf(variant, root.Get("version").Text())
 			isForeign[i] = true
 		}
 		names := coreos.ItemNames(parts[i])
@@ -73,4 +74,13 @@ func (r *run) spellOutSugar(parts, roots []*yamldoc.Node) []*yamldoc.Node {
 		}
 	}
 	return parts
+}
+
+// headOf returns the keys that Butane needs to translate a part of a config by itself.
+func headOf(variantName, version string) []yamldoc.Pair {
+	head := &yamldoc.Node{Kind: yamldoc.Map, Pairs: coreos.Head(variantName, version)}
+	if variant, known := distro.FindVariant(variantName); known && variant.System().ManagedByOperator {
+		head = head.With("metadata", placeholderMetadata())
+	}
+	return head.Pairs
 }

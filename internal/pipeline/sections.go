@@ -45,10 +45,15 @@ func (r *run) split(roots []*yamldoc.Node, target distro.Target) (tree *yamldoc.
 		r.result.Tag = emit.TagFor(tree.Get("metadata", "name").Text())
 	}
 	if r.OnNode && target.System().ManagedByOperator && tree.Get("metadata") == nil {
-		const placeholder = "metadata: {name: on-node, labels: {machineconfiguration.openshift.io/role: worker}}"
-		tree = join.Trees(tree, yamldoc.Parse("", []byte(placeholder), &r.findings).Root, &r.findings)
+		tree = tree.With("metadata", placeholderMetadata())
 	}
 	return tree, otherKeys
+}
+
+// placeholderMetadata is for translating a MachineConfig that has no metadata, where its wrapper is not wanted.
+func placeholderMetadata() *yamldoc.Node {
+	const metadata = `{"name": "on-node", "labels": {"machineconfiguration.openshift.io/role": "worker"}}`
+	return yamldoc.ParseJSON([]byte(metadata))
 }
 
 // reportMisspelt refuses a near miss of one of our keys. Butane would only
@@ -83,7 +88,8 @@ func (r *run) checkCDISupported(target distro.Target) {
 	if devices := r.result.Plan.GPUs.CDI; len(devices) > 0 && !target.ReadsCDI() {
 		r.findings.Add(finding.TargetUnsupported, devices[0].At.Pos(),
 			"cdi cannot work on %s, whose CRI-O reads no CDI file that names groups", target).
-			Hint("use version 4.17.0 or later, or drop cdi and let a device plugin give pods the nodes")
+			Hint("use version %s or later, or drop cdi and let a device plugin give pods the nodes",
+				target.FirstWithCDI)
 	}
 }
 

@@ -47,7 +47,7 @@ const mostCachedBytes = 8 << 20
 // Translate gives what the function of that name gives.
 func (c *Cache) Translate(tree *yamldoc.Node, options Options, findings *finding.List) (*Translation, error) {
 	// Whether a text is compressed shows in another field, and a MachineConfig is YAML.
-	if c == nil || options.Compress || options.Debug || tree.Get("variant").Text() == "openshift" {
+	if c == nil || options.Compress || options.Debug || isForMachineConfig(tree) {
 		return Translate(tree, options, findings)
 	}
 	shape, blanks := blanked(tree)

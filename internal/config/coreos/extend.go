@@ -27,7 +27,7 @@ func (t *Translation) Extend(
 	// Butane puts the files of trees and quadlets after all others.
 	filesFollow := tree.Get("storage", "trees") != nil || tree.Get("systemd", "quadlets") != nil
 	// Butane does not compress for the oldest versions of OpenShift, and for Ignition 3.0 does not even say so.
-	encodesOtherwise := tree.Get("variant").Text() == "openshift" || t.Config.Version == "3.0.0"
+	encodesOtherwise := isForMachineConfig(tree) || t.Config.Version == "3.0.0"
 	if encodesOtherwise || filesFollow || t.parent != nil || overlap(t.Config, generated) {
 		return nil, nil
 	}

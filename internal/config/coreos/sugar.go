@@ -24,7 +24,8 @@ type Sugar struct {
 	names map[string]bool
 }
 
-// SugarOf returns nil for a file that has none, or whose sugar Butane refuses. head has its variant and version.
+// SugarOf returns nil for a file that has none, or whose sugar Butane refuses.
+// head has its variant and version, and the metadata of a MachineConfig.
 func SugarOf(file *yamldoc.Node, head []yamldoc.Pair, options Options) *Sugar {
 	sugar, rest := &yamldoc.Node{Kind: yamldoc.Map, Position: file.Position}, file
 	for _, keys := range [][]string{{"boot_device"}, {"grub"}, {"storage", "trees"}, {"systemd", "quadlets"}} {
@@ -84,10 +85,6 @@ func put(into, value *yamldoc.Node, keys ...string) *yamldoc.Node {
 func plainItems(sugar *yamldoc.Node, head []yamldoc.Pair, options Options) *yamldoc.Node {
 	tree := *sugar
 	tree.Pairs, options.Raw = slices.Concat(head, sugar.Pairs), true
-	if head[0].Value.Text() == "openshift" {
-		const metadata = `{"name": "a", "labels": {"machineconfiguration.openshift.io/role": "a"}}`
-		tree = *tree.With("metadata", yamldoc.ParseJSON([]byte(metadata)))
-	}
 	var findings finding.List
 	translation, _ := Translate(&tree, options, &findings)
 	// The whole config's translation tells of whatever Butane has to say.

@@ -78,6 +78,9 @@ func Translate(tree *yamldoc.Node, options Options, findings *finding.List) (*Tr
 	return translation, err
 }
 
+// isForMachineConfig reports whether Butane wraps a config. It does so for the variants that require metadata.
+func isForMachineConfig(tree *yamldoc.Node) bool { return tree.Get("metadata") != nil }
+
 // checkName only warns, as the name may be a placeholder that a later step fills in.
 func checkName(name *yamldoc.Node, findings *finding.List) {
 	const letters = "abcdefghijklmnopqrstuvwxyz0123456789"

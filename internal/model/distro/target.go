@@ -15,7 +15,13 @@ type Variant struct {
 	DefaultVersion string
 	// MixesVersions says that files of different versions can be joined, at the highest.
 	MixesVersions bool
-	System        func() *System
+	// FirstLikeFCOS is the version of fcos that has the Ignition spec of this variant's first version. Each variant
+	// has kept step with fcos since.
+	FirstLikeFCOS string
+	// FirstWithCDI is the first version whose container runtime takes CDI files that name groups.
+	// It is empty if all do.
+	FirstWithCDI string
+	System       func() *System
 }
 
 // Variants returns every variant, the default first. A default version gives
@@ -25,14 +31,31 @@ func Variants() []Variant {
 	for minor := 8; minor <= 22; minor++ {
 		openshift = append(openshift, fmt.Sprintf("4.%d.0", minor))
 	}
-	fcos := []string{"1.0.0", "1.1.0", "1.2.0", "1.3.0", "1.4.0", "1.5.0", "1.6.0", "1.7.0", "1.8.0-experimental"}
 	return []Variant{
-		{"fcos", fcos, "1.5.0", true, FCOS},
-		{"flatcar", []string{"1.0.0", "1.1.0", "1.2.0-experimental"}, "1.1.0", true, Flatcar},
-		{"openshift", append(openshift, "4.23.0-experimental"), "", false, RHCOS},
-		{"r4e", []string{"1.0.0", "1.1.0", "1.2.0-experimental"}, "", false, Generic},
-		{"fiot", []string{"1.0.0", "1.1.0-experimental"}, "", false, Generic},
+		{
+			Name: "fcos", System: FCOS, DefaultVersion: "1.5.0", MixesVersions: true, FirstLikeFCOS: "1.0.0",
+			Versions: []string{
+				"1.0.0", "1.1.0", "1.2.0", "1.3.0", "1.4.0", "1.5.0", "1.6.0", "1.7.0", "1.8.0-experimental",
+			},
+		},
+		{
+			Name: "flatcar", System: Flatcar, DefaultVersion: "1.1.0", MixesVersions: true, FirstLikeFCOS: "1.4.0",
+			Versions: []string{"1.0.0", "1.1.0", "1.2.0-experimental"},
+		},
+		// CRI-O reads CDI from 1.30 on.
+		{Name: "openshift", System: RHCOS, FirstWithCDI: "4.17.0", Versions: append(openshift, "4.23.0-experimental")},
+		{
+			Name: "r4e", System: Generic, FirstLikeFCOS: "1.4.0",
+			Versions: []string{"1.0.0", "1.1.0", "1.2.0-experimental"},
+		},
+		{Name: "fiot", System: Generic, FirstLikeFCOS: "1.5.0", Versions: []string{"1.0.0", "1.1.0-experimental"}},
 	}
+}
+
+// OperatorVariant returns the variant whose configs are MachineConfigs.
+func OperatorVariant() Variant {
+	variants := Variants()
+	return variants[slices.IndexFunc(variants, func(v Variant) bool { return v.System().ManagedByOperator })]
 }
 
 // VariantNames returns the name of every variant.
@@ -84,16 +107,15 @@ func ParseTarget(text string) (Target, error) {
 
 // VersionLike returns the first of the variant's versions that has the Ignition keys of another variant's version.
 func (v Variant) VersionLike(other Variant, version string) string {
-	// The other variants began with the Ignition spec of this version of fcos, and each has kept step since.
-	start := map[string]int{"fcos": 0, "flatcar": 4, "r4e": 4, "fiot": 5}
-	step := start[other.Name] + slices.Index(other.Versions, version) - start[v.Name]
+	fcosVersions := Variants()[0].Versions
+	start := func(variant Variant) int { return slices.Index(fcosVersions, variant.FirstLikeFCOS) }
+	step := start(other) + slices.Index(other.Versions, version) - start(v)
 	return v.Versions[min(max(step, 0), slices.Index(v.Versions, v.NewestStable()))]
 }
 
 // ReadsCDI reports whether the container runtime takes the CDI files that are generated, which name groups.
-// CRI-O does from 1.30 on.
 func (t Target) ReadsCDI() bool {
-	return !t.System().ManagedByOperator || slices.Index(t.Versions, t.Version) >= slices.Index(t.Versions, "4.17.0")
+	return t.FirstWithCDI == "" || slices.Index(t.Versions, t.Version) >= slices.Index(t.Versions, t.FirstWithCDI)
 }
 
 // NewestStable returns the last version before the experimental one.
