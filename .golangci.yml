@@ -103,6 +103,13 @@ linters:
           files: ["**/internal/host/**", "!$test"]
           deny: *others
           allow: [*finding, *syntax, *input, *config, *model, *plan, *emit, github.com/fcos-prep/fcos-prep/internal/host]
+        # Within host, verify and apply both build on inspect, and know nothing of each other.
+        host-apply:
+          files: ["**/internal/host/apply/**"]
+          deny: [{pkg: github.com/fcos-prep/fcos-prep/internal/host/verify, desc: "apply acts on inspect's types, not on the report"}]
+        host-verify:
+          files: ["**/internal/host/verify/**"]
+          deny: [{pkg: github.com/fcos-prep/fcos-prep/internal/host/apply, desc: verify changes nothing}]
         pipeline:
           list-mode: lax
           files: ["**/internal/pipeline/**", "!$test"]

@@ -12,29 +12,36 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
 	"github.com/fcos-prep/fcos-prep/internal/host"
+	"github.com/fcos-prep/fcos-prep/internal/host/apply"
+	"github.com/fcos-prep/fcos-prep/internal/host/inspect"
 	"github.com/fcos-prep/fcos-prep/internal/host/live"
+	"github.com/fcos-prep/fcos-prep/internal/host/verify"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
 // loadOnNode plans the spec for the system that it names, or else for the node's, and compares the two.
-func (in *invocation) loadOnNode(node host.Observer) (*pipeline.Result, host.Check, error) {
-	identity := host.Identify(node)
-	if own := identity.Target; own != nil &&
-		(in.Target.Name == "" || in.Target.Name == own.Name && in.Target.Version == "") {
-		in.Target = *own
+func (in *invocation) loadOnNode(node host.Observer) (*pipeline.Result, verify.Check, error) {
+	identity := inspect.Identify(node)
+	if own := identity.Target; own != nil {
+		lacksOnlyVersion := in.Target.Name == own.Name && in.Target.Version == ""
+		if in.Target.Name == "" || lacksOnlyVersion {
+			in.Target = *own
+		}
 	}
-	in.OnNode, in.TrustFinished, in.hideExcerpts = true, true, true
+	in.OnNode = true
+	in.TrustFinished = true
+	in.hideExcerpts = true
 	result, err := in.load(in.args)
 	if err != nil {
-		return nil, host.Check{}, err
+		return nil, verify.Check{}, err
 	}
 	if len(result.Machines) > 1 {
-		return nil, host.Check{},
+		return nil, verify.Check{},
 			errors.New("these MachineConfigs are for several roles: give only those of this node's")
 	}
 	result.AddSecretsTo(&in.secrets)
-	system := identity.Compare(result.Plan.System)
+	system := verify.System(identity, result.Plan.System)
 	system.Position = cmp.Or(result.VariantAt, diag.Position{File: result.Files[len(result.Files)-1]})
 	return result, system, nil
 }
@@ -51,28 +58,29 @@ func onNode(run func(*invocation, host.Node) error) func(*invocation) error {
 }
 
 func verifyCommand(in *invocation, node host.Node) error {
-	// The node itself now shows what those checks foretell, and their messages quote from files.
+	// The node itself now shows what the boot checks foretell, and their messages quote from files.
 	in.SkipBootChecks = true
 	result, system, err := in.loadOnNode(node)
 	if err != nil {
 		return err
 	}
 	var wanted host.Wanted
-	scope := host.WholeConfig
+	scope := inspect.WholeConfig
 	if in.all || !result.IsSpec() {
-		scope = host.WholeConfigAndDevices
+		scope = inspect.WholeConfigAndDevices
 	}
 	if !result.IsSpec() {
 		wanted = host.WantFinished(result.Machines[0])
 	} else if wanted, err = host.Want(node, result.Plan, result.Machines[0], result.Tag); err != nil {
 		return err
 	}
-	checks, err := host.Verify(node, wanted, scope)
+	state, err := inspect.New(node, wanted).All(scope)
 	if err != nil {
 		return err
 	}
+	checks := verify.Checks(state)
 	in.hideSecrets(checks)
-	outcome := nodeReport{Checks: append([]host.Check{system}, checks...), LeftOut: wanted.LeftOut()}
+	outcome := nodeReport{Checks: append([]verify.Check{system}, checks...), LeftOut: verify.LeftOut(wanted)}
 	text := in.describeChecks(outcome.Checks, true)
 	if len(outcome.LeftOut) > 0 {
 		text += "left out: " + strings.Join(outcome.LeftOut, "; ") + "\n"
@@ -88,41 +96,42 @@ func applyCommand(in *invocation, node host.Node) error {
 	if !result.IsSpec() {
 		return errors.New("an Ignition config does not say what was meant: give the spec that it was rendered from")
 	}
-	if system.Status == host.Differs {
+	if system.Status == verify.Differs {
 		return fmt.Errorf("the spec is for %s, but this node is %s", system.Expected, system.Found)
 	}
 	// A closed output is no reason to stop half way.
 	signal.Ignore(syscall.SIGPIPE)
-	steps := []host.Step{}
-	log := func(step host.Step) {
+	steps := []apply.Step{}
+	log := func(step apply.Step) {
 		step.Text = in.secrets.Scrub(step.Text)
 		steps = append(steps, step)
 		in.printStep(step)
 	}
-	if system.Status == host.Unchecked {
+	if system.Status == verify.Unchecked {
 		text := fmt.Sprintf("this node is %s, and the spec is planned for %s", system.Found, system.Expected)
-		log(host.Step{Text: text, IsNote: true})
+		log(apply.Step{Text: text, IsNote: true})
 	}
 	if !result.HandWritten.IsEmpty() {
-		log(host.Step{Text: "Butane's own sections are not applied: only Ignition does that", IsNote: true})
+		log(apply.Step{Text: "Butane's own sections are not applied: only Ignition does that", IsNote: true})
 	}
 	wanted, err := host.Want(node, result.Plan, result.Machines[0], result.Tag)
 	if err != nil {
 		return err
 	}
-	checks, err := host.Apply(node, wanted, host.ApplyOptions{DryRun: in.dryRun, Prune: in.prune, Log: log})
+	applied, err := apply.Run(node, wanted, apply.Options{DryRun: in.dryRun, Prune: in.prune, Log: log})
 	if err != nil {
 		return err
 	}
+	checks := verify.AfterApply(applied.Blockers, applied.After)
 	in.hideSecrets(checks)
-	if !anyChange(steps) && !host.AnyDiffers(checks) && in.report != "json" {
+	if !anyChange(steps) && !verify.AnyDiffers(checks) && in.report != "json" {
 		_ = output("nothing to change\n")
 	}
-	return in.concludeChecks(nodeReport{Steps: steps, Checks: append([]host.Check{}, checks...)},
+	return in.concludeChecks(nodeReport{Steps: steps, Checks: append([]verify.Check{}, checks...)},
 		in.describeChecks(checks, false))
 }
 
-func (in *invocation) hideSecrets(checks []host.Check) {
+func (in *invocation) hideSecrets(checks []verify.Check) {
 	for i := range checks {
 		check := &checks[i]
 		check.Subject = in.secrets.Scrub(check.Subject)
@@ -131,11 +140,11 @@ func (in *invocation) hideSecrets(checks []host.Check) {
 	}
 }
 
-func anyChange(steps []host.Step) bool {
-	return slices.ContainsFunc(steps, func(step host.Step) bool { return !step.IsNote })
+func anyChange(steps []apply.Step) bool {
+	return slices.ContainsFunc(steps, func(step apply.Step) bool { return !step.IsNote })
 }
 
-func (in *invocation) printStep(step host.Step) {
+func (in *invocation) printStep(step apply.Step) {
 	switch line := report.Printable(step.Text) + "\n"; {
 	case in.report == "json":
 	case step.IsNote:
@@ -149,16 +158,18 @@ func (in *invocation) printStep(step host.Step) {
 
 // nodeReport is the result as JSON.
 type nodeReport struct {
-	Matches bool         `json:"matches"`
-	LeftOut []string     `json:"left_out,omitzero"`
-	Steps   []host.Step  `json:"steps,omitzero"`
-	Checks  []host.Check `json:"checks"`
+	Matches bool           `json:"matches"`
+	LeftOut []string       `json:"left_out,omitzero"`
+	Steps   []apply.Step   `json:"steps,omitzero"`
+	Checks  []verify.Check `json:"checks"`
 }
 
 // concludeChecks writes the result, as JSON or as the text.
 func (in *invocation) concludeChecks(result nodeReport, text string) error {
-	differs := host.AnyDiffers(result.Checks)
-	if result.Matches = !differs && (!in.dryRun || !anyChange(result.Steps)); in.report == "json" {
+	differs := verify.AnyDiffers(result.Checks)
+	wouldChange := in.dryRun && anyChange(result.Steps)
+	result.Matches = !differs && !wouldChange
+	if in.report == "json" {
 		text = report.Indented(result)
 	}
 	if err := output(text); err != nil || !differs {
@@ -167,22 +178,24 @@ func (in *invocation) concludeChecks(result nodeReport, text string) error {
 	return difference
 }
 
-// describeChecks lists those that hold only if asked.
-func (in *invocation) describeChecks(checks []host.Check, listAll bool) string {
+// describeChecks returns a line for each check, and a summary. It lists the checks that hold only with listAll.
+func (in *invocation) describeChecks(checks []verify.Check, listAll bool) string {
 	var text strings.Builder
-	counts, style := map[host.Status]int{}, in.style(os.Stdout)
-	colors := map[host.Status]report.Color{
-		host.OK: report.Green, host.Differs: report.Red, host.Unchecked: report.Yellow,
+	counts := map[verify.Status]int{}
+	style := in.style(os.Stdout)
+	colors := map[verify.Status]report.Color{
+		verify.OK: report.Green, verify.Differs: report.Red, verify.Unchecked: report.Yellow,
 	}
 	for _, check := range checks {
 		line := fmt.Sprintf("%s: %s: expected %s; found %s", check.Subject, check.Aspect, check.Expected, check.Found)
-		if check.Status == host.OK {
+		if check.Status == verify.OK {
 			line = fmt.Sprintf("%s: %s: %s", check.Subject, check.Aspect, check.Found)
 		}
-		switch counts[check.Status]++; {
-		case in.report == "github" && check.Status == host.Differs:
+		counts[check.Status]++
+		switch {
+		case in.report == "github" && check.Status == verify.Differs:
 			text.WriteString(report.Annotation(diag.Error, check.Position, string(check.Aspect), line))
-		case listAll || check.Status != host.OK:
+		case listAll || check.Status != verify.OK:
 			at := diag.Position{File: check.File, Line: check.Line}
 			fmt.Fprintf(&text, "%s %s\n", style.Paint(colors[check.Status], fmt.Sprintf("%-9s", check.Status)),
 				report.Printable(at.String()+": "+line))
@@ -190,7 +203,7 @@ func (in *invocation) describeChecks(checks []host.Check, listAll bool) string {
 	}
 	if len(checks) > 0 {
 		fmt.Fprintf(&text, "%s: %d ok, %d differing, %d unchecked\n",
-			report.Plural(len(checks), "check"), counts[host.OK], counts[host.Differs], counts[host.Unchecked])
+			report.Plural(len(checks), "check"), counts[verify.OK], counts[verify.Differs], counts[verify.Unchecked])
 	}
 	return text.String()
 }

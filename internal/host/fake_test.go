@@ -1,4 +1,4 @@
-package host
+package host_test
 
 import (
 	"errors"
@@ -15,6 +15,8 @@ import (
 	"github.com/moby/sys/mountinfo"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/host"
+	"github.com/fcos-prep/fcos-prep/internal/host/inspect"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
@@ -28,7 +30,7 @@ type fakeNode struct {
 	groups      map[string][]string
 	active      map[systemd.UnitName]bool
 	dependents  map[systemd.UnitName][]systemd.UnitName
-	states      map[systemd.UnitName]UnitState
+	states      map[systemd.UnitName]host.UnitState
 	filesystems map[string][2]string
 	// failing is the start of the operations that fail.
 	failing []string
@@ -37,22 +39,22 @@ type fakeNode struct {
 }
 
 type fakeFile struct {
-	FileInfo
+	host.FileInfo
 	contents, target, sameAs, label string
 	acl                             bool
 	err                             error
 }
 
 // newNode reads a description, whose lines are those of testdata/README.md.
-func newNode(t *testing.T, description string, wanted Wanted) *fakeNode {
+func newNode(t *testing.T, description string, wanted host.Wanted) *fakeNode {
 	t.Helper()
 	n := &fakeNode{
 		files: map[string]fakeFile{}, nss: map[string]string{}, groups: map[string][]string{},
 		active: map[systemd.UnitName]bool{}, dependents: map[systemd.UnitName][]systemd.UnitName{},
-		states: map[systemd.UnitName]UnitState{}, filesystems: map[string][2]string{},
+		states: map[systemd.UnitName]host.UnitState{}, filesystems: map[string][2]string{},
 	}
 	n.mount("/", "1:/", "rw", "shared:1")
-	files := wanted.files
+	files := wanted.Files
 	if after, isBare := strings.CutPrefix(description, "bare\n"); isBare {
 		description, files = after, nil
 	}
@@ -68,10 +70,10 @@ func newNode(t *testing.T, description string, wanted Wanted) *fakeNode {
 	return n
 }
 
-func (n *fakeNode) install(f file) {
-	n.files[f.path] = fakeFile{contents: f.contents}
-	for _, link := range f.links() {
-		n.files[link] = fakeFile{FileInfo: FileInfo{Type: fs.ModeSymlink}, target: f.path}
+func (n *fakeNode) install(f host.File) {
+	n.files[f.Path] = fakeFile{contents: f.Contents}
+	for _, link := range f.Links() {
+		n.files[link] = fakeFile{FileInfo: host.FileInfo{Type: fs.ModeSymlink}, target: f.Path}
 	}
 }
 
@@ -82,24 +84,25 @@ func (n *fakeNode) describeFile(verb string, args []string) bool {
 	f := n.files[args[0]]
 	switch verb {
 	case "file":
-		f = fakeFile{FileInfo: FileInfo{Mode: 0o644, Size: int64(len(args) - 1)},
+		f = fakeFile{FileInfo: host.FileInfo{Mode: 0o644, Size: int64(len(args) - 1)},
 			contents: strings.Join(args[1:], "\n") + "\n"}
 	case "raw":
 		f = fakeFile{contents: args[1]}
 	case "directory":
-		f = fakeFile{FileInfo: FileInfo{Type: fs.ModeDir, Mode: 0o755}}
+		f = fakeFile{FileInfo: host.FileInfo{Type: fs.ModeDir, Mode: 0o755}}
 	case "hard":
 		f = n.files[args[1]]
 		f.sameAs = args[1]
 	case "generated":
-		old := file{path: args[0], contents: strings.Join(append([]string{ignition.Marker}, args[1:]...), "\n") + "\n"}
-		if paths.Parent(old.path) == systemd.UnitDirectory {
-			old.unit = systemd.UnitName(path.Base(old.path))
+		lines := append([]string{ignition.Marker}, args[1:]...)
+		old := host.File{Path: args[0], Contents: strings.Join(lines, "\n") + "\n"}
+		if paths.Parent(old.Path) == systemd.UnitDirectory {
+			old.Unit = systemd.UnitName(path.Base(old.Path))
 		}
 		n.install(old)
 		return true
 	case "link":
-		f = fakeFile{FileInfo: FileInfo{Type: fs.ModeSymlink}, target: args[1]}
+		f = fakeFile{FileInfo: host.FileInfo{Type: fs.ModeSymlink}, target: args[1]}
 	case "owned":
 		if _, described := n.files[args[0]]; !described && !strings.HasPrefix(args[0], "/dev/") {
 			f.Type = fs.ModeDir
@@ -143,7 +146,7 @@ func (n *fakeNode) describeState(verb string, args []string) bool {
 	case "state":
 		args = append(args, "", "", "")
 		active, sub, _ := strings.Cut(args[2], "/")
-		n.states[systemd.UnitName(args[0])] = UnitState{
+		n.states[systemd.UnitName(args[0])] = host.UnitState{
 			LoadState: args[1], ActiveState: active, SubState: sub, UnitFileState: args[3], Result: args[4],
 			Skipped: sub == "skipped",
 		}
@@ -170,7 +173,7 @@ func (n *fakeNode) mount(place, content, options string, tags ...string) {
 		ID: len(n.mounts) + 1, Major: 8, Minor: minor, Root: root, Mountpoint: place, Options: options,
 		Optional: strings.Join(tags, " "), Source: "/dev/sda" + device, FSType: "xfs",
 	}
-	info.Parent = newMountTable(n.mounts).holder(place, nil).ID
+	info.Parent = inspect.NewMountTable(n.mounts).Holder(place).ID
 	n.mounts = append(n.mounts, info)
 }
 
@@ -199,9 +202,9 @@ func (n *fakeNode) ReadFile(name string) (string, error) {
 	return f.contents, nil
 }
 
-func (n *fakeNode) Stat(name string) (FileInfo, error) { return n.Lstat(n.resolve(name)) }
+func (n *fakeNode) Stat(name string) (host.FileInfo, error) { return n.Lstat(n.resolve(name)) }
 
-func (n *fakeNode) Lstat(name string) (FileInfo, error) {
+func (n *fakeNode) Lstat(name string) (host.FileInfo, error) {
 	f, err := n.find(name)
 	return f.FileInfo, err
 }
@@ -220,7 +223,8 @@ func (n *fakeNode) Glob(pattern string) (matches []string) {
 			matches = append(matches, name)
 		}
 		inside := path.Join(name, path.Base(pattern))
-		if matched, _ := path.Match(pattern, inside); matched && n.files[name].target != "" && exists(n, inside) {
+		isLink := n.files[name].target != ""
+		if matched, _ := path.Match(pattern, inside); matched && isLink && host.Exists(n, inside) {
 			matches = append(matches, inside)
 		}
 	}
@@ -245,10 +249,10 @@ func (n *fakeNode) Filesystem(device string) (kind, label string, err error) {
 	return n.filesystems[device][0], n.filesystems[device][1], n.files[device].err
 }
 
-func (n *fakeNode) State(unit systemd.UnitName) UnitState { return n.states[unit] }
-func (n *fakeNode) IsSameFile(a, b string) bool           { return n.files[a].sameAs == b }
-func (n *fakeNode) Label(name string) string              { return n.files[name].label }
-func (n *fakeNode) HasACL(name string) bool               { return n.files[name].acl }
+func (n *fakeNode) State(unit systemd.UnitName) host.UnitState { return n.states[unit] }
+func (n *fakeNode) IsSameFile(a, b string) bool                { return n.files[a].sameAs == b }
+func (n *fakeNode) Label(name string) string                   { return n.files[name].label }
+func (n *fakeNode) HasACL(name string) bool                    { return n.files[name].acl }
 
 func (n *fakeNode) Mounts() ([]*mountinfo.Info, error) {
 	return n.mounts, n.files["/proc/self/mountinfo"].err
@@ -273,10 +277,10 @@ func (n *fakeNode) Lock(waiting func()) (func(), error) {
 	return func() { n.log = append(n.log, "(unlocked)") }, nil
 }
 
-func (n *fakeNode) Do(operation Operation) error {
+func (n *fakeNode) Do(operation host.Operation) error {
 	var text string
 	switch op := operation.(type) {
-	case Run:
+	case host.Run:
 		text = strings.Join(op.Command, " ")
 		if op.In != "" {
 			text = "(in " + op.In + ") " + text
@@ -288,14 +292,14 @@ func (n *fakeNode) Do(operation Operation) error {
 		if op.MayFail {
 			text += " || true"
 		}
-	case Write:
+	case host.Write:
 		text, n.files[op.Path] = "(write) "+op.Path, fakeFile{contents: op.Contents}
-	case Remove:
+	case host.Remove:
 		text = "(remove) " + op.Path
 		delete(n.files, op.Path)
-	case RemoveACL:
+	case host.RemoveACL:
 		text = "(remove ACL) " + op.Path
-	case AwaitInactive:
+	case host.AwaitInactive:
 		text = "(await inactive) " + string(op.Unit)
 	}
 	n.log = append(n.log, "    "+text)

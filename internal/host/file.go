@@ -2,119 +2,116 @@ package host
 
 import (
 	"errors"
-	"io/fs"
-	"path"
 	"slices"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
-// file is a generated file or unit.
-type file struct {
-	path, contents string
-	// unit is empty for a file that is not one.
-	unit systemd.UnitName
-	// at is where a check of it points, and item the spec's item that it comes from.
-	at, item *yamldoc.Node
+// File is a generated file or unit.
+type File struct {
+	Path, Contents string
+	// Unit is empty for a file that is not a unit.
+	Unit systemd.UnitName
+	// At is where a check of the file points. Item is the spec's item that the file comes from.
+	At, Item *yamldoc.Node
 }
 
-func unitFile(name systemd.UnitName) file { return file{path: name.File(), unit: name} }
+// ErrForeign says that the path of a generated file holds something else.
+var ErrForeign = errors.New("a file that fcos-prep did not generate")
 
-// generatedFiles leaves out the appends to the account files, which are checked as accounts.
-func generatedFiles(generated *ignition.Config) []file {
-	var files []file
-	for _, entry := range generated.Entries {
-		if entry.Contents != nil {
-			files = append(files,
-				file{path: entry.Path, contents: entry.Contents.Data, at: entry.At, item: entry.Source})
-		}
-	}
-	for _, unit := range generated.Units {
-		files = append(files, file{unit.Name.File(), unit.Contents.Data, unit.Name, unit.At, unit.Source})
-	}
-	return files
+// InstalledUnit returns the generated unit of a name that the node has. It fails as File.Installed does.
+func InstalledUnit(node Observer, name systemd.UnitName) (File, error) {
+	return File{Path: name.File(), Unit: name}.Installed(node)
 }
 
-// links returns the symlinks that enabling the unit makes.
-func (f file) links() []string {
+// Installed returns the file with the contents that it has on the node.
+// It fails with ErrForeign unless the node has a regular file there, with fcos-prep's header.
+func (f File) Installed(node Observer) (File, error) {
+	info, err := node.Lstat(f.Path)
+	if err != nil {
+		return File{}, err
+	}
+	if !info.Type.IsRegular() {
+		return File{}, ErrForeign
+	}
+	f.Contents, err = node.ReadFile(f.Path)
+	if err == nil && !ignition.IsGenerated(f.Contents) {
+		return File{}, ErrForeign
+	}
+	return f, err
+}
+
+// IsOn reports whether the node has the file with exactly these contents.
+func (f File) IsOn(node Observer) bool {
+	installed, err := f.Installed(node)
+	return err == nil && installed.Contents == f.Contents
+}
+
+// Links returns the symlinks that enabling the unit makes. A file that is not a unit has none.
+func (f File) Links() []string {
+	if f.Unit == "" {
+		return nil
+	}
+	suffixes := map[string]string{"WantedBy": ".wants/", "RequiredBy": ".requires/"}
 	var links []string
-	for _, setting := range systemd.Parse(f.contents) {
-		suffix := map[string]string{"WantedBy": ".wants/", "RequiredBy": ".requires/"}[setting.Key]
-		if f.unit != "" && setting.Section == "Install" && suffix != "" {
-			links = append(links, systemd.UnitName(setting.Value).File()+suffix+string(f.unit))
+	for _, setting := range systemd.Parse(f.Contents) {
+		if suffix := suffixes[setting.Key]; setting.Section == "Install" && suffix != "" {
+			links = append(links, systemd.UnitName(setting.Value).File()+suffix+string(f.Unit))
 		}
 	}
 	return links
 }
 
-func (f file) missingLinks(node Observer) []string {
-	return slices.DeleteFunc(f.links(), func(link string) bool {
-		_, err := node.Lstat(link)
-		return err == nil
-	})
-}
+// Files is a list of generated files.
+type Files []File
 
-// ownLinks returns those of its links that the node has, and that lead to it.
-func (f file) ownLinks(node Observer) []string {
-	return slices.DeleteFunc(f.links(), func(link string) bool {
-		target, _ := node.Readlink(link)
-		return path.Base(target) != string(f.unit)
-	})
-}
-
-// masked is where the link of a masked unit leads.
-const masked = "/dev/null"
-
-var errForeign = errors.New("a file that fcos-prep did not generate")
-
-// installed returns the file as the node has it. It fails with errForeign for one that is not ours.
-func (f file) installed(node Observer) (file, error) {
-	info, err := node.Lstat(f.path)
-	if err != nil {
-		return file{}, err
-	}
-	if !info.Type.IsRegular() {
-		return file{}, errForeign
-	}
-	if f.contents, err = node.ReadFile(f.path); err == nil && !ignition.IsGenerated(f.contents) {
-		return file{}, errForeign
-	}
-	return f, err
-}
-
-func (f file) isOn(node Observer) bool {
-	have, err := f.installed(node)
-	return err == nil && have.contents == f.contents
-}
-
-func (v *verifier) file(want file) {
-	const generated = "as generated"
-	s := v.about(want.path, want.at)
-	have, err := want.installed(v.node)
-	switch {
-	case err != nil:
-		s.failed(aspectInstalled, generated, err)
-	case have.contents != want.contents:
-		s.add(Differs, aspectInstalled, generated, "other contents")
-	default:
-		s.add(OK, aspectInstalled, generated, generated)
-	}
-	if want.unit != "" {
-		s.nextBoot(v.foreignDropins(want.unit))
-	}
-	if len(want.links()) == 0 || errors.Is(err, fs.ErrNotExist) {
-		return
-	}
-	found := "enabled"
-	if missing := want.missingLinks(v.node); len(missing) > 0 {
-		found = "disabled: there is no " + missing[0]
-	}
-	for _, link := range want.links() {
-		if target, _ := v.node.Readlink(link); target == masked {
-			found = "disabled: " + link + " leads to " + masked
+// generatedFiles leaves out the appends to the account files, which are checked as accounts.
+func generatedFiles(generated *ignition.Config) Files {
+	var files Files
+	for _, entry := range generated.Entries {
+		if entry.Contents != nil {
+			files = append(files,
+				File{Path: entry.Path, Contents: entry.Contents.Data, At: entry.At, Item: entry.Source})
 		}
 	}
-	s.equal(aspectEnabled, "enabled", found)
+	for _, unit := range generated.Units {
+		files = append(files,
+			File{Path: unit.Name.File(), Contents: unit.Contents.Data, Unit: unit.Name, At: unit.At, Item: unit.Source})
+	}
+	return files
+}
+
+// Has reports whether one of the files has the path.
+func (files Files) Has(path string) bool {
+	return slices.ContainsFunc(files, func(f File) bool { return f.Path == path })
+}
+
+// Of returns the files of one item of the spec, without the scripts that items share.
+func (files Files) Of(item *yamldoc.Node) Files {
+	var own Files
+	for _, f := range files {
+		if f.Item == item && !emit.IsSharedScript(f.Path) {
+			own = append(own, f)
+		}
+	}
+	return own
+}
+
+// AnyRuns reports whether one of the units runs a script.
+func (files Files) AnyRuns(script string) bool {
+	return slices.ContainsFunc(files, func(f File) bool { return f.Unit != "" && emit.Runs(f.Contents, script) })
+}
+
+// WithScripts returns the shared scripts that the files run, taken from offered, followed by the files.
+func (files Files) WithScripts(offered Files) Files {
+	var scripts Files
+	for _, script := range offered {
+		if emit.IsSharedScript(script.Path) && !scripts.Has(script.Path) && files.AnyRuns(script.Path) {
+			scripts = append(scripts, script)
+		}
+	}
+	return append(scripts, files...)
 }

@@ -1,4 +1,4 @@
-package host
+package host_test
 
 import (
 	"fmt"
@@ -8,6 +8,10 @@ import (
 	"testing"
 
 	"github.com/fcos-prep/fcos-prep/internal/dev/golden"
+	"github.com/fcos-prep/fcos-prep/internal/host"
+	"github.com/fcos-prep/fcos-prep/internal/host/apply"
+	"github.com/fcos-prep/fcos-prep/internal/host/inspect"
+	"github.com/fcos-prep/fcos-prep/internal/host/verify"
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 )
@@ -18,8 +22,8 @@ func TestDecisions(t *testing.T) { golden.Cases(t, "testdata/*.txtar", decisions
 func decisions(t *testing.T, given string) string {
 	t.Helper()
 	var yaml, description string
-	var options ApplyOptions
-	scope, asIgnition := OwnSections, false
+	var options apply.Options
+	scope, asIgnition := inspect.OwnSections, false
 	for line := range strings.Lines(given) {
 		switch text, isSpec := strings.CutPrefix(line, "| "); {
 		case isSpec:
@@ -27,56 +31,58 @@ func decisions(t *testing.T, given string) string {
 		case line == "prune\n":
 			options.Prune = true
 		case line == "whole\n":
-			scope = WholeConfig
+			scope = inspect.WholeConfig
 		case line == "all\n", line == "ignition\n":
-			scope, asIgnition = WholeConfigAndDevices, line == "ignition\n"
+			scope, asIgnition = inspect.WholeConfigAndDevices, line == "ignition\n"
 		default:
 			description += line
 		}
 	}
 	result := loadText(t, yaml, scope)
-	wanted, err := Want(newNode(t, "", Wanted{}), result.Plan, result.Machines[0], result.Tag)
+	wanted, err := host.Want(newNode(t, "", host.Wanted{}), result.Plan, result.Machines[0], result.Tag)
 	if err != nil {
 		t.Fatal(err)
 	}
 	node := newNode(t, description, wanted)
-	if wanted, err = Want(node, result.Plan, result.Machines[0], result.Tag); err != nil {
+	if wanted, err = host.Want(node, result.Plan, result.Machines[0], result.Tag); err != nil {
 		t.Fatal(err)
 	}
 	if asIgnition {
-		wanted = WantFinished(loadText(t, string(result.Ignition), scope).Machines[0])
+		wanted = host.WantFinished(loadText(t, string(result.Ignition), scope).Machines[0])
 	}
-	text := "=> verify\n" + describeChecks(Verify(node, wanted, scope))
-	if left := wanted.LeftOut(); len(left) > 0 {
+	text := "=> verify\n" + describeChecks(verifyChecks(node, wanted, scope))
+	if left := verify.LeftOut(wanted); len(left) > 0 {
 		text += "left out: " + strings.Join(left, "; ") + "\n"
 	}
-	if scope != OwnSections {
+	if scope != inspect.OwnSections {
 		return text
 	}
 	return text + applyDecisions(t, node, wanted, options)
 }
 
 // applyDecisions returns what apply does, and checks that its dry run and its last checks agree with that.
-func applyDecisions(t *testing.T, node *fakeNode, wanted Wanted, options ApplyOptions) string {
+func applyDecisions(t *testing.T, node *fakeNode, wanted host.Wanted, options apply.Options) string {
 	t.Helper()
-	options.Log = func(step Step) {
+	options.Log = func(step apply.Step) {
 		node.log = append(node.log, map[bool]string{true: "note: "}[step.IsNote]+step.Text)
 	}
 	dry := options
 	dry.DryRun = true
-	checks, _ := Apply(node, wanted, dry)
-	isOther := func(check Check) bool { return check.Aspect != aspectObstacle }
+	checks, _ := applyChecks(node, wanted, dry)
+	isOther := func(check verify.Check) bool { return check.Aspect != "obstacle" }
 	if slices.ContainsFunc(checks, isOther) ||
 		slices.ContainsFunc(node.log, func(line string) bool { return line[0] == ' ' || line[0] == '(' }) {
 		t.Errorf("a dry run acts, or returns checks: %q, %v", node.log, checks)
 	}
 
 	node.log = nil
-	checks, err := Apply(node, wanted, options)
-	after, _ := Verify(node, wanted, OwnSections)
-	isLacking := func(check Check) bool { return check.Status == Differs && !slices.Contains(checks, check) }
-	isHeld := strings.Contains(strings.Join(node.log, ""), "is left as it is")
-	if isHeld != AnyDiffers(checks, aspectObstacle) {
+	checks, err := applyChecks(node, wanted, options)
+	after, _ := verifyChecks(node, wanted, inspect.OwnSections)
+	isLacking := func(check verify.Check) bool {
+		return check.Status == verify.Differs && !slices.Contains(checks, check)
+	}
+	isBlocked := strings.Contains(strings.Join(node.log, ""), "is left as it is")
+	if isBlocked != verify.AnyDiffers(slices.DeleteFunc(slices.Clone(checks), isOther)) {
 		t.Errorf("the notes %q do not go with the checks %v", node.log, checks)
 	}
 	if err == nil && slices.ContainsFunc(after, isLacking) {
@@ -88,11 +94,26 @@ func applyDecisions(t *testing.T, node *fakeNode, wanted Wanted, options ApplyOp
 	return strings.Join(append([]string{"=> apply"}, node.log...), "\n") + "\n"
 }
 
-func loadText(t *testing.T, text string, scope Scope) *pipeline.Result {
+// verifyChecks joins the packages as the verify command does.
+func verifyChecks(node host.Observer, wanted host.Wanted, scope inspect.Scope) ([]verify.Check, error) {
+	state, err := inspect.New(node, wanted).All(scope)
+	if err != nil {
+		return nil, err
+	}
+	return verify.Checks(state), nil
+}
+
+// applyChecks joins the packages as the apply command does.
+func applyChecks(node host.Node, wanted host.Wanted, options apply.Options) ([]verify.Check, error) {
+	result, err := apply.Run(node, wanted, options)
+	return verify.AfterApply(result.Blockers, result.After), err
+}
+
+func loadText(t *testing.T, text string, scope inspect.Scope) *pipeline.Result {
 	t.Helper()
 	source := load.Source{Name: "spec.yaml", Reader: strings.NewReader(text)}
 	result, err := pipeline.Run([]load.Source{source},
-		pipeline.Options{OnNode: true, SkipBootChecks: scope != OwnSections})
+		pipeline.Options{OnNode: true, SkipBootChecks: scope != inspect.OwnSections})
 	if err != nil || result.Failed {
 		t.Fatalf("%v %v", err, result)
 	}
@@ -100,7 +121,7 @@ func loadText(t *testing.T, text string, scope Scope) *pipeline.Result {
 }
 
 // describeChecks counts the generated files that are in order, and lists all else.
-func describeChecks(checks []Check, err error) string {
+func describeChecks(checks []verify.Check, err error) string {
 	if err != nil {
 		return "error: " + err.Error() + "\n"
 	}
@@ -108,10 +129,10 @@ func describeChecks(checks []Check, err error) string {
 	files := 0
 	for _, check := range checks {
 		switch {
-		case check.Status == OK &&
-			(check.Aspect == aspectInstalled || check.Aspect == aspectEnabled && path.IsAbs(check.Subject)):
+		case check.Status == verify.OK &&
+			(check.Aspect == "installed" || (check.Aspect == "enabled" && path.IsAbs(check.Subject))):
 			files++
-		case check.Status == OK:
+		case check.Status == verify.OK:
 			fmt.Fprintf(&text, "ok %d: %s: %s: %s\n", check.Line, check.Subject, check.Aspect, check.Found)
 		default:
 			fmt.Fprintf(&text, "%s %d: %s: %s: expected %s; found %s\n",

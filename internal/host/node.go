@@ -6,9 +6,9 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 
-	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
@@ -48,6 +48,18 @@ type Observer interface {
 	Dependents(unit systemd.UnitName) []systemd.UnitName
 }
 
+// Node is a node that can be changed too.
+type Node interface {
+	Observer
+	// Lock makes runs of apply take turns. If another run has the lock, Lock calls waiting and then waits.
+	Lock(waiting func()) (unlock func(), err error)
+	Do(Operation) error
+}
+
+// StateDirectory holds the lock, and apply's records of unfinished work.
+// A reboot removes the directory, and also finishes that work.
+const StateDirectory = "/run/fcos-prep"
+
 // FileInfo is the type, mode and owner of a file.
 type FileInfo struct {
 	Type     fs.FileMode
@@ -56,53 +68,28 @@ type FileInfo struct {
 	Size     int64
 }
 
+// Kind returns the type in a config's terms. A device, pipe or socket is a "special file".
+func (info FileInfo) Kind() paths.Kind {
+	switch {
+	case info.Type.IsDir():
+		return paths.Directory
+	case info.Type == fs.ModeSymlink:
+		return paths.Link
+	case info.Type.IsRegular():
+		return paths.File
+	}
+	return "special file"
+}
+
 // UnitState holds the properties of a unit, in systemctl's words.
 type UnitState struct {
 	LoadState, ActiveState, SubState, Result, UnitFileState, FragmentPath string
-	// Skipped says that a condition kept it from starting.
+	// Skipped says that a condition kept the unit from starting.
 	Skipped bool
 }
 
-// Node is a node that can be changed too.
-type Node interface {
-	Observer
-	// Lock makes runs take turns. It calls waiting before it waits for another.
-	Lock(waiting func()) (unlock func(), err error)
-	Do(Operation) error
-}
-
-// Operation is one change to a node: one of the types below.
-type Operation interface{ isOperation() }
-
-// Run runs a program.
-type Run struct {
-	Command emit.Command
-	Input   string
-	// In is its directory, if that matters. The run fails if a link leads there.
-	In string
-	// MayFail says that a failure is no reason to stop.
-	MayFail bool
-}
-
-// Write replaces a file, whole or not at all, and creates its directory.
-type Write struct{ Path, Contents string }
-
-// Remove removes a file or link, if it is there.
-type Remove struct{ Path string }
-
-// RemoveACL leaves a file with only its mode.
-type RemoveACL struct{ Path string }
-
-// AwaitInactive gives systemd time to notice an unmount. Until it has, it would take a start for done.
-type AwaitInactive struct{ Unit systemd.UnitName }
-
-func (Run) isOperation()           {}
-func (Write) isOperation()         {}
-func (Remove) isOperation()        {}
-func (RemoveACL) isOperation()     {}
-func (AwaitInactive) isOperation() {}
-
-func exists(node Observer, path string) bool {
+// Exists reports whether a path leads to something that the observer may look at.
+func Exists(node Observer, path string) bool {
 	_, err := node.Stat(path)
 	return err == nil
 }

@@ -4,43 +4,51 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
-	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
 // Wanted is what a node should have.
 type Wanted struct {
+	// Plan is what bind_mounts, gpus and accounts ask for, with the guards against users' links that this node needs.
 	Plan *plan.Plan
-	// Whole is the node with all of the config, hand-written and generated.
+	// Whole is the model of the node with all of the config, hand-written and generated.
 	Whole *machine.Machine
-	tag   emit.Tag
-	// files are the generated ones, guarded as this node needs. rendered are those of the rendered config, which
-	// will do in their place.
-	files, rendered []file
+	// Tag is the part of the generated names that sets this MachineConfig's files apart.
+	Tag emit.Tag
+	// Files are generated from Plan. They are what apply installs.
+	Files Files
+	// Rendered are the generated files of the rendered config, which may lack some guards.
+	// Ignition installs these, so verify accepts them in place of Files.
+	Rendered Files
 }
 
-// Want returns what a plan asks of a node. An OpenShift spec may come to the node without
-// the metadata that gave its files their tag, which is then taken from the node's own files.
+// Want returns what a plan asks of a node.
+//
+// An OpenShift spec may come to the node without the metadata that gave its files their tag. The tag is then taken
+// from the node's own files. If those have several tags, the tag under which the most files match is taken.
 func Want(node Observer, planned *plan.Plan, whole *machine.Machine, tag emit.Tag) (Wanted, error) {
 	guarded := guardedOn(node, planned)
-	want := func(tag emit.Tag) (Wanted, error) {
+	wantWithTag := func(tag emit.Tag) (Wanted, error) {
 		generated, err := emit.Config(guarded, tag)
 		rendered, renderedErr := emit.Config(planned, tag)
-		files := func(config *ignition.Config) []file { return withoutOthersLinger(node, generatedFiles(config)) }
-		return Wanted{guarded, whole, tag, files(generated), files(rendered)}, errors.Join(err, renderedErr)
+		return Wanted{
+			Plan: guarded, Whole: whole, Tag: tag,
+			Files:    withoutOthersLingerFiles(node, generatedFiles(generated)),
+			Rendered: withoutOthersLingerFiles(node, generatedFiles(rendered)),
+		}, errors.Join(err, renderedErr)
 	}
-	wanted, err := want(tag)
+	wanted, err := wantWithTag(tag)
 	if tag != "" || !planned.System.ManagedByOperator {
 		return wanted, err
 	}
 	tags := tagsOn(node)
 	for _, tag := range tags {
-		candidate, candidateErr := want(tag)
-		if err = errors.Join(err, candidateErr); len(tags) == 1 || candidate.found(node) > wanted.found(node) {
+		candidate, candidateErr := wantWithTag(tag)
+		err = errors.Join(err, candidateErr)
+		if len(tags) == 1 || countMatching(node, candidate.Files) > countMatching(node, wanted.Files) {
 			wanted = candidate
 		}
 	}
@@ -52,74 +60,58 @@ func WantFinished(whole *machine.Machine) Wanted {
 	return Wanted{Plan: emit.Recover(whole), Whole: whole}
 }
 
-// guardedOn also guards what lies below a user's directory on this node, of which the spec knows nothing.
-func guardedOn(node Observer, planned *plan.Plan) *plan.Plan {
-	return planned.Guarded(func(place string) bool { return isExposed(node, place) }, func(mount *plan.Mount) bool {
-		service, err := unitFile(mount.PossiblePrepareUnit()).installed(node)
-		return err == nil && emit.Attaches(service.contents)
-	})
-}
+// HasUnit reports whether a unit is among the generated files.
+func (w Wanted) HasUnit(name systemd.UnitName) bool { return w.Files.Has(name.File()) }
 
-// accepted returns the generated files, with those of each item in the form that the node has, if it has one.
-func (w Wanted) accepted(node Observer) []file {
-	var items []*yamldoc.Node
-	for _, f := range w.files {
-		if !slices.Contains(items, f.item) {
-			items = append(items, f.item)
-		}
+// Writes reports whether the rendered config has a file, as an entry, a unit or a drop-in.
+func (w Wanted) Writes(path string) bool {
+	if w.Whole.EntryAt(path) != nil {
+		return true
 	}
-	var files []file
-	for _, item := range items {
-		wanted := filesOf(w.files, item)
-		chosen := wanted
-		for _, form := range [][]file{filesOf(w.rendered, item), wanted} {
-			// A file of the wanted form beside it would act too.
-			isBeside := func(f file) bool { return !hasPath(form, f.path) && exists(node, f.path) }
-			if !slices.ContainsFunc(form, func(f file) bool { return !f.isOn(node) }) &&
-				!slices.ContainsFunc(wanted, isBeside) {
-				chosen = form
+	for _, unit := range w.Whole.Config.Units {
+		if unit.Contents != nil && unit.Name.File() == path {
+			return true
+		}
+		for _, dropin := range unit.Dropins {
+			if unit.Name.File()+".d/"+dropin.Name == path {
+				return true
 			}
 		}
-		files = append(files, chosen...)
 	}
-	return withScripts(files, slices.Concat(w.files, w.rendered))
+	return false
 }
 
-func filesOf(files []file, item *yamldoc.Node) []file {
-	return slices.DeleteFunc(slices.Clone(files), func(f file) bool {
-		return f.item != item || emit.IsSharedScript(f.path)
+// WritesByHand reports whether a file comes from Butane's sections, even if it is a copy of a generated file.
+func (w Wanted) WritesByHand(path string) bool { return w.Writes(path) && !w.Rendered.Has(path) }
+
+// guardedOn returns the plan with guards for the paths that lie below a user's directory on this node, which the spec
+// cannot know. A mount whose installed units are guarded stays guarded.
+func guardedOn(node Observer, planned *plan.Plan) *plan.Plan {
+	isExposedHere := func(place string) bool { return isExposed(node, place) }
+	isGuardedAlready := func(mount *plan.Mount) bool {
+		service, err := InstalledUnit(node, mount.PossiblePrepareUnit())
+		return err == nil && emit.Attaches(service.Contents)
+	}
+	return planned.Guarded(isExposedHere, isGuardedAlready)
+}
+
+// withoutOthersLingerFiles drops the linger files that someone else has made. logind reads only their names.
+func withoutOthersLingerFiles(node Observer, files Files) Files {
+	return slices.DeleteFunc(files, func(f File) bool {
+		return emit.IsLingerFile(f.Path) && Exists(node, f.Path) && !f.IsOn(node)
 	})
 }
 
-// withScripts puts those of the shared scripts before the files which one of them runs.
-func withScripts(files, offered []file) []file {
-	var scripts []file
-	for _, script := range offered {
-		if emit.IsSharedScript(script.path) && !hasPath(scripts, script.path) && anyRuns(files, script.path) {
-			scripts = append(scripts, script)
-		}
-	}
-	return append(scripts, files...)
-}
-
-func anyRuns(files []file, script string) bool {
-	return slices.ContainsFunc(files, func(f file) bool { return f.unit != "" && emit.Runs(f.contents, script) })
-}
-
-func hasPath(files []file, path string) bool {
-	return slices.ContainsFunc(files, func(f file) bool { return f.path == path })
-}
-
-// found counts the files that the node has as they are wanted.
-func (w Wanted) found(node Observer) (count int) {
-	for _, f := range w.files {
-		if f.isOn(node) {
+func countMatching(node Observer, files Files) (count int) {
+	for _, f := range files {
+		if f.IsOn(node) {
 			count++
 		}
 	}
 	return count
 }
 
+// tagsOn returns the tags in the names of the node's generated files.
 func tagsOn(node Observer) (tags []emit.Tag) {
 	for _, pattern := range emit.Patterns() {
 		for _, name := range node.Glob(pattern) {
@@ -129,33 +121,4 @@ func tagsOn(node Observer) (tags []emit.Tag) {
 		}
 	}
 	return tags
-}
-
-// isAnothers reports whether a generated file belongs to another MachineConfig of the pool, or serves one too.
-func (w Wanted) isAnothers(node Observer, f file) bool {
-	hasOtherTag := func(name string) bool { return emit.TagOf(name) != "" && emit.TagOf(name) != w.tag }
-	// These have no tag, and serve whichever files match.
-	served := map[string]string{
-		plan.AccountsUnit.File(): emit.AccountsScripts, plan.GPUTarget.File(): emit.Tag("*").GPUUnit().File(),
-	}[f.path]
-	if emit.IsLingerFile(f.path) {
-		served = emit.AccountsScripts
-	}
-	shared := served != "" && slices.ContainsFunc(node.Glob(served), hasOtherTag)
-	return w.Plan.System.ManagedByOperator && (shared || hasOtherTag(f.path))
-}
-
-// renames reports whether a file on the node is wanted under another tag.
-func (w Wanted) renames(path string) bool {
-	return slices.ContainsFunc(w.files, func(f file) bool { return emit.WithoutTag(f.path) == emit.WithoutTag(path) })
-}
-
-func (w Wanted) hasUnit(name systemd.UnitName) bool { return hasPath(w.files, name.File()) }
-
-// writes reports whether the rendered config has a file, as an entry, a unit or a drop-in.
-func (w Wanted) writes(path string) bool {
-	return w.Whole.EntryAt(path) != nil || slices.ContainsFunc(w.Whole.Config.Units, func(unit ignition.Unit) bool {
-		return unit.Contents != nil && unit.Name.File() == path || slices.ContainsFunc(unit.Dropins,
-			func(dropin ignition.Dropin) bool { return unit.Name.File()+".d/"+dropin.Name == path })
-	})
 }

@@ -1,2 +1,2 @@
-// Package live is the node that this process runs on. It looks and acts for package host, and decides nothing.
+// Package live is the node that this process runs on. It implements host.Node, and decides nothing.
 package live

@@ -1,0 +1,54 @@
+package apply
+
+import (
+	"fmt"
+
+	"github.com/fcos-prep/fcos-prep/internal/host"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+)
+
+// action is a step that has been decided on, as data.
+type action struct {
+	Step
+	// operations are done in order, up to the first that fails.
+	operations []host.Operation
+	// vital says that a failure ends the run. The failure of any other action only gives a note.
+	vital bool
+	// onSuccess are taken only if the operations succeed.
+	onSuccess []action
+}
+
+// note tells the user something, and does nothing.
+func note(format string, args ...any) action {
+	return action{Step: Step{Text: fmt.Sprintf(format, args...), IsNote: true}}
+}
+
+// attempt is an action that may fail without ending the run. Its text follows "would" and "cannot".
+func attempt(text string, operations ...host.Operation) action {
+	return action{Step: Step{Text: text}, operations: operations}
+}
+
+// vital is an action whose failure ends the run.
+func vital(text string, operations ...host.Operation) action {
+	return action{Step: Step{Text: text}, operations: operations, vital: true}
+}
+
+func (a action) followedBy(next action) action {
+	a.onSuccess = append(a.onSuccess, next)
+	return a
+}
+
+func command(words ...string) host.Run { return host.Run{Command: words} }
+
+func systemctl(verb string, units ...systemd.UnitName) host.Run {
+	run := command("systemctl", verb, "--")
+	for _, unit := range units {
+		run.Command = append(run.Command, string(unit))
+	}
+	return run
+}
+
+func ignoringFailure(run host.Run) host.Run {
+	run.MayFail = true
+	return run
+}

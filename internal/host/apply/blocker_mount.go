@@ -1,0 +1,168 @@
+package apply
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/emit"
+	"github.com/fcos-prep/fcos-prep/internal/host"
+	"github.com/fcos-prep/fcos-prep/internal/host/inspect"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/shell"
+)
+
+// mountBlocker returns the first thing that is in a mount's way.
+// A mountpoint counts as fcos-prep's once the node has a generated unit for it.
+func (f *blockerFinder) mountBlocker(mount *plan.Mount) *host.Blocker {
+	for _, earlier := range mount.Waits {
+		if f.blocked.mounts[earlier] {
+			return &host.Blocker{Reason: "it comes after the mount on " + earlier.Mountpoint, Cure: "settle that mount"}
+		}
+	}
+	if inspect.IsIdleRelay(mount, f.table) {
+		return f.dropinBlocker(mount)
+	}
+	installedUnit, err := host.InstalledUnit(f.node, mount.Unit)
+	isOurs := err == nil
+	blocker := cmp.Or(
+		f.pathBlocker(mount.Source, mount),
+		f.pathBlocker(mount.Mountpoint, mount),
+		f.kindBlocker(mount),
+		f.dropinBlocker(mount),
+		f.mountpointBlocker(mount, isOurs),
+		f.containerLabelBlocker(mount),
+		f.ownerBlocker(mount.IDMap.From.Value, ""),
+		f.ownerBlocker(mount.IDMap.To.Value, ""),
+	)
+	for _, step := range mount.Steps {
+		// systemd makes a missing source as root's. A source that is still root's is as it was made for this mount.
+		info, _ := f.node.Lstat(step.Path)
+		isInstalledSource := isOurs && emit.SourceOf(installedUnit.Contents) == step.Path
+		wasMadeByUs := isInstalledSource && info.UID == 0 && info.GID == 0
+		blocker = cmp.Or(
+			blocker,
+			f.ownerBlocker(step.Owner.User.Value, step.Owner.Group.Value),
+			f.pathBlocker(step.Path, mount),
+			f.ownershipBlocker(step, mount, wasMadeByUs),
+		)
+	}
+	return blocker
+}
+
+// kindBlocker finds a file where the mount wants a directory, or the reverse.
+func (f *blockerFinder) kindBlocker(mount *plan.Mount) *host.Blocker {
+	for _, path := range []string{mount.Source, mount.Mountpoint} {
+		info, err := f.node.Stat(f.currentPlace(path, mount))
+		if err == nil && info.Type.IsDir() != (mount.Kind == paths.Directory) {
+			return &host.Blocker{
+				Reason: fmt.Sprintf("%s is a %s, and not a %s", path, info.Kind(), mount.Kind),
+				Cure:   "move it away, or give the mount its type in the spec",
+			}
+		}
+	}
+	return nil
+}
+
+// dropinBlocker finds someone else's drop-in for one of the mount's units.
+func (f *blockerFinder) dropinBlocker(mount *plan.Mount) *host.Blocker {
+	for _, file := range f.wanted.Files.Of(mount.At) {
+		if file.Unit == "" {
+			continue
+		}
+		if dropins := f.inspector.ForeignDropins(file.Unit); len(dropins) > 0 {
+			return &host.Blocker{
+				Reason: string(file.Unit) + " has " + dropins[0].Describe(),
+				Cure:   "remove it, or add it to the config",
+				Dropin: dropins[0].File,
+			}
+		}
+	}
+	return nil
+}
+
+// mountpointBlocker finds what else has a claim to the mountpoint: a link, a line of /etc/fstab, or a mount.
+// Someone else's mount is no blocker if it is just what the spec asks for.
+func (f *blockerFinder) mountpointBlocker(mount *plan.Mount, isOurs bool) *host.Blocker {
+	found := f.inspector.Mount(mount, f.table)
+	isEmpty := found.Presence() == inspect.NotMounted
+	current := f.currentPlace(mount.Mountpoint, mount)
+	place, _ := host.Follow(f.node, current)
+	// The copy that a relay stands for may have arrived by propagation, with other flags.
+	isPropagatedCopy := mount.Relay != nil && found.IsUp()
+	switch {
+	case isEmpty && place != current:
+		return &host.Blocker{
+			Reason: "a link leads from it to " + place,
+			Cure:   "list it under image.links, or name that path",
+		}
+	case !isOurs && f.isAdminsMount(mount.Unit):
+		return &host.Blocker{
+			Reason: "/etc/fstab or the system has a mount for that place",
+			Cure:   "remove its line there",
+		}
+	case isEmpty:
+		return cmp.Or(f.hidingBlocker(mount, current), f.relabelBlocker(mount, isOurs))
+	case !isOurs && !isPropagatedCopy && found.DiffersInKernel():
+		return &host.Blocker{
+			Reason: "a mount that fcos-prep did not make is there: " + found.Top().Describe(),
+			Cure:   "unmount it",
+		}
+	}
+	return nil
+}
+
+// hidingBlocker finds the mounts or data that a mount which is down would hide.
+// current is where the files of the mountpoint are now.
+func (f *blockerFinder) hidingBlocker(mount *plan.Mount, current string) *host.Blocker {
+	innerMounts := f.table.Holder(mount.Mountpoint).Descendants(mount.Mountpoint)
+	showsThemAgain := mount.Recursive && mount.Source == mount.Mountpoint
+	if len(innerMounts) > 0 && current == mount.Mountpoint && !showsThemAgain {
+		return &host.Blocker{Reason: "it would hide the mount on " + innerMounts[0].Mountpoint, Cure: "unmount that"}
+	}
+	if !wouldHideData(f.node, f.wanted.Plan.System, mount, current) {
+		return nil
+	}
+	data := "the files in " + current
+	if mount.Kind == paths.File {
+		data = "the contents of " + current
+	}
+	return &host.Blocker{
+		Reason: "it would hide " + data,
+		Cure:   "move them to " + mount.Source + " or, to hide them on purpose, run: " + emit.MountCommand(mount),
+	}
+}
+
+// relabelBlocker finds files in the source of a new mount that would get the mountpoint's labels.
+func (f *blockerFinder) relabelBlocker(mount *plan.Mount, isOurs bool) *host.Blocker {
+	relabels := mount.Labels == plan.LabelsOfMountpoint && f.inspector.HasSELinux()
+	if isOurs || !relabels || !holdsData(f.node, f.currentPlace(mount.Source, mount)) {
+		return nil
+	}
+	return &host.Blocker{
+		Reason: "it would rewrite the labels of the files in " + mount.Source,
+		Cure:   "run: " + emit.MountCommand(mount) + " && restorecon -R " + shell.Quote(mount.Mountpoint),
+	}
+}
+
+// containerLabelBlocker finds files in the source that would lose their own labels to the label for containers.
+// A source that the installed prepare service labels already is fcos-prep's.
+func (f *blockerFinder) containerLabelBlocker(mount *plan.Mount) *host.Blocker {
+	if mount.Labels != plan.LabelsForContainers {
+		return nil
+	}
+	service, _ := host.InstalledUnit(f.node, mount.PossiblePrepareUnit())
+	labelsSource := func(command emit.Command) bool { return emit.SharedSource(command) == mount.Source }
+	if slices.ContainsFunc(emit.Commands(service.Contents), labelsSource) {
+		return nil
+	}
+	source := f.currentPlace(mount.Source, mount)
+	if !f.inspector.Label(source, emit.ContainerFileLabel, nil).NeedsRelabel() || !holdsData(f.node, source) {
+		return nil
+	}
+	return &host.Blocker{
+		Reason: "it would rewrite the labels of the files in " + source,
+		Cure:   "run: chcon -Rh " + emit.ContainerFileLabel + " " + shell.Quote(source),
+	}
+}

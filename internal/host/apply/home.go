@@ -1,0 +1,40 @@
+package apply
+
+import (
+	"github.com/fcos-prep/fcos-prep/internal/host"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+)
+
+// homeClaim returns the path of the record that a user's home is fcos-prep's to set up.
+//
+// The record exists from when the home was found missing until the home is its user's. In between, a killed run or a
+// mount's source below the home may leave it root's. Without the record, the next run would take it for someone else's.
+func homeClaim(user *plan.User) string { return host.StateDirectory + "/home-" + user.Name }
+
+func (a *applier) claimHomes() {
+	for _, user := range a.usersWithUnblockedHomes() {
+		if !host.Exists(a.node, user.HomeStep.Path) {
+			a.keepRecord(host.Write{Path: homeClaim(user), Contents: user.HomeStep.Path})
+		}
+	}
+}
+
+func (a *applier) repairHomes() {
+	for _, user := range a.usersWithUnblockedHomes() {
+		a.repairPath(*user.HomeStep)
+		isDone := !a.inspector.Path(*user.HomeStep, nil).Differs()
+		if isDone && host.Exists(a.node, homeClaim(user)) {
+			a.keepRecord(host.Remove{Path: homeClaim(user)})
+		}
+	}
+}
+
+// usersWithUnblockedHomes returns the users whose home is to be set up.
+func (a *applier) usersWithUnblockedHomes() (found []*plan.User) {
+	for _, user := range a.wanted.Plan.Accounts.Users {
+		if user.HomeStep != nil && !a.blocked.homes[user] {
+			found = append(found, user)
+		}
+	}
+	return found
+}

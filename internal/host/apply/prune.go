@@ -1,0 +1,98 @@
+package apply
+
+import (
+	"path"
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/emit"
+	"github.com/fcos-prep/fcos-prep/internal/host"
+	"github.com/fcos-prep/fcos-prep/internal/host/inspect"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+)
+
+// removeDroppedFiles removes generated files that the spec no longer has, and returns them.
+//
+// A helper that a planned mount has outgrown is always removed, as it would go on acting on the mount. Any other file
+// is removed only with --prune. Two kinds stay in any case: the helper of a blocked mount, and, while any item is
+// blocked, a file that is wanted under another tag. Its successor may be among the files that are not installed.
+func (a *applier) removeDroppedFiles() (removed host.Files) {
+	for _, dropped := range a.inspector.Dropped() {
+		mayLackSuccessor := len(a.blocked.blockers) > 0 && a.isWantedUnderOtherTag(dropped.Path)
+		if mayLackSuccessor || a.blocked.mounts[dropped.OutgrownBy] {
+			continue
+		}
+		if !a.options.Prune && dropped.OutgrownBy == nil {
+			a.take(note("%s is not in the spec any more; --prune removes it", dropped.Path))
+			continue
+		}
+		a.removeFile(dropped.File)
+		removed = append(removed, dropped.File)
+	}
+	return removed
+}
+
+func (a *applier) isWantedUnderOtherTag(dropped string) bool {
+	return slices.ContainsFunc(a.wanted.Files, func(wanted host.File) bool {
+		return emit.WithoutTag(wanted.Path) == emit.WithoutTag(dropped)
+	})
+}
+
+// removeFile removes a generated file, with its links, its mount and the CDI files that it has written.
+func (a *applier) removeFile(file host.File) {
+	names := a.linksTo(file)
+	if tag := emit.TagOf(file.Path); file.Path == tag.CDIScript() {
+		names = append(names, a.node.Glob(tag.CDIFile("*"))...)
+	}
+	names = append(names, file.Path)
+
+	if file.Unit.Type() == systemd.Mount {
+		a.unmountDropped(file)
+	}
+	a.take(fileChange("remove "+file.Path, removals(names)...))
+	if emit.IsLingerFile(file.Path) {
+		a.take(note("%s keeps its subordinate ids, but logind may now stop its units", path.Base(file.Path)))
+	}
+	if emit.SetsDevicePermissions(file.Path) && !a.isWantedUnderOtherTag(file.Path) {
+		a.take(note("the GPU nodes keep their permissions until the next reboot"))
+	}
+}
+
+// unmountDropped takes away the mount of a unit that is being removed, if the mount is the unit's and that is safe.
+func (a *applier) unmountDropped(unit host.File) {
+	table, err := inspect.ReadMountTable(a.node)
+	if err != nil {
+		a.stopOn(err)
+		return
+	}
+	mountpoint := unit.Unit.Path()
+	found := a.inspector.Locate(&plan.Mount{Source: emit.SourceOf(unit.Contents), Mountpoint: mountpoint}, table)
+	var reason string
+	switch found.Presence() {
+	case inspect.NotMounted:
+		return
+	case inspect.WrongSource:
+		reason = "it does not show the source of its unit"
+	default:
+		reason = unmountBlocker(a.node, unit.Unit, found)
+	}
+	if reason != "" {
+		a.take(note("%s stays mounted until the next reboot, because %s", mountpoint, reason))
+		return
+	}
+	a.take(unmount(found.Top(), unit.Unit))
+}
+
+// removeUnusedScripts removes each shared script that no installed unit runs, and that the config does not have.
+func (a *applier) removeUnusedScripts() {
+	installed := a.inspector.InstalledFiles()
+	for _, file := range installed {
+		if !emit.IsSharedScript(file.Path) {
+			continue
+		}
+		isInConfig := a.wanted.Files.Has(file.Path) || a.wanted.WritesByHand(file.Path)
+		if !isInConfig && !installed.AnyRuns(file.Path) {
+			a.take(attempt("remove "+file.Path, host.Remove{Path: file.Path}))
+		}
+	}
+}

@@ -1,0 +1,15 @@
+package host
+
+import "github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+
+// Blocker is why apply leaves an item of the spec alone: setting the item up would change what is someone else's.
+// Package apply finds blockers, and package verify lists them among the checks.
+type Blocker struct {
+	// Item names the blocked item, such as "mount /var/srv". At is its place in the spec.
+	Item string
+	At   *yamldoc.Node
+	// Reason says what is in the way, and Cure what the user can do about it.
+	Reason, Cure string
+	// Dropin is the path of the drop-in that is in the way, if the reason is a drop-in.
+	Dropin string
+}

@@ -1,0 +1,101 @@
+package inspect
+
+import (
+	"path"
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/emit"
+	"github.com/fcos-prep/fcos-prep/internal/host"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+)
+
+// DroppedFile is a generated file that the node has, and the config does not.
+type DroppedFile struct {
+	host.File
+	// OutgrownBy is the planned mount that the file is a helper of, or nil.
+	// The mount no longer needs the helper, but the helper would go on acting on it.
+	OutgrownBy *plan.Mount
+	// MayBeAnotherConfigs says that the file need not be a difference, as another config may have brought it.
+	MayBeAnotherConfigs bool
+}
+
+// InstalledFiles returns the generated files that the node has, from whatever spec. Deeper mounts come first.
+func (in *Inspector) InstalledFiles() (files host.Files) {
+	for _, pattern := range emit.Patterns() {
+		names := in.node.Glob(pattern)
+		slices.SortStableFunc(names, func(a, b string) int { return len(b) - len(a) })
+		for _, name := range names {
+			candidate := host.File{Path: name}
+			if paths.Parent(name) == systemd.UnitDirectory {
+				candidate.Unit = systemd.UnitName(path.Base(name))
+			}
+			if installed, err := candidate.Installed(in.node); err == nil && !files.Has(name) {
+				files = append(files, installed)
+			}
+		}
+	}
+	return files
+}
+
+// Dropped returns the generated files on the node that have no use once the wanted files are installed.
+func (in *Inspector) Dropped() []DroppedFile { return in.dropped(in.wanted.Files, OwnSections) }
+
+func (in *Inspector) dropped(keep host.Files, scope Scope) (dropped []DroppedFile) {
+	mayHaveOtherConfigs := scope == OwnSections || in.wanted.Whole.Config.Partial ||
+		in.wanted.Plan.System.ManagedByOperator
+	for _, file := range in.InstalledFiles() {
+		if in.isInUse(file.Path, keep) {
+			continue
+		}
+		file.At = in.wanted.Whole.Config.Tree
+		mount := in.mountOfHelper(file)
+		dropped = append(dropped,
+			DroppedFile{File: file, OutgrownBy: mount, MayBeAnotherConfigs: mayHaveOtherConfigs && mount == nil})
+	}
+	return dropped
+}
+
+// isInUse reports whether a generated file on the node has to stay.
+// A shared script counts as in use here: apply removes it once no unit runs it.
+func (in *Inspector) isInUse(file string, keep host.Files) bool {
+	// No config has NVIDIA's ids file: a service writes it at boot.
+	if tag := emit.TagOf(file); file == tag.NVIDIAIDsFile() {
+		if service := tag.NVIDIAUnit().File(); keep.Has(service) || in.wanted.Writes(service) {
+			return true
+		}
+	}
+	return keep.Has(file) || emit.IsSharedScript(file) || in.ownedByOtherMachineConfig(file) ||
+		in.wanted.WritesByHand(file)
+}
+
+// ownedByOtherMachineConfig reports whether a generated file belongs to another MachineConfig of the pool.
+//
+// Most files have their MachineConfig's tag in their name. A few have no tag, and serve the tagged files of every
+// MachineConfig. Such a file counts as another MachineConfig's for as long as it serves a file with another tag.
+func (in *Inspector) ownedByOtherMachineConfig(file string) bool {
+	if !in.wanted.Plan.System.ManagedByOperator {
+		return false
+	}
+	hasOtherTag := func(name string) bool { return emit.TagOf(name) != "" && emit.TagOf(name) != in.wanted.Tag }
+	var served []string
+	switch {
+	case file == plan.AccountsUnit.File(), emit.IsLingerFile(file):
+		served = in.node.Glob(emit.AccountsScripts)
+	case file == plan.GPUTarget.File():
+		served = in.node.Glob(emit.Tag("*").GPUUnit().File())
+	}
+	return hasOtherTag(file) || slices.ContainsFunc(served, hasOtherTag)
+}
+
+// mountOfHelper returns the planned mount that a file is a helper service or a drop-in for, or nil.
+func (in *Inspector) mountOfHelper(file host.File) *plan.Mount {
+	for _, mount := range in.wanted.Plan.Mounts {
+		isDropinForCopies := paths.Parent(file.Path) == emit.CopiesOf(mount).File()+".d"
+		if isDropinForCopies || slices.Contains(mount.PossibleHelpers(), file.Unit) {
+			return mount
+		}
+	}
+	return nil
+}
