@@ -30,7 +30,7 @@ func (t *tree) accounts() (accounts distro.Accounts) {
 	return accounts
 }
 
-// table takes /etc first, as NSS does.
+// table returns the accounts of one database. A line in /etc beats the vendor's, as it does in NSS.
 func (t *tree) table(database machine.Database, vendorDirectory string) (table distro.Table) {
 	seen := map[string]bool{}
 	for _, directory := range []string{"/etc", vendorDirectory} {
@@ -41,10 +41,12 @@ func (t *tree) table(database machine.Database, vendorDirectory string) (table d
 				continue
 			}
 			fields := strings.Split(line, ":")
-			if fields[1] = "x"; database == machine.Passwd {
-				fields[4] = "" // free text
+			fields[1] = "x" // A snapshot holds no password hash.
+			if database == machine.Passwd {
+				fields[4] = "" // The comment is free text.
 			}
-			seen[name], table.Lines = true, append(table.Lines, strings.Join(fields, ":"))
+			seen[name] = true
+			table.Lines = append(table.Lines, strings.Join(fields, ":"))
 			if directory == "/etc" {
 				table.InEtc = append(table.InEtc, name)
 			}

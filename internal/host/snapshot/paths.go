@@ -24,10 +24,12 @@ func (t *tree) paths() distro.Paths {
 		places = append(places, "/"+entry.Name())
 	}
 	for _, place := range slices.Sorted(slices.Values(places)) {
-		switch _, isLink := t.readlink(place); {
-		// A config can write to such a root, and nothing tells its items from the image's.
-		case isWritable && paths.Parent(place) == "/" && !paths.Within(t.resolve(place), "/usr") &&
-			(!isLink || t.isBooted()):
+		_, isLink := t.readlink(place)
+		isInWritableRoot := isWritable && paths.Parent(place) == "/" && !paths.Within(t.resolve(place), "/usr")
+		isImagesLink := isLink && !t.isBooted()
+		switch {
+		// A config can write to such a root, and nothing tells the config's items from the image's.
+		case isInWritableRoot && !isImagesLink:
 		case isLink && distro.IsPlace(t.resolve(place)):
 			found.Links[place] = t.resolve(place)
 		// An unpacked image may lack the mountpoints, and a disk has its lost+found.
@@ -61,13 +63,15 @@ func (t *tree) addEtc(found *distro.Paths, directory string) {
 		switch {
 		case isLeftover(place):
 		case entry.IsDir():
-			if found.EtcDirectories = append(found.EtcDirectories, place); !isStore(place) {
+			found.EtcDirectories = append(found.EtcDirectories, place)
+			if !isStore(place) {
 				t.addEtc(found, place)
 			}
 		case isLink && t.kind(place) == paths.Directory && distro.IsPlace(t.resolve(place)):
 			found.Links[place] = t.resolve(place)
 		default:
-			if found.FilesBeforeIgnition[place] = true; isLink {
+			found.FilesBeforeIgnition[place] = true
+			if isLink {
 				found.SymlinkedFiles = append(found.SymlinkedFiles, place)
 			}
 		}
@@ -76,8 +80,8 @@ func (t *tree) addEtc(found *distro.Paths, directory string) {
 
 // isLeftover reports whether a path in /etc says only where the snapshot was taken, or what ran there before.
 func isLeftover(place string) bool {
-	return distro.IsRuntimeFile(place) ||
-		paths.Parent(place) == "/etc" && (strings.HasSuffix(place, "-") || strings.HasPrefix(path.Base(place), "."))
+	isBackupOrHidden := strings.HasSuffix(place, "-") || strings.HasPrefix(path.Base(place), ".")
+	return distro.IsRuntimeFile(place) || (paths.Parent(place) == "/etc" && isBackupOrHidden)
 }
 
 // isStore reports whether a directory holds hundreds of files that a program makes, and no config writes.

@@ -1,6 +1,6 @@
 // Package snapshot reads the facts of package distro off a system's files. It runs nothing,
 // and records names, paths and numbers only. What a node changes by itself or through its config is left out,
-// so that a node and its image give the same.
+// so that a node and its image give the same snapshot.
 package snapshot
 
 import (
@@ -12,7 +12,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 )
 
-// Taken is a snapshot, and what its taker should know about it.
+// Taken is a snapshot, and what the user should know about it.
 type Taken struct {
 	System *distro.System
 	// HasOwnConfig says that the system has booted and keeps no pristine /etc, so that its config counts as shipped.
@@ -31,8 +31,11 @@ func Take(root fs.FS) (Taken, error) {
 	if version := cmp.Or(release["OSTREE_VERSION"], release["VERSION_ID"]); distro.IsReleaseWord(version) {
 		system.Version = version
 	}
-	system.Features, system.Accounts, system.Paths = t.features(), t.accounts(), t.paths()
-	system.Software, system.Tmpfiles = t.software(), t.tmpfiles()
+	system.Features = t.features()
+	system.Accounts = t.accounts()
+	system.Paths = t.paths()
+	system.Software = t.software()
+	system.Tmpfiles = t.tmpfiles()
 	t.addUnits(system)
 	slices.Sort(t.unread)
 	system.Snapshot = &distro.Snapshot{Unread: slices.Compact(t.unread)}
@@ -44,5 +47,5 @@ func Take(root fs.FS) (Taken, error) {
 	case len(system.Accounts.Users.Lines) == 0:
 		return Taken{}, errors.New("it has no passwd file that can be read")
 	}
-	return Taken{system, t.isBooted() && t.etc == "/etc"}, nil
+	return Taken{System: system, HasOwnConfig: t.isBooted() && t.etc == "/etc"}, nil
 }

@@ -24,9 +24,12 @@ func (t *tree) software() distro.Software {
 		names := distro.Names{}
 		for _, entry := range t.list(directory) {
 			info, err := entry.Info()
-			// A link may lead to what only a running node has.
-			if err == nil && distro.IsName(entry.Name()) &&
-				(entry.Type() == fs.ModeSymlink || info.Mode().IsRegular() && info.Mode()&0o111 != 0) {
+			if err != nil || !distro.IsName(entry.Name()) {
+				continue
+			}
+			isExecutable := info.Mode().IsRegular() && info.Mode()&0o111 != 0
+			// Every link counts, as it may lead to a program that only a running node has.
+			if isExecutable || entry.Type() == fs.ModeSymlink {
 				names = append(names, entry.Name())
 			}
 		}
@@ -34,7 +37,7 @@ func (t *tree) software() distro.Software {
 			software.Executables[directory] = names
 		}
 	}
-	// Quadlet has a table of its keys, so one that is nowhere in the program is unknown to it.
+	// Quadlet has a table of its keys, so a key that is nowhere in the program is unknown to it.
 	if program := t.read("/usr/libexec/podman/quadlet"); strings.Contains(program, "ContainerName") {
 		var all []string
 		for _, section := range keys.Of("quadlet").Sections() {
@@ -47,7 +50,7 @@ func (t *tree) software() distro.Software {
 	return software
 }
 
-// sshdChoice is a line whose value can be no name, path or command.
+// sshdChoice matches a line whose value can be no name, path or command.
 var sshdChoice = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^[A-Za-z0-9]+ (yes|no|prohibit-password|AUTH|AUTHPRIV|[0-9]+)$`)
 })
@@ -56,9 +59,11 @@ func (t *tree) sshd() map[string][]string {
 	choices := map[string][]string{}
 	for _, file := range t.settingFiles(".conf", "/etc/ssh/sshd_config.d") {
 		for line := range strings.Lines(t.read(file)) {
-			if line = strings.Join(strings.Fields(line), " "); strings.HasPrefix(strings.ToLower(line), "match ") {
+			line = strings.Join(strings.Fields(line), " ")
+			if strings.HasPrefix(strings.ToLower(line), "match ") {
 				break
-			} else if sshdChoice().MatchString(line) {
+			}
+			if sshdChoice().MatchString(line) {
 				choices[path.Base(file)] = append(choices[path.Base(file)], line)
 			}
 		}
@@ -83,9 +88,9 @@ func (t *tree) features() (features distro.Features) {
 				features.Systemd, _ = strconv.Atoi(match[1])
 			}
 		}
-		// These are among the features that mount --version prints, from the library's own list.
-		if library := t.read(directory + "/libmount.so.1"); library != "" && !features.NewMount &&
-			!features.ClassicMount {
+		// libmount holds the list of features that mount --version prints. The first library that is found counts.
+		isMountKnown := features.NewMount || features.ClassicMount
+		if library := t.read(directory + "/libmount.so.1"); library != "" && !isMountKnown {
 			features.NewMount = strings.Contains(library, "fd-based-mount\x00") && !t.forcesClassicMount()
 			features.ClassicMount = !features.NewMount
 			features.IDMapsMounts = features.NewMount && strings.Contains(library, "idmapping\x00")

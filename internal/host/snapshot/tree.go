@@ -15,14 +15,15 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 )
 
-// No file that is read whole is larger. The largest is Quadlet's program.
+// maxFileSize bounds how much of a file is read. The largest file that is needed is Quadlet's program.
 const maxFileSize = 128 << 20
 
 // tree is a system's files as shipped. Its links lead where they would if it were the root.
 type tree struct {
 	root fs.FS
 	// etc is the directory that stands for /etc.
-	etc    string
+	etc string
+	// unread are the paths that it takes root to read.
 	unread []string
 	// err is the first failure that is neither a missing file nor a missing privilege.
 	err error
@@ -39,7 +40,7 @@ func newTree(root fs.FS) *tree {
 	return t
 }
 
-// name returns what the root calls a resolved path.
+// name returns the name that a resolved path has in t.root.
 func (t *tree) name(place string) string {
 	if paths.Within(place, "/etc") {
 		place = paths.Rebase(place, "/etc", t.etc)
@@ -59,7 +60,8 @@ func (t *tree) isBooted() bool {
 	return err == nil
 }
 
-func (t *tree) note(place string, err error) {
+// recordError keeps what went wrong in reading a path. A missing file is no failure.
+func (t *tree) recordError(place string, err error) {
 	switch {
 	case err == nil, errors.Is(err, fs.ErrNotExist):
 	case errors.Is(err, fs.ErrPermission):
@@ -88,7 +90,7 @@ func (t *tree) stat(p string) fs.FileInfo {
 	}
 	info, err := fs.Lstat(t.root, t.name(place))
 	if errors.Is(err, fs.ErrPermission) {
-		t.note(place, err)
+		t.recordError(place, err)
 	}
 	return info
 }
@@ -112,13 +114,14 @@ func (t *tree) read(p string) string {
 	}
 	place := t.resolve(p)
 	file, err := t.root.Open(t.name(place))
-	if t.note(place, err); err != nil {
+	if err != nil {
+		t.recordError(place, err)
 		return ""
 	}
 	defer func() { _ = file.Close() }()
 	var contents strings.Builder
 	_, err = io.Copy(&contents, io.LimitReader(file, maxFileSize))
-	t.note(place, err)
+	t.recordError(place, err)
 	return contents.String()
 }
 
@@ -129,12 +132,12 @@ func (t *tree) list(p string) []fs.DirEntry {
 	}
 	place := t.resolve(p)
 	entries, err := fs.ReadDir(t.root, t.name(place))
-	t.note(place, err)
+	t.recordError(place, err)
 	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return !distro.IsPlace("/" + entry.Name()) })
 }
 
 // settingFiles returns the files with a suffix in the order of their names.
-// Of those with one name only that of the first directory counts, as for all of systemd's settings.
+// If several directories have a file of one name, the first directory's counts, as for all of systemd's settings.
 func (t *tree) settingFiles(suffix string, directories ...string) (files []string) {
 	byName := map[string]string{}
 	for _, directory := range slices.Backward(directories) {

@@ -15,20 +15,28 @@ import (
 // unitFiles are the units of a tree.
 type unitFiles struct {
 	*tree
-	// files has the strongest file of each name, and aliases the name that such a link stands for.
-	files   map[systemd.UnitName]string
+	// files has the path of each unit's file, from the directory that takes precedence.
+	files map[systemd.UnitName]string
+	// aliases maps the name of a link to the unit that the link stands for.
 	aliases map[systemd.UnitName]systemd.UnitName
-	// wants holds the units that each one starts by a link, or will once the first boot has applied the presets.
-	wants   map[systemd.UnitName][]systemd.UnitName
+	// wants holds the units that each unit starts by a link, or will once the first boot has applied the presets.
+	wants map[systemd.UnitName][]systemd.UnitName
+	// dropins has the names of the units and families that have a directory of drop-ins.
 	dropins map[string]bool
 }
 
 func (t *tree) findUnits() unitFiles {
-	u := unitFiles{t, map[systemd.UnitName]string{}, map[systemd.UnitName]systemd.UnitName{},
-		map[systemd.UnitName][]systemd.UnitName{}, map[string]bool{}}
+	u := unitFiles{
+		tree:    t,
+		files:   map[systemd.UnitName]string{},
+		aliases: map[systemd.UnitName]systemd.UnitName{},
+		wants:   map[systemd.UnitName][]systemd.UnitName{},
+		dropins: map[string]bool{},
+	}
 	for _, directory := range slices.Backward(vendorAndLocal("systemd/system")) {
 		for _, entry := range t.list(directory) {
-			place, suffix := directory+"/"+entry.Name(), path.Ext(entry.Name())
+			place := directory + "/" + entry.Name()
+			suffix := path.Ext(entry.Name())
 			stem := strings.TrimSuffix(entry.Name(), suffix)
 			if name, err := systemd.ParseUnitName(entry.Name()); err == nil {
 				u.files[name] = place
@@ -60,7 +68,7 @@ func (u unitFiles) canonical(name systemd.UnitName) systemd.UnitName {
 	return name
 }
 
-// load returns nil for a unit that is masked, or is only another's name.
+// load returns nil for a unit that is masked, or is only an alias.
 func (u unitFiles) load(name systemd.UnitName) *machine.Unit {
 	text := u.read(u.files[name])
 	if text == "" || u.canonical(name) != name || name == "default.target" {
@@ -83,13 +91,13 @@ func (u unitFiles) load(name systemd.UnitName) *machine.Unit {
 	return unit
 }
 
-// presets returns whether systemd.preset(5) enables a unit.
+// presets returns a function that reports whether systemd.preset(5) enables a unit.
 func (t *tree) presets() func(systemd.UnitName) bool {
 	var rules [][]string
 	for _, file := range t.settingFiles(".preset", vendorAndLocal("systemd/system-preset")...) {
 		for line := range strings.Lines(t.read(file)) {
-			if words := strings.Fields(line); len(words) > 1 &&
-				slices.Contains([]string{"enable", "disable", "ignore"}, words[0]) {
+			words := strings.Fields(line)
+			if len(words) > 1 && slices.Contains([]string{"enable", "disable", "ignore"}, words[0]) {
 				rules = append(rules, words)
 			}
 		}
@@ -104,8 +112,14 @@ func (t *tree) presets() func(systemd.UnitName) bool {
 	}
 }
 
+// addUnits records the units as the first boot leaves them, once it has applied the presets.
+//
+// system.Units gets each unit that can be loaded, with the settings that bear on the order of the boot.
+// Templates, masked units and aliases are recorded only by name, in system.Software.Units.
 func (t *tree) addUnits(system *distro.System) {
-	u, isPreset, software := t.findUnits(), t.presets(), &system.Software
+	u := t.findUnits()
+	isPreset := t.presets()
+	software := &system.Software
 	system.Units = map[systemd.UnitName]distro.Unit{}
 	for _, name := range slices.Sorted(maps.Keys(u.files)) {
 		unit := u.load(name)
@@ -129,9 +143,15 @@ func (t *tree) addUnits(system *distro.System) {
 		}
 	}
 	for name := range system.Units {
-		system.Units[name] = u.essence(u.load(name))
+		system.Units[name] = u.orderingSettings(u.load(name))
 	}
 	u.addWants(system)
+	dropUnstartedMounts(system)
+	for alias := range u.aliases {
+		software.Units = append(software.Units, string(alias))
+	}
+	slices.Sort(software.Units)
+	software.Units = slices.Compact(software.Units)
 }
 
 // enable does what the first boot does for a unit that the presets enable.
@@ -148,7 +168,8 @@ func (u unitFiles) enable(unit *machine.Unit) {
 	}
 }
 
-func (u unitFiles) essence(unit *machine.Unit) distro.Unit {
+// orderingSettings returns the settings of a unit that bear on the order of the boot, with aliases resolved.
+func (u unitFiles) orderingSettings(unit *machine.Unit) distro.Unit {
 	lines := distro.Unit{}
 	for _, setting := range unit.Settings {
 		value, matters := ordering.Essence(setting.Setting)
@@ -167,8 +188,7 @@ func (u unitFiles) essence(unit *machine.Unit) distro.Unit {
 	return lines
 }
 
-// addWants turns the links into settings. A mount that nothing starts keeps only its name,
-// as the plan takes each of the others for a filesystem of the node's.
+// addWants turns the links that start units into Wants= settings.
 func (u unitFiles) addWants(system *distro.System) {
 	added := map[systemd.UnitName][]string{}
 	for owner, names := range u.wants {
@@ -181,28 +201,34 @@ func (u unitFiles) addWants(system *distro.System) {
 			}
 		}
 	}
-	started := map[string]bool{}
 	for name, unit := range system.Units {
-		if slices.Sort(added[name]); len(added[name]) > 0 {
+		if len(added[name]) > 0 {
+			slices.Sort(added[name])
 			unit["Unit"] = append(unit["Unit"], slices.Compact(added[name])...)
 		}
+	}
+}
+
+// dropUnstartedMounts keeps only the name of a mount that no target starts.
+// The plan takes each mount in system.Units for a filesystem that the node has.
+func dropUnstartedMounts(system *distro.System) {
+	started := map[string]bool{}
+	for name, unit := range system.Units {
+		if name.Type() != systemd.Target {
+			continue
+		}
 		for _, setting := range unit.Settings() {
-			for other := range strings.FieldsSeq(setting.Value) {
-				started[other] = started[other] || name.Type() == systemd.Target &&
-					(setting.Key == "Wants" || setting.Key == "Requires")
+			if setting.Key == "Wants" || setting.Key == "Requires" {
+				for other := range strings.FieldsSeq(setting.Value) {
+					started[other] = true
+				}
 			}
 		}
 	}
-	names := system.Software.Units
 	for name := range system.Units {
 		if name.Type() == systemd.Mount && !started[string(name)] {
 			delete(system.Units, name)
-			names = append(names, string(name))
+			system.Software.Units = append(system.Software.Units, string(name))
 		}
 	}
-	for alias := range u.aliases {
-		names = append(names, string(alias))
-	}
-	slices.Sort(names)
-	system.Software.Units = slices.Compact(names)
 }
