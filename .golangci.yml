@@ -47,8 +47,10 @@ linters:
           files: ["$all"]
           deny: [{pkg: net/http, desc: nothing uses the network}]
         shipped:
-          files: ["$all", "!$test", "!**/internal/dev/**"]
-          deny: [{pkg: github.com/fcos-prep/fcos-prep/internal/dev, desc: dev never ships}]
+          files: ["$all", "!$test", "!**/internal/{dev,lint/linttest}/**"]
+          deny:
+            - {pkg: github.com/fcos-prep/fcos-prep/internal/dev, desc: dev never ships}
+            - {pkg: github.com/fcos-prep/fcos-prep/internal/lint/linttest, desc: only tests import linttest}
         no-programs:
           files: ["$all", "!$test", "!**/internal/{dev,cli,host/live}/**"]
           deny:
@@ -95,9 +97,19 @@ linters:
           allow: [*finding, *syntax, *input, *config, *model, &plan github.com/fcos-prep/fcos-prep/internal/plan]
         lint:
           list-mode: lax
-          files: ["**/internal/lint/**", "!$test"]
+          files: ["**/internal/lint/**", "!$test", "!**/internal/lint/linttest/**"]
           deny: *others
-          allow: [*finding, *syntax, *input, *config, *model, *plan, &emit github.com/fcos-prep/fcos-prep/internal/emit]
+          allow: [*finding, *syntax, *input, *config, *model, *plan, &emit github.com/fcos-prep/fcos-prep/internal/emit,
+            github.com/fcos-prep/fcos-prep/internal/lint]
+        # A family of checks imports no other family: what two of them need is in facts.
+        lint-families:
+          list-mode: lax
+          files: ["**/internal/lint/*/*.go", "!$test", "!**/internal/lint/linttest/**"]
+          deny: [{pkg: github.com/fcos-prep/fcos-prep/internal/lint, desc: move what families share to lint/facts}]
+          allow:
+            - github.com/fcos-prep/fcos-prep/internal/lint/check
+            - github.com/fcos-prep/fcos-prep/internal/lint/facts
+            - github.com/fcos-prep/fcos-prep/internal/lint/ini
         host:
           list-mode: lax
           files: ["**/internal/host/**", "!$test"]

@@ -2,92 +2,62 @@
 // parts alike. Where it cannot know, it warns or stays silent: a false refusal
 // is worse than a miss.
 //
-// Each file holds the checks of one topic, and testdata has their cases under the same name.
+// This package only lists the families of checks and runs them. Each family has a package below it, with one
+// file for each topic and that topic's cases in testdata. The other packages below it serve the families:
+//
+//   - check says what a check and an analysis are.
+//   - facts has the analyses and questions that several families share.
+//   - ini finds the faults of a file in the syntax of units.
+//   - linttest runs a family's cases.
 package lint
 
 import (
-	"slices"
-
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/lint/accounts"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/devices"
+	"github.com/fcos-prep/fcos-prep/internal/lint/files"
+	"github.com/fcos-prep/fcos-prep/internal/lint/homes"
+	"github.com/fcos-prep/fcos-prep/internal/lint/mounts"
+	"github.com/fcos-prep/fcos-prep/internal/lint/programs"
+	"github.com/fcos-prep/fcos-prep/internal/lint/settings"
+	"github.com/fcos-prep/fcos-prep/internal/lint/storage"
+	"github.com/fcos-prep/fcos-prep/internal/lint/units"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 )
 
-// check is one kind of fault: its code with the manual's entry, and how to find it.
-type check struct {
-	finding.Code
-	// inPlan looks at the spec's items, before anything is generated from them.
-	inPlan func(*pass, *plan.Plan)
-	// onNode looks at the node that the finished config makes, whoever wrote it.
-	onNode func(*pass)
-}
-
-type family struct {
-	title string
-	// topics are the lists of its files.
-	topics [][]check
-}
-
-func families() []family {
-	return []family{
-		{"Paths", [][]check{writeChecks, modeChecks, hiddenChecks, resetChecks, filesystemChecks, replaceChecks,
-			overriddenChecks}},
-		{"Mounts and order", [][]check{mountpointChecks, sourceChecks, sourceOwnerChecks, mountEffectChecks,
-			idMapChecks, orderChecks, readEarlyChecks}},
-		{"Units", [][]check{unitTextChecks, unitChecks, unitNameChecks, unitStartChecks, execChecks}},
-		{"Programs and scripts", [][]check{programChecks, neededPathChecks, commandChecks}},
-		{"Quadlets", [][]check{quadletChecks}},
-		{"Homes and logins", [][]check{homeChecks, loginChecks}},
-		{"Disks", [][]check{deviceChecks, partitionChecks, formatChecks}},
-		{"Settings", [][]check{
-			settingChecks, networkManagerChecks, sshdChecks, sudoersChecks, kernelChecks, tmpfilesChecks, zincatiChecks,
-			dataFileChecks,
-		}},
-		{"Devices and SELinux", [][]check{udevChecks, gpuChecks, cdiChecks, selinuxChecks}},
-		{"Accounts", [][]check{accountChecks, idChecks, accountTimeChecks, accountFileChecks}},
+// families returns all checks, in the order in which they run and in which the manual lists them.
+func families() []check.Family {
+	return []check.Family{
+		files.Family(),
+		mounts.Family(),
+		units.Family(),
+		programs.Family(),
+		units.QuadletFamily(),
+		homes.Family(),
+		storage.Family(),
+		settings.Family(),
+		devices.Family(),
+		accounts.Family(),
 	}
 }
 
-func (f family) checks(yield func(*check) bool) {
-	for _, topic := range f.topics {
-		for i := range topic {
-			if !yield(&topic[i]) {
-				return
-			}
-		}
-	}
-}
-
-// Catalogue returns every code: those about the input, which a check may use too, and those of the checks.
+// Catalogue returns every code: first the codes about the input, and then the codes of each family of checks.
 func Catalogue() finding.Catalogue {
 	catalogue := finding.Catalogue{finding.InputFamily()}
-	for _, f := range families() {
-		described := finding.Family{Title: f.title}
-		for c := range f.checks {
-			if !slices.Contains(catalogue[0].Codes, c.Code) {
-				described.Codes = append(described.Codes, c.Code)
-			}
-		}
-		catalogue = append(catalogue, described)
+	for _, family := range families() {
+		catalogue = append(catalogue, finding.Family{Title: family.Title, Codes: family.Codes()})
 	}
 	return catalogue
 }
 
 // CheckPlan reports the faults of a spec's items.
 func CheckPlan(planned *plan.Plan, findings *finding.List) {
-	listed := planned.WithoutRelays()
-	newPass(planned.Machine, findings).each(func(p *pass, c *check) {
-		if c.inPlan != nil {
-			c.inPlan(p, listed)
-		}
-	})
+	check.RunInPlan(families(), planned.WithoutRelays(), findings)
 }
 
 // CheckNode reports the faults of a finished config.
 func CheckNode(node *machine.Machine, findings *finding.List) {
-	newPass(node, findings).each(func(p *pass, c *check) {
-		if c.onNode != nil {
-			c.onNode(p)
-		}
-	})
+	check.RunOnNode(families(), node, findings)
 }

@@ -41,7 +41,8 @@ func faultsOf(layer string) ([]fault, error) {
 		templates, _ := filepath.Glob("templates/*.tmpl")
 		names = append(names, templates...)
 	}
-	for _, name := range slices.DeleteFunc(names, func(name string) bool { return name == "" }) {
+	isNoProduct := func(name string) bool { return name == "" || strings.HasPrefix(name, "internal/lint/linttest/") }
+	for _, name := range slices.DeleteFunc(names, isNoProduct) {
 		source, err := os.ReadFile(name)
 		if err != nil {
 			return nil, err

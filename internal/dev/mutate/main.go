@@ -85,7 +85,7 @@ func try(layer string, f fault) (outcome, error) {
 		return 0, err
 	}
 	for _, packages := range [][]string{
-		{"./internal/" + layer + "/..."}, {"./internal/dev/harness", "./internal/lint"}, {"./..."},
+		{"./internal/" + layer + "/..."}, {"./internal/dev/harness", "./internal/lint/..."}, {"./..."},
 	} {
 		output, err := exec.Command("go", testArguments(append([]string{"-overlay", overlay}, packages...)...)...).
 			CombinedOutput()

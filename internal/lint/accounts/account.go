@@ -1,0 +1,342 @@
+package accounts
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+	"github.com/fcos-prep/fcos-prep/pkg/users"
+)
+
+var (
+	accountUnknown = finding.Code{
+		Name: "account-unknown", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+		Effect: "No such user or group exists when it is needed: Ignition fails, or the device or directory " +
+			"does not get its owner.",
+		Fix: "Create it under `accounts`, or list it under `image` if your image has it.",
+	}
+	accountIsVendors = finding.Code{
+		Name: "account-is-vendors", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+		Effect: "The system already has the account, outside `/etc`. useradd and groupadd refuse the name, and " +
+			"usermod has no line to edit, so Ignition fails or does nothing. It is less than an " +
+			"error for a name that only some releases have.",
+		Fix: "Use `accounts.promote` to make it visible in `/etc`.",
+	}
+	groupNotInEtc = finding.Code{
+		Name: "group-not-in-etc", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+		Effect: "useradd and usermod look for supplementary groups only in `/etc/group`. For a new user " +
+			"Ignition fails; an existing one silently stays outside the group.",
+		Fix: "Use `accounts.memberships`.",
+	}
+	groupExists = finding.Code{
+		Name: "group-exists", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+		Effect: "useradd creates a group named after the user, and fails because one exists. It is a warning " +
+			"for a declared group that is in `/etc/group` already, on which Ignition before 2.26 fails.",
+		Fix: "Set `primary_group` on the user, or drop the group.",
+	}
+	homeShared = finding.Code{
+		Name: "home-shared", Severity: diag.Warning, Evidence: finding.AtDesk,
+		Effect: "The home is a directory of the system's, which stays root's. Where everyone may write, any " +
+			"user can plant the account's configuration; elsewhere it is only advice.",
+		Fix: "Give the account a directory of its own, such as `/var/lib/NAME`.",
+	}
+	accountFieldInvalid = finding.Code{
+		Name: "account-field-invalid", Severity: diag.Error, Evidence: finding.Booted,
+		Effect: "useradd or groupadd refuses the value, and Ignition fails.",
+		Fix:    "Use a name without spaces, colons or commas, and absolute paths.",
+	}
+)
+
+var accountChecks = []check.Check{
+	{
+		Reports:  []finding.Code{accountUnknown},
+		Requires: []check.Requirement{facts.DevicePermissions, groupUses},
+		InPlan:   unknownReferences,
+		OnNode: func(p *check.Pass) {
+			unknownFileOwners(p)
+			unknownDeviceOwners(p)
+			unknownGroups(p)
+		},
+	},
+	{
+		Reports: []finding.Code{accountIsVendors},
+		InPlan: func(p *check.Pass, planned *plan.Plan) {
+			for _, claim := range planned.Accounts.Claims {
+				if noun := claim.Database.Noun(); claim.Shipped {
+					p.Report(accountIsVendors, claim.Name.At.Pos(), "%s %q cannot be created: %s has it already",
+						noun, claim.Name.Value, p.System.Name).
+						Hint("remove this item: the %s can be used as it is, and accounts.promote.%ss puts it in %s",
+							noun, noun, claim.Database.File())
+				} else if p.Accounts(claim.Database).IsPackaged(claim.Name.Value) {
+					p.Report(accountIsVendors, claim.Name.At.Pos(),
+						"%s %q cannot be created where a package of %s has made it already",
+						noun, claim.Name.Value, p.System.Name).
+						Hint("choose another name, or remove this item: accounts.promote.%ss puts the package's in %s",
+							noun, claim.Database.File()).WarningIf(true)
+				}
+			}
+		},
+		OnNode: declaredVendorAccounts,
+	},
+	{
+		Reports:  []finding.Code{groupNotInEtc},
+		Requires: []check.Requirement{groupUses},
+		OnNode: func(p *check.Pass) {
+			for _, use := range groupUses.Of(p) {
+				if use.supplementary && facts.ProviderOf(use.group) == machine.Vendor {
+					p.Report(groupNotInEtc, use.at,
+						"Ignition cannot put %s in group %q, which %s keeps outside /etc/group",
+						use.user, use.name, p.System.Name).
+						Hint("move it to accounts.memberships: [{user: %s, groups: [%s]}]", use.user, use.name)
+				}
+			}
+		},
+	},
+	{
+		Reports: []finding.Code{groupExists},
+		OnNode:  existingGroups,
+	},
+	{
+		Reports: []finding.Code{homeShared},
+		InPlan:  sharedHomes,
+	},
+	{
+		Reports: []finding.Code{accountFieldInvalid},
+		OnNode:  invalidFields,
+	},
+}
+
+// createdGroups are the items of passwd.groups that the stock system lacks.
+func createdGroups(p *check.Pass) []ignition.Group {
+	return slices.DeleteFunc(slices.Clone(p.Config.Groups), func(group ignition.Group) bool {
+		provider := facts.ProviderOf(p.Groups.Find(group.Name))
+		return group.Deleted || provider == machine.Vendor || provider == machine.Stock
+	})
+}
+
+// groupUse is a group that useradd or usermod is given.
+type groupUse struct {
+	at            diag.Position
+	user, name    string
+	supplementary bool
+	// group is nil if there never is one. A late group is made only after this user.
+	group *machine.Account
+	late  bool
+}
+
+// groupUses follows Ignition: it creates the groups, and then each user in turn, perhaps with a group of its name.
+var groupUses = &check.Analysis[[]groupUse]{
+	Compute: func(p *check.Pass) (uses []groupUse) {
+		created := map[string]bool{p.System.Accounts.Admin: true}
+		for _, group := range p.Config.Groups {
+			created[group.Name] = true
+		}
+		for _, user := range p.Config.Users {
+			add := func(name string, at *yamldoc.Node, supplementary bool) {
+				use := groupUse{at.Pos(), user.Name, name, supplementary, p.Groups.Find(name), false}
+				if id, err := users.ParseID(name); err == nil {
+					use.group = p.Groups.Holder(id)
+				} else if provider := facts.ProviderOf(use.group); provider == machine.Line ||
+					provider == machine.Ignition {
+					use.late = provider == machine.Line || !created[name]
+				}
+				uses = append(uses, use)
+			}
+			if !user.Deleted && facts.ProviderOf(p.Users.Find(user.Name)) != machine.Vendor {
+				if user.PrimaryGroup != "" {
+					add(user.PrimaryGroup, user.At.Near("primary_group", "primaryGroup"), false)
+				}
+				for i, name := range user.Groups {
+					add(name, user.At.Near("groups").Item(i), true)
+				}
+			}
+			created[user.Name] = true
+		}
+		return uses
+	},
+}
+
+func isID(name string) bool {
+	_, err := users.ParseID(name)
+	return err == nil
+}
+
+func unknownReferences(p *check.Pass, planned *plan.Plan) {
+	for _, reference := range planned.Accounts.References {
+		accounts, name := reference.Accounts, reference.Name.Value
+		if accounts.Find(name) == nil && !accounts.MayGain(name) {
+			p.Report(accountUnknown, reference.Name.At.Pos(), "%s has no %s %q, and the config does not create it",
+				p.System.Name, accounts.Database.Noun(), name).Hint("%s", accounts.Hint(name))
+		}
+	}
+}
+
+// unknownFileOwners reports each name once, so that a tree of files gives one finding.
+func unknownFileOwners(p *check.Pass) {
+	reported := map[string]bool{}
+	inspect := func(entry machine.Entry, accounts *machine.Accounts, name string) {
+		noun := accounts.Database.Noun()
+		if name == "" || accounts.Find(name) != nil || accounts.MayHave(name) || reported[noun+" "+name] {
+			return
+		}
+		reported[noun+" "+name] = true
+		draft := p.Report(accountUnknown, entry.At.Near(noun).Near("name").Pos(),
+			"%s %q does not exist when Ignition writes %s",
+			noun, name, entry.Path).
+			Hint("%s; image.%ss also serves for one from a config that merges this one", accounts.Hint(name), noun)
+		if accounts.MayGain(name) {
+			draft.Hint("it is created only during the boot: give it a fixed id, and use that id here")
+		}
+	}
+	for _, entry := range p.Entries {
+		inspect(entry, p.Users, entry.User.Name)
+		inspect(entry, p.Groups, entry.Group.Name)
+	}
+}
+
+func unknownDeviceOwners(p *check.Pass) {
+	for _, owner := range facts.DeviceOwners(p) {
+		if accounts, name := owner.Accounts, owner.Name; !isID(name) && accounts.Find(name) == nil &&
+			!accounts.MayGain(name) {
+			p.Report(accountUnknown, owner.At, "%s has no %s %q, so the device will not get it",
+				p.System.Name, accounts.Database.Noun(), name).Hint("%s", accounts.Hint(name))
+		}
+	}
+}
+
+func unknownGroups(p *check.Pass) {
+	for _, use := range groupUses.Of(p) {
+		if isID(use.name) || use.group != nil && !use.late || p.Groups.MayHave(use.name) {
+			continue
+		}
+		draft := p.Report(accountUnknown, use.at,
+			"group %q does not exist when Ignition sets up user %s", use.name, use.user).
+			Hint("%s", p.Groups.Hint(use.name))
+		if use.late {
+			draft.Also(use.group.At.Pos(), "it is made later, here").
+				Hint("declare it under passwd.groups, or join it through accounts.memberships")
+		}
+	}
+}
+
+// declaredVendorAccounts leaves the generated items to the plan, which has the better hint.
+func declaredVendorAccounts(p *check.Pass) {
+	advisePackaged := func(accounts *machine.Accounts, origin ignition.Origin, name string) {
+		if !origin.Generated && accounts.IsPackaged(name) {
+			p.Report(accountIsVendors, origin.At.Near("name").Pos(),
+				"a package of %s may have made %s %q, outside %s, where Ignition cannot change it",
+				p.System.Name, accounts.Database.Noun(), name, accounts.Database.File()).
+				Hint("choose another name, or remove this item and use the package's").AdviceIf(true)
+		}
+	}
+	for _, group := range p.Config.Groups {
+		advisePackaged(p.Groups, group.Origin, group.Name)
+		if facts.ProviderOf(p.Groups.Find(group.Name)) == machine.Vendor && !group.Generated {
+			p.Report(accountIsVendors, group.At.Near("name").Pos(),
+				"Ignition cannot create or change group %q: %s has it outside /etc/group",
+				group.Name, p.System.Name).
+				Hint("remove it, and use accounts.promote.groups to copy it to /etc/group " +
+					"or accounts.memberships to join it")
+		}
+	}
+	for _, user := range p.Config.Users {
+		account := p.Users.Find(user.Name)
+		if advisePackaged(p.Users, user.Origin, user.Name); facts.ProviderOf(account) != machine.Vendor ||
+			user.Generated {
+			continue
+		}
+		// usermod succeeds as long as it has no line to change.
+		movesID := user.UID != nil && account.ID != nil && *user.UID != int(*account.ID)
+		changesField := cmp.Or(user.Gecos, user.Home, user.Shell, user.PrimaryGroup) != ""
+		fails := movesID || changesField || user.Deleted || user.PasswordHash != nil
+		outcome := "changes nothing"
+		if fails {
+			outcome = "makes Ignition fail"
+		}
+		p.Report(accountIsVendors, user.At.Near("name").Pos(), "%s has user %q outside /etc/passwd, so declaring it %s",
+			p.System.Name, user.Name, outcome).
+			Hint("remove it, and use accounts.promote.users to copy it to /etc/passwd " +
+				"or accounts.memberships to give it groups").
+			WarningIf(!fails && len(user.Groups) == 0)
+	}
+}
+
+func existingGroups(p *check.Pass) {
+	for _, group := range p.Config.Groups {
+		if !group.Deleted && !group.Generated && facts.ProviderOf(p.Groups.Find(group.Name)) == machine.Stock {
+			p.Report(groupExists, group.At.Near("name").Pos(),
+				"group %q is in /etc/group already, and Ignition before 2.26 fails on that", group.Name).
+				Hint("remove it: it can be used as it is").WarningIf(true)
+		}
+	}
+	for _, user := range facts.CreatedUsers(p) {
+		if user.PrimaryGroup != "" || user.NoUserGroup {
+			continue
+		}
+		if group := p.Groups.Find(user.Name); group.At != p.Users.Find(user.Name).At && group.Provider != machine.Line {
+			p.Report(groupExists, user.At.Near("name").Pos(),
+				"useradd fails for %q: it would create a group of that name, and one exists", user.Name).
+				Also(group.At.Near("name").Pos(), "that group").
+				Hint("add primary_group: %s, or use accounts.system_users", user.Name)
+		}
+	}
+}
+
+func sharedHomes(p *check.Pass, planned *plan.Plan) {
+	for _, user := range planned.Accounts.Users {
+		if !user.HomeIsShared {
+			continue
+		}
+		_, forEveryone := p.SystemDirectory(p.Resolve(user.Home))
+		whose := "the system's"
+		if forEveryone {
+			whose = "every user's"
+		}
+		p.Report(homeShared, user.At.Near("home_dir").Pos(), "%s will not own its home %s, which is %s",
+			user.Name, user.TypedHome, whose).
+			Hint("use /var/lib/%s, or leave home_dir out", user.Name).AdviceIf(!forEveryone)
+	}
+}
+
+// invalidFields refuses only what every build of shadow-utils refuses.
+func invalidFields(p *check.Pass) {
+	checkName := func(item *yamldoc.Node, name string) {
+		if name == "" || len(name) > 256 || name[0] == '-' || strings.ContainsAny(name, ":, \t\n") {
+			p.Report(accountFieldInvalid, item.Near("name").Pos(),
+				"useradd and groupadd refuse the name %q", yamldoc.Abbreviate(name)).
+				Hint("use letters, digits and _-. and start with a letter")
+		}
+	}
+	for _, group := range createdGroups(p) {
+		checkName(group.At, group.Name)
+	}
+	for _, user := range facts.CreatedUsers(p) {
+		checkName(user.At, user.Name)
+	}
+	eachFixedID(p, func(accounts *machine.Accounts, origin ignition.Origin, _ string, number *int) {
+		if key := accounts.Database.IDName(); machine.ToID(number) == nil {
+			p.Report(accountFieldInvalid, origin.At.Near(key).Pos(), "%d is not a valid %s", *number, key).
+				Hint("use a number from 1 to 2147483647")
+		}
+	})
+	for _, user := range facts.ManagedUsers(p) {
+		checkField := func(value string, isPath bool, keys ...string) {
+			if strings.ContainsAny(value, ":\n") || isPath && value != "" && !strings.ContainsAny(value[:1], "/*") {
+				p.Report(accountFieldInvalid, user.At.Near(keys...).Pos(),
+					"useradd refuses %q as the %s", value, keys[0]).
+					Hint("paths must be absolute, and no field can hold a colon or a line break")
+			}
+		}
+		checkField(user.Gecos, false, "gecos")
+		checkField(user.Home, true, "home_dir", "homeDir")
+		checkField(user.Shell, true, "shell")
+	}
+}

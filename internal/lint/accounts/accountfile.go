@@ -1,0 +1,218 @@
+package accounts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+	"github.com/fcos-prep/fcos-prep/pkg/users"
+)
+
+var (
+	accountFileReplaced = finding.Code{
+		Name: "account-file-replaced", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+		Effect: "Ignition creates users first and writes files afterwards, so replacing an account file drops " +
+			"`core` and every user of the config. It is a warning when the new file has all of them.",
+		Fix: "Use `accounts.promote` or `accounts.system_users`.",
+	}
+	accountLineInvalid = finding.Code{
+		Name: "account-line-invalid", Severity: diag.Error, Evidence: finding.Booted,
+		Effect: "The appended text is not a whole passwd or group line. Without a final newline, the next " +
+			"addition is glued to it; that is a warning when the config adds nothing more.",
+		Fix: "Use `accounts.promote`, or end the text with a newline.",
+	}
+	accountDuplicate = finding.Code{
+		Name: "account-duplicate", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+		Effect: "The name ends up twice in an account file, after which usermod and gpasswd refuse it.",
+		Fix:    "Use `accounts.promote`, which adds each account once.",
+	}
+	accountIDDiffers = finding.Code{
+		Name: "account-id-differs", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "The appended line gives a vendor account another id. Files that the account owns no longer " +
+			"belong to it.",
+		Fix: "Use `accounts.promote`, which keeps the vendor's ids.",
+	}
+)
+
+var accountFileChecks = []check.Check{
+	{
+		Reports: []finding.Code{accountFileReplaced},
+		OnNode: func(p *check.Pass) {
+			for _, accounts := range databases(p) {
+				entry := p.EntryAt(accounts.Database.File())
+				if entry != nil && entry.Contents != nil && (entry.Overwrite || p.System.ManagedByOperator) {
+					reportReplaced(p, entry, accounts)
+				}
+			}
+		},
+	},
+	{
+		Reports:  []finding.Code{accountLineInvalid},
+		Requires: []check.Requirement{accountLines},
+		OnNode:   invalidLines,
+	},
+	{
+		Reports:  []finding.Code{accountDuplicate},
+		Requires: []check.Requirement{accountLines},
+		OnNode:   duplicateLines,
+	},
+	{
+		Reports:  []finding.Code{accountIDDiffers},
+		Requires: []check.Requirement{accountLines},
+		OnNode: func(p *check.Pass) {
+			for _, line := range accountLines.Of(p) {
+				if !line.isNew() || line.account.Provider != machine.Vendor || line.account.ID == nil ||
+					*line.account.ID == line.id {
+					continue
+				}
+				also := ""
+				if holder := line.accounts.Holder(line.id); holder != nil {
+					also = ", and " + line.id.String() + " belongs to " + holder.Name
+				}
+				p.Report(accountIDDiffers, line.at, "%s has %s %s on %s%s",
+					line.account.Name, line.accounts.Database.IDName(), line.account.ID, p.System.Name, also).
+					Hint("use accounts.promote, which keeps the vendor's ids")
+			}
+		},
+	},
+}
+
+func databases(p *check.Pass) []*machine.Accounts { return []*machine.Accounts{p.Users, p.Groups} }
+
+// eachLine visits the lines that the config writes to an account file, but not comments and NIS entries.
+func eachLine(p *check.Pass, file string, visit func(entry *ignition.Entry, line string, at diag.Position)) {
+	entry := p.EntryAt(file)
+	if entry == nil {
+		return
+	}
+	for _, text := range entry.Texts() {
+		for i, line := range strings.Split(text.Data, "\n") {
+			if line != "" && !strings.ContainsAny(line[:1], "#+-") {
+				visit(entry, line, text.At.LinePos(i+1))
+			}
+		}
+	}
+}
+
+// accountLine is a line for /etc/passwd or /etc/group.
+type accountLine struct {
+	at       diag.Position
+	file     string
+	accounts *machine.Accounts
+	// err says why it cannot be read. Otherwise account is the first to have its name.
+	err     error
+	account *machine.Account
+	id      users.ID
+	// repeats is where else the name is put into the file, if it is.
+	repeats *diag.Position
+}
+
+func (l accountLine) isNew() bool { return l.err == nil && l.repeats == nil }
+
+// isInEtc reports whether the account is in its file before Ignition writes files.
+func isInEtc(account *machine.Account) bool {
+	return facts.ProviderOf(account) == machine.Stock || facts.ProviderOf(account) == machine.Ignition
+}
+
+var accountLines = &check.Analysis[[]accountLine]{
+	Compute: func(p *check.Pass) (lines []accountLine) {
+		for _, accounts := range databases(p) {
+			previous := map[string]*diag.Position{}
+			eachLine(p, accounts.Database.File(), func(entry *ignition.Entry, text string, at diag.Position) {
+				name, id, err := accounts.Database.ParseLine(text)
+				line := accountLine{at: at, file: entry.Path, accounts: accounts, err: err}
+				if err == nil {
+					line.account, line.id, line.repeats, previous[name] = accounts.Find(name), id, previous[name], &at
+				}
+				if line.isNew() && entry.Contents == nil && isInEtc(line.account) {
+					line.repeats = new(line.account.At.Near("name").Pos())
+				}
+				lines = append(lines, line)
+			})
+		}
+		return lines
+	},
+}
+
+func invalidLines(p *check.Pass) {
+	for _, file := range []string{"/etc/passwd", "/etc/shadow", "/etc/group", "/etc/gshadow"} {
+		entry := p.EntryAt(file)
+		if entry == nil {
+			continue
+		}
+		texts := entry.Texts()
+		for i, text := range texts {
+			if text.Data != "" && !strings.HasSuffix(text.Data, "\n") {
+				p.Report(accountLineInvalid, text.At.Pos(),
+					"this text for %s does not end in a newline, so the next line will be glued to it",
+					entry.Path).Hint(`end it with \n, or use accounts.promote`).WarningIf(i == len(texts)-1)
+			}
+		}
+	}
+	for _, line := range accountLines.Of(p) {
+		if line.err != nil {
+			p.Report(accountLineInvalid, line.at, "this is not a line for %s: %v", line.file, line.err).
+				Hint("use accounts.promote or accounts.system_%ss", line.accounts.Database.Noun())
+		}
+	}
+}
+
+func duplicateLines(p *check.Pass) {
+	for _, line := range accountLines.Of(p) {
+		if line.repeats != nil {
+			p.Report(accountDuplicate, line.at, "%s will be in %s twice", line.account.Name, line.file).
+				Also(*line.repeats, "it is added here too").
+				Hint("remove this line; accounts.promote and accounts.memberships add each account once")
+		}
+	}
+	for _, accounts := range databases(p) {
+		eachLine(p, "/etc/"+accounts.Database.Shadow(), func(entry *ignition.Entry, line string, at diag.Position) {
+			name, _, _ := strings.Cut(line, ":")
+			account := accounts.Find(name)
+			believed := facts.ProviderOf(account) == machine.Vendor && p.System.Accounts.ShadowListsVendor
+			if entry.Contents == nil && (believed || isInEtc(account)) {
+				p.Report(accountDuplicate, at, "%s will be in %s twice", name, entry.Path).Hint("remove this line").
+					WarningIf(believed)
+			}
+		})
+	}
+}
+
+// takenIDsInLines only warns: nothing refuses a line with a taken id, and some give an account a second name that way.
+func takenIDsInLines(p *check.Pass) {
+	for _, line := range accountLines.Of(p) {
+		if !line.isNew() || line.account.Provider != machine.Line {
+			continue
+		}
+		key := line.accounts.Database.IDName()
+		if holder := line.accounts.Holder(line.id); holder != nil && holder != line.account {
+			p.Report(idCollision, line.at,
+				"%s %s of %s belongs to %s", key, line.id, line.account.Name, holder.Describe(p.System)).
+				Also(holder.At.Pos(), "%s is here", holder.Name).Hint("choose another %s", key).WarningIf(true)
+		}
+	}
+}
+
+func reportReplaced(p *check.Pass, entry *ignition.Entry, accounts *machine.Accounts) {
+	needed := []string{"root", "core"}
+	for _, user := range p.Config.Users {
+		needed = append(needed, user.Name)
+	}
+	lost := slices.DeleteFunc(needed, func(name string) bool {
+		return accounts.Find(name) == nil || accounts.HasLine(name)
+	})
+	including := ""
+	certain := len(lost) > 0 && entry.Contents.URL == ""
+	if certain {
+		slices.Sort(lost)
+		including = ", including " + strings.Join(slices.Compact(lost), ", ")
+	}
+	p.Report(accountFileReplaced, check.PathPos(entry),
+		"replacing %s drops whatever the system and useradd put there%s", entry.Path, including).
+		Hint("use accounts.promote or accounts.system_%ss", accounts.Database.Noun()).WarningIf(!certain)
+}

@@ -1,0 +1,108 @@
+package accounts
+
+import (
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+	"github.com/fcos-prep/fcos-prep/pkg/users"
+)
+
+var idCollision = finding.Code{
+	Name: "id-collision", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+	Effect: "Another account has the id. useradd or groupadd refuses it and Ignition fails; appended by " +
+		"hand, two names share each other's files. It is less than an error for an id that the system's " +
+		"packages may have taken.",
+	Fix: "Choose a free id, or leave it out.",
+}
+
+var idChecks = []check.Check{
+	{
+		Reports:  []finding.Code{idCollision},
+		Requires: []check.Requirement{accountLines},
+		InPlan: func(p *check.Pass, planned *plan.Plan) {
+			for _, claim := range planned.Accounts.Claims {
+				if claim.Holder != nil {
+					reportTakenID(p, claim.Database, claim.At, claim.Name.Value, claim.Holder)
+				} else if claim.ID != nil && !claim.Shipped {
+					reportPackageID(p, p.Accounts(claim.Database), ignition.Origin{At: claim.At, Generated: true},
+						claim.Name.Value, *claim.ID)
+				}
+			}
+		},
+		OnNode: func(p *check.Pass) {
+			takenIDs(p)
+			takenIDsInLines(p)
+		},
+	},
+}
+
+// eachFixedID visits the ids that Ignition hands to groupadd, useradd or usermod.
+func eachFixedID(p *check.Pass, visit func(accounts *machine.Accounts, origin ignition.Origin, name string, id *int)) {
+	for _, group := range createdGroups(p) {
+		if group.GID != nil {
+			visit(p.Groups, group.Origin, group.Name, group.GID)
+		}
+	}
+	for _, user := range facts.ManagedUsers(p) {
+		if user.UID != nil {
+			visit(p.Users, user.Origin, user.Name, user.UID)
+		}
+	}
+}
+
+func takenIDs(p *check.Pass) {
+	handedOut := map[*machine.Accounts]map[users.ID]*machine.Account{
+		p.Users: p.Users.NextLoginIDs(), p.Groups: p.Groups.NextLoginIDs(),
+	}
+	eachFixedID(p, func(accounts *machine.Accounts, origin ignition.Origin, name string, number *int) {
+		id, key := machine.ToID(number), accounts.Database.IDName()
+		// A generated id was checked in the plan, and with the better position.
+		if id == nil || origin.Generated {
+			return
+		}
+		switch holder, earlier := accounts.Holder(*id), handedOut[accounts][*id]; {
+		case holder != nil && holder.Name != name && holder.Provider != machine.Line:
+			reportTakenID(p, accounts.Database, origin.At, name, holder)
+		case earlier != nil && p.System.HasFacts && !p.Config.Partial:
+			p.Report(idCollision, origin.At.Near(key).Pos(),
+				"%s %s of %s will have gone to %s, which is created first and names none",
+				key, id, name, earlier.Name).
+				Also(earlier.At.Near("name").Pos(), "%s is here", earlier.Name).
+				Hint("put %s first, or give %s a %s too", name, earlier.Name, key).WarningIf(true)
+		default:
+			reportPackageID(p, accounts, origin, name, *id)
+		}
+	})
+}
+
+func reportTakenID(p *check.Pass, database machine.Database, item *yamldoc.Node, name string, holder *machine.Account) {
+	key := database.IDName()
+	p.Report(idCollision, item.Near(key).Pos(),
+		"%s %s of %s belongs to %s", key, holder.ID, name, holder.Describe(p.System)).
+		Also(holder.At.Near(key).Pos(), "%s is here", holder.Name).
+		Hint("choose another %s, or leave it out to get a free one", key)
+}
+
+// reportPackageID only advises for a hand-written id in the range, which may well be free in the user's release.
+func reportPackageID(p *check.Pass, accounts *machine.Accounts, origin ignition.Origin, name string, id users.ID) {
+	key, drawn := accounts.Database.IDName(), p.System.Accounts.PackageIDs
+	at := origin.At.Near(key).Pos()
+	switch holder := accounts.PackageHolding(id); {
+	case holder != "" && holder != name:
+		p.Report(idCollision, at,
+			"%s %s of %s belongs to %s, which a package of %s makes", key, id, name, holder, p.System.Name).
+			Hint("choose another %s, or leave it out to get a free one", key).WarningIf(true)
+	case drawn.Holds(id):
+		p.Report(idCollision, at,
+			"%s %s of %s may be taken: the packages of %s get ids from about %s to %s, differently in "+
+				"each release",
+			key, id, name, p.System.Name, drawn.First, drawn.Last).
+			Hint("choose a %s from 600 to 899, or leave it out to get a free one", key).
+			WarningIf(true).AdviceIf(!origin.Generated)
+	}
+}

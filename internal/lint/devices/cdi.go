@@ -1,0 +1,153 @@
+package devices
+
+import (
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+	"github.com/fcos-prep/fcos-prep/pkg/users"
+)
+
+var (
+	cdiNameUnknown = finding.Code{
+		Name: "cdi-name-unknown", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "A unit asks for a CDI device of a kind that `gpus` defines, but by a name that no entry has. " +
+			"Its container does not start. It is advice unless the name is like one that exists.",
+		Fix: "Use the name that `cdi` gives.",
+	}
+	cdiNoAccess = finding.Code{
+		Name: "cdi-no-access", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "A user's container gets the host's own node, and has no rights beyond the user's. With a mode " +
+			"that is closed to others, it needs the user to be in the node's group, and to keep that group.",
+		Fix: "List the user under the entry's `users`, and name no `GroupAdd=` but `keep-groups`.",
+	}
+	gpuNoAccess = finding.Code{
+		Name: "gpu-no-access", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+		Effect: "A user's container takes a device file by its path, and `gpus` closes that file to all but a " +
+			"group. The user is not in the group, or the container drops it.",
+		Fix: "List the user under the entry's `users`, and name no `GroupAdd=` but `keep-groups`.",
+	}
+)
+
+var cdiChecks = []check.Check{
+	{
+		Reports: []finding.Code{cdiNameUnknown},
+		InPlan:  unknownCDINames,
+	},
+	{
+		Reports:  []finding.Code{cdiNoAccess},
+		Requires: []check.Requirement{facts.CommandsByProgram, facts.UsersByName},
+		InPlan:   closedCDIDevices,
+	},
+	{
+		Reports:  []finding.Code{gpuNoAccess},
+		Requires: []check.Requirement{facts.CommandsByProgram, facts.UsersByName},
+		InPlan:   closedDevicePaths,
+	},
+}
+
+func unknownCDINames(p *check.Pass, planned *plan.Plan) {
+	var names []string
+	for _, device := range planned.GPUs.CDI {
+		names = append(names, string(device.Name))
+	}
+	for _, use := range planned.GPUs.Uses {
+		if name := string(use.Name); planned.GPUs.Device(use.Name) == nil && !facts.IsPlaceholder(name) {
+			_, isSlip := suggest.Nearest(name, facts.Capped(names))
+			p.Report(cdiNameUnknown, use.At, "no entry of gpus has the CDI name %s", check.Quoted(name)).
+				Hint("%s", suggest.OneOf(name, facts.Capped(names))).
+				AdviceIf(!isSlip || p.Config.Partial || p.Mentions("/etc/cdi"))
+		}
+	}
+}
+
+func closedCDIDevices(p *check.Pass, planned *plan.Plan) {
+	for _, use := range planned.GPUs.Uses {
+		device := planned.GPUs.Device(use.Name)
+		if device == nil || use.Quadlet == "" || machine.IsRoot(use.User) {
+			continue
+		}
+		group := requiredGroup(use.User, p, planned.GPUs, device)
+		switch {
+		case group == "":
+		case !isInGroup(p, planned, use.User, group):
+			p.Report(cdiNoAccess, use.At,
+				"%s cannot open the nodes of %s, which only group %s may", use.User, use.Name, group).
+				Also(device.At.Pos(), "the entry").Hint("add users: [%s] to that entry of gpus", use.User).
+				AdviceIf(mayAddMemberships(p))
+		case use.NamesGroups && !use.KeepsGroups:
+			p.Report(cdiNoAccess, use.At,
+				"this container names its own groups, and so loses %s, which it needs for %s", group,
+				use.Name).
+				Hint("drop GroupAdd=, or make it keep-groups")
+		}
+	}
+}
+
+// requiredGroup returns the group without which a user cannot open a device's render nodes, or "".
+func requiredGroup(user string, p *check.Pass, gpus plan.GPUs, device *plan.CDIDevice) string {
+	for _, cards := range device.Cards {
+		if rule := gpus.Effective(plan.Render, cards.Selector); rule.IsClosedTo(user) {
+			return groupOf(p, rule)
+		}
+	}
+	return ""
+}
+
+// groupOf returns the name of the group that a rule gives its files, also where the rule has the group's id.
+func groupOf(p *check.Pass, rule plan.DeviceRule) string {
+	if id, err := users.ParseID(rule.GroupName()); err == nil && p.Groups.Holder(id) != nil {
+		return p.Groups.Holder(id).Name
+	}
+	return rule.GroupName()
+}
+
+// closedDevicePaths stays silent if one entry lets the user in, since a path does not say which card it is.
+func closedDevicePaths(p *check.Pass, planned *plan.Plan) {
+	for _, use := range planned.GPUs.PathUses {
+		if machine.IsRoot(use.User) {
+			continue
+		}
+		letsUserIn := func(rule plan.DeviceRule) bool { return isInGroup(p, planned, use.User, groupOf(p, rule)) }
+		isOwnGroup := func(rule plan.DeviceRule) bool { return groupOf(p, rule) == p.LoginOf(use.User).Group }
+		rule := use.Closed[0]
+		switch {
+		case slices.ContainsFunc(use.Closed, isOwnGroup):
+		case !slices.ContainsFunc(use.Closed, letsUserIn):
+			anotherCardMayBeOpen := len(use.Closed) < len(planned.GPUs.Entries) && rule.Class != plan.KFD
+			p.Report(gpuNoAccess, use.At,
+				"%s cannot open %s, which only group %s may", use.User, use.Path, groupOf(p, rule)).
+				Also(rule.At.Pos(), "the entry").Hint("add users: [%s] to that entry of gpus", use.User).
+				AdviceIf(anotherCardMayBeOpen || mayAddMemberships(p))
+		case use.NamesGroups && !use.KeepsGroups:
+			p.Report(gpuNoAccess, use.At, "this container names its own groups, and so loses %s, which it needs for %s",
+				groupOf(p, rule), use.Path).Hint("drop GroupAdd=, or make it keep-groups")
+		}
+	}
+}
+
+// mayAddMemberships reports whether the config has a way to put a user in a group that isInGroup does not see.
+func mayAddMemberships(p *check.Pass) bool {
+	listsMembers := func(entry machine.Entry) bool {
+		return entry.Place == machine.Group.File() || paths.WithinAny(entry.Place, "/etc/sysusers.d", "/etc/userdb")
+	}
+	return p.Config.Partial || facts.RunsAny(p, "usermod", "gpasswd", "useradd") ||
+		slices.ContainsFunc(p.Entries, listsMembers)
+}
+
+func isInGroup(p *check.Pass, planned *plan.Plan, user, group string) bool {
+	return group == user ||
+		slices.ContainsFunc(planned.Accounts.Memberships, func(m plan.Membership) bool {
+			return m.User == user && m.Group == group
+		}) ||
+		slices.ContainsFunc(facts.UsersByName.Of(p)[user], func(item ignition.User) bool {
+			return item.PrimaryGroup == group || slices.Contains(item.Groups, group)
+		})
+}

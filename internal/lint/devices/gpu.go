@@ -1,0 +1,112 @@
+package devices
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+	"github.com/fcos-prep/fcos-prep/pkg/users"
+)
+
+var (
+	gpuCardWorldAccess = finding.Code{
+		Name: "gpu-card-world-access", Severity: diag.Warning, Evidence: finding.Upstream,
+		Effect: "0664 is not read-only for a GPU. Any user who can open a card node can allocate buffers, and " +
+			"the first to open it becomes DRM master and locks others out.",
+		Fix: "Grant the render node, which answers the same queries, or accept the risk under `allow`.",
+	}
+	gpuComputeShared = finding.Code{
+		Name: "gpu-compute-shared", Severity: diag.Error, Evidence: finding.Upstream,
+		Effect: "`/dev/kfd` is one node for all AMD cards, and NVIDIA's module options cover all of its cards, " +
+			"so `compute` cannot be set for one. It is a warning when the card's vendor is not named.",
+		Fix: "Move `compute` to an entry without `pci`.",
+	}
+	deviceOwnerNotSystem = finding.Code{
+		Name: "device-owner-not-system", Severity: diag.Warning, Evidence: finding.Upstream,
+		Effect: "systemd 258 ignores a device rule whose owner or group is not a system account.",
+		Fix:    "Use a group from `accounts.system_groups`, and put the user under `users`.",
+	}
+)
+
+var gpuChecks = []check.Check{
+	{
+		Reports:  []finding.Code{gpuCardWorldAccess},
+		Requires: []check.Requirement{facts.DevicePermissions},
+		InPlan: func(p *check.Pass, planned *plan.Plan) {
+			for _, entry := range planned.GPUs.Entries {
+				if mode := entry.Card.Mode; mode != nil && *mode&forOthers != 0 {
+					reportWorldAccess(p, entry.At.Near("card").Near("mode").Pos(), mode.String())
+				}
+			}
+		},
+		OnNode: func(p *check.Pass) {
+			for _, set := range facts.DevicePermissions.Of(p)[facts.Applied] {
+				mode, _ := strconv.ParseUint(set.Value, 8, 12)
+				if set.Key == "MODE" && set.Rule.CoversCards() && mode&forOthers != 0 {
+					reportWorldAccess(p, set.Rule.At, set.Value)
+				}
+			}
+		},
+	},
+	{
+		Reports: []finding.Code{gpuComputeShared},
+		InPlan: func(p *check.Pass, planned *plan.Plan) {
+			for _, entry := range planned.GPUs.Entries {
+				mayShare := slices.Contains([]spec.Vendor{spec.AnyVendor, spec.AMD, spec.NVIDIA}, entry.Vendor)
+				if mayShare && entry.PCI != "" && !entry.Compute.IsZero() {
+					p.Report(gpuComputeShared, entry.At.Near("compute").Pos(),
+						"compute cannot be set for one AMD or NVIDIA card: "+
+							"/dev/kfd and /dev/nvidia* are governed as a whole").
+						Hint("move compute to an entry without pci; " +
+							"for an accelerator with its own /dev/accel node, name its vendor").
+						WarningIf(entry.Vendor == spec.AnyVendor)
+				}
+			}
+		},
+	},
+	{
+		Reports:  []finding.Code{deviceOwnerNotSystem},
+		Requires: []check.Requirement{facts.DevicePermissions},
+		InPlan: func(p *check.Pass, planned *plan.Plan) {
+			for _, rule := range planned.GPUs.Rules {
+				if rule.Class != plan.NVIDIANodes {
+					reportLoginOwner(p,
+						facts.DeviceOwner{At: rule.User.At.Pos(), Accounts: p.Users, Name: rule.User.Name})
+					reportLoginOwner(p,
+						facts.DeviceOwner{At: rule.Group.At.Pos(), Accounts: p.Groups, Name: rule.Group.Name})
+				}
+			}
+		},
+		OnNode: func(p *check.Pass) {
+			for _, owner := range facts.DeviceOwners(p) {
+				reportLoginOwner(p, owner)
+			}
+		},
+	},
+}
+
+// forOthers are the bits of a mode that concern every user.
+const forOthers = 0o007
+
+func reportWorldAccess(p *check.Pass, at diag.Position, mode string) {
+	p.Report(gpuCardWorldAccess, at, "mode %s lets every user open the card, which is never read-only: "+
+		"the first to open it becomes DRM master", mode).
+		Hint("the render node answers the same queries safely; if a program needs the card, add allow: [%s]",
+			gpuCardWorldAccess.Name)
+}
+
+func reportLoginOwner(p *check.Pass, owner facts.DeviceOwner) {
+	id, notNumeric := users.ParseID(owner.Name)
+	account := owner.Accounts.Find(owner.Name)
+	if notNumeric == nil && !machine.IsSystemID(id) || account != nil && !account.System {
+		p.Report(deviceOwnerNotSystem, owner.At, "%s is not a system %s, so systemd 258 will not give it a device",
+			owner.Name, owner.Accounts.Database.Noun()).
+			Hint("give the node to a group from accounts.system_groups, and list the user under users")
+	}
+}

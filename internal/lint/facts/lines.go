@@ -1,0 +1,48 @@
+package facts
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// Line is a line of a file, without the spaces around it.
+type Line struct {
+	Text string
+	At   diag.Position
+}
+
+// LinesOf yields the hand-written lines of a file, which may be nil, that are neither empty nor comments.
+func LinesOf(entry *ignition.Entry) iter.Seq[Line] { return readLines(entry, false) }
+
+// JoinedLinesOf is LinesOf for a file in which a backslash continues a line.
+func JoinedLinesOf(entry *ignition.Entry) iter.Seq[Line] { return readLines(entry, true) }
+
+func readLines(entry *ignition.Entry, joins bool) iter.Seq[Line] {
+	return func(yield func(Line) bool) {
+		if entry == nil {
+			return
+		}
+		for _, text := range entry.Texts() {
+			var joined strings.Builder
+			number, start := 0, 0
+			for line := range strings.Lines(text.Data + "\n") {
+				if number++; joined.Len() == 0 {
+					start = number
+				}
+				if line = strings.TrimSpace(line); joins && strings.HasSuffix(line, `\`) && line[0] != '#' {
+					joined.WriteString(line[:len(line)-1] + " ")
+					continue
+				}
+				line = strings.TrimSpace(joined.String() + line)
+				joined.Reset()
+				if line != "" && line[0] != '#' && !text.At.Generated &&
+					!yield(Line{line, text.At.LinePos(start)}) {
+					return
+				}
+			}
+		}
+	}
+}

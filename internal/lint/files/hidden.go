@@ -1,0 +1,189 @@
+package files
+
+import (
+	"cmp"
+	"path"
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var pathHidden = finding.Code{
+	Name: "path-hidden", Severity: diag.Warning, Evidence: finding.Booted,
+	Effect: "Ignition writes the file or home directory before any mount unit starts, and a mount then " +
+		"covers it. The same goes for a directory's owner and mode, and for what OpenShift's operator writes.",
+	Fix: "Write the file below the mount's source.",
+}
+
+var hiddenChecks = []check.Check{
+	{
+		Reports:  []finding.Code{pathHidden},
+		Requires: []check.Requirement{entriesByFault, facts.Boot},
+		InPlan: func(p *check.Pass, planned *plan.Plan) {
+			homesThatAreMountpoints(p, planned)
+			hiddenDirectories(p, planned)
+		},
+		OnNode: func(p *check.Pass) {
+			hiddenSystemPaths(p)
+			hiddenEntries(p)
+			directoriesUnderOwnMounts(p)
+			hiddenHomes(p)
+		},
+	},
+}
+
+func hiddenEntries(p *check.Pass) {
+	for _, entry := range entriesByFault.Of(p)[writable] {
+		// A directory, or an empty file exactly there, is the usual way to make a mountpoint.
+		if entry.Kind == paths.Directory || entry.Generated || entry.Contents == nil && p.MountAt(entry.Place) != nil {
+			continue
+		}
+		mount, place := coveringMount(p, entry.Place)
+		if mount == nil {
+			continue
+		}
+		draft := p.Report(pathHidden, check.PathPos(entry.Entry),
+			"%s will be hidden by the mount on %s, which starts after Ignition has written it", entry.Path, place).
+			Also(check.WherePos(mount.Unit), "that mount").
+			Hint("give the filesystem a path under storage.filesystems, so that Ignition writes into it")
+		if mount.IsBind() && mount.Source != "" {
+			draft.Hint("write it as %s", paths.Rebase(entry.Place, place, mount.Source))
+		}
+	}
+}
+
+// hiddenHomes matters most for the SSH keys, without which nobody can get in to repair the node.
+func hiddenHomes(p *check.Pass) {
+	for _, user := range facts.ManagedUsers(p) {
+		home := p.Resolve(path.Join("/", cmp.Or(user.Home, "/home/"+user.Name)))
+		if mount, place := coveringMount(p, home); mount != nil && !user.NoCreateHome && !user.Generated &&
+			user.Name != "root" {
+			p.Report(pathHidden, user.At.Near("home_dir", "homeDir", "name").Pos(),
+				"the home of %s, with any SSH keys, will be hidden by the mount on %s", user.Name, place).
+				Also(check.WherePos(mount.Unit), "that mount").
+				Hint("give the user a home_dir outside the mount, or mount the disk through storage.filesystems")
+		}
+	}
+}
+
+// hiddenDirectories reports a directory whose owner or mode the config sets, if the mount over it will show others.
+func hiddenDirectories(p *check.Pass, planned *plan.Plan) {
+	byMountpoint := make(map[string]*plan.Mount, len(planned.Mounts))
+	for _, mount := range planned.Mounts {
+		byMountpoint[mount.Mountpoint] = mount
+	}
+	for _, entry := range p.Entries {
+		mount, covered := paths.Closest(byMountpoint, entry.Place)
+		if entry.Kind != paths.Directory || !covered || mount.HidesSource() {
+			continue
+		}
+		// What is on a hand-written mount within this one stays in view.
+		if inner := p.MountHolding(entry.Place); inner != nil && paths.Below(inner.Where, mount.Mountpoint) {
+			continue
+		}
+		var setAnyway spec.Ownership
+		if entry.Place == mount.Mountpoint {
+			setAnyway = mount.Owner
+		}
+		shown := paths.Rebase(entry.Place, mount.Mountpoint, mount.Source)
+		if hasOwnPermissions(entry.Entry, setAnyway) && p.EntryAt(shown) == nil {
+			draft := p.Report(pathHidden, check.PathPos(entry.Entry),
+				"the owner and mode of %s will be hidden by the mount on %s",
+				entry.Path, mount.Mountpoint).Also(mount.At.Pos(), "that mount").Hint("declare it as %s", shown)
+			if entry.Place == mount.Mountpoint {
+				draft.Hint("give the mount user, group and mode, which it sets on its source")
+			}
+			// A mode of 0 or the like is the usual guard against writing to a mountpoint that is not mounted.
+			draft.AdviceIf(entry.Mode != nil && *entry.Mode&0o200 == 0)
+		}
+	}
+}
+
+// directoriesUnderOwnMounts only advises, as a hand-written mount may bring the same owner and mode itself.
+func directoriesUnderOwnMounts(p *check.Pass) {
+	for _, entry := range entriesByFault.Of(p)[writable] {
+		if entry.Kind != paths.Directory || !hasOwnPermissions(entry.Entry, spec.Ownership{}) {
+			continue
+		}
+		if mount, place := coveringMount(p, entry.Place); mount != nil && !mount.Generated {
+			p.Report(pathHidden, check.PathPos(entry.Entry),
+				"the owner and mode of %s will be hidden by the mount on %s",
+				entry.Path, place).
+				Also(check.WherePos(mount.Unit), "that mount").Hint("set them on what is mounted there").AdviceIf(true)
+		}
+	}
+}
+
+// hasOwnPermissions reports whether a directory differs from one that is created in passing, beyond what is set anyway.
+func hasOwnPermissions(entry *ignition.Entry, setAnyway spec.Ownership) bool {
+	return entry.Mode != nil && *entry.Mode != 0o755 && setAnyway.Mode == nil ||
+		!machine.IsRootsOwn(entry.User) && setAnyway.User.Value == "" ||
+		!machine.IsRootsOwn(entry.Group) && setAnyway.Group.Value == ""
+}
+
+// hiddenSystemPaths covers what others write for the node. For a hand-written mount it only
+// advises: its filesystem may well hold a copy, as in OpenShift's own recipes.
+func hiddenSystemPaths(p *check.Pass) {
+	reported := map[*machine.Mount]bool{}
+	inspect := func(written, what, hint string) {
+		if mount, place := coveringMount(p, written); mount != nil && !reported[mount] &&
+			!mayBeCopied(p, mount, written) {
+			reported[mount] = true
+			p.Report(pathHidden, check.WherePos(mount.Unit), "the mount on %s hides %s", place, what).
+				Hint("%s", hint).AdviceIf(!mount.Generated)
+		}
+	}
+	admin := p.System.Accounts.Admin
+	isAdmin := func(user ignition.User) bool { return user.Name == admin }
+	if admin != "" && !slices.ContainsFunc(p.Config.Users, isAdmin) {
+		inspect(p.Resolve("/home/"+admin), "the home of "+admin+", with any SSH keys that the platform puts there",
+			"mount on a directory beside it, or give the disk a path under storage.filesystems")
+	}
+	for _, file := range p.System.OperatorFiles {
+		inspect(file, file+", which the operator writes before the mount is up",
+			"mount on a directory beside it or below it, or copy the file to the source in a unit that the mount "+
+				"is after")
+	}
+}
+
+// mayBeCopied reports whether the config does something to have a path show in a mount too.
+func mayBeCopied(p *check.Pass, mount *machine.Mount, written string) bool {
+	if !mount.IsBind() || mount.Source == "" {
+		return p.Mentions(mount.Where)
+	}
+	return p.Mentions(mount.Source) || p.KindAt(paths.Rebase(written, p.Resolve(mount.Where), mount.Source)) != ""
+}
+
+// coveringMount returns the mount that will hide what Ignition writes at a place, and its mountpoint.
+// Nothing is hidden on a filesystem that Ignition wrote into, below an overlay, which may
+// show it, or by a mount of a directory onto itself or of the system's own.
+func coveringMount(p *check.Pass, written string) (*machine.Mount, string) {
+	for place := range paths.Upward(written) {
+		switch mount := p.MountAt(place); {
+		case p.IgnitionMounts(place), mount != nil && mount.Type == "overlay":
+			return nil, ""
+		case mount == nil, mount.Source == place, slices.Contains(p.System.Mounts, place):
+		case facts.Boot.Of(p).IsStarted(mount.Name):
+			return mount, place
+		}
+	}
+	return nil, ""
+}
+
+func homesThatAreMountpoints(p *check.Pass, planned *plan.Plan) {
+	for _, user := range planned.Accounts.Users {
+		if mount := user.HomeMount; mount != nil {
+			p.Report(pathHidden, user.At.Near("home_dir").Pos(),
+				"the home of %s is a mountpoint, so it will belong to the owner of %s", user.Name, mount.Source).
+				Also(mount.At.Pos(), "the mount").Hint("add user: %s to the mount", user.Name)
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package files
+
+import (
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var (
+	modeDecimal = finding.Code{
+		Name: "mode-decimal", Severity: diag.Warning, Evidence: finding.AtDesk,
+		Effect: "The mode lacks its leading zero, so it is read as a decimal number and gives other bits. It " +
+			"is advice where the owner can still read the file.",
+		Fix: "Write `0644`; in JSON, the decimal `420`.",
+	}
+	modeUnusable = finding.Code{
+		Name: "mode-unusable", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "A directory has no execute bit, so nobody but root can enter it. It is advice for one that " +
+			"root owns, or that only keeps a user from a file of theirs below it.",
+		Fix: "Give a directory a mode such as `0755` or `0700`.",
+	}
+)
+
+var modeChecks = []check.Check{
+	{
+		Reports: []finding.Code{modeDecimal},
+		OnNode: func(p *check.Pass) {
+			for _, entry := range p.Entries {
+				at := check.ModePos(entry.Entry)
+				if facts.LooksDecimal(entry.Entry) && !p.HasFinding(finding.Butane, at) &&
+					!p.HasFinding(finding.Ignition, at) {
+					p.Report(modeDecimal, at, "the mode %d is decimal, and means %04o", *entry.Mode, *entry.Mode).
+						Hint("write 0%d", *entry.Mode).AdviceIf(*entry.Mode&0o400 != 0)
+				}
+			}
+		},
+	},
+	{
+		Reports:  []finding.Code{modeUnusable},
+		Requires: []check.Requirement{facts.CommandsByProgram},
+		OnNode:   closedDirectories,
+	},
+}
+
+func closedDirectories(p *check.Pass) {
+	told := map[*ignition.Entry]bool{}
+	for _, entry := range p.Entries {
+		mode := facts.ModeOf(entry.Entry)
+		if entry.Kind == paths.Directory && mode&0o111 == 0 && mode&0o444 != 0 && !facts.LooksDecimal(entry.Entry) &&
+			!entry.Generated {
+			told[entry.Entry] = true
+			p.Report(modeUnusable, check.ModePos(entry.Entry),
+				"only root can enter %s, which has mode %04o", entry.Path, mode).
+				Hint("use %04o", mode|mode&0o444>>2).
+				AdviceIf(machine.IsRootsOwn(entry.User) || facts.MayChangeMode(p, entry.Place))
+		}
+	}
+	for _, entry := range p.Entries {
+		// An owner given by id is most often one in a container, which reaches the file through a volume.
+		if entry.User.Name == "" || machine.IsRootsOwn(entry.User) || entry.Generated {
+			continue
+		}
+		for ancestor := range paths.Upward(paths.Parent(entry.Place)) {
+			above := p.EntryAt(ancestor)
+			if above != nil && !told[above] && above.Kind == paths.Directory && facts.ModeOf(above)&0o001 == 0 &&
+				machine.IsRootsOwn(above.User) && machine.IsRootsOwn(above.Group) && !facts.LooksDecimal(above) &&
+				!facts.MayChangeMode(p, ancestor) &&
+				!facts.MayChangeOwner(p, ancestor) {
+				told[above] = true
+				p.Report(modeUnusable, check.ModePos(above),
+					"%s cannot reach %s: only root can enter %s", entry.User.Name, entry.Path,
+					above.Path).
+					Hint("give the directory that owner too, or mode 0711").AdviceIf(true)
+			}
+		}
+	}
+}

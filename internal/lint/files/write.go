@@ -1,0 +1,311 @@
+package files
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var (
+	pathReadOnly = finding.Code{
+		Name: "path-read-only", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+		Effect: "Something has to be created or changed where the target is read-only: Ignition fails, or the " +
+			"mount does. It is a warning where the path may exist already.",
+		Fix: "Use a path below `/var` or `/etc`, or list the directory under `image.directories` if your " +
+			"image has it.",
+	}
+	pathVolatile = finding.Code{
+		Name: "path-volatile", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+		Effect: "`/run`, `/tmp`, `/dev`, `/proc` and `/sys` are mounted anew at boot, so what Ignition writes " +
+			"there is not on the running node.",
+		Fix: "Write below `/etc` or `/var`, or create it at boot with a `tmpfiles.d` entry.",
+	}
+	pathCollision = finding.Code{
+		Name: "path-collision", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+		Effect: "Two entries lead to one place through a symlink, or one lies below a file. Ignition fails.",
+		Fix:    "Keep one entry, under its real path.",
+	}
+	pathExists = finding.Code{
+		Name: "path-exists", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+		Effect: "The system already has a file or symlink there, and Ignition refuses to replace it. It is a " +
+			"warning for a file that some releases may lack.",
+		Fix: "Set `overwrite: true`, append to the file, or name the symlink's target.",
+	}
+)
+
+var writeChecks = []check.Check{
+	{
+		Reports:  []finding.Code{pathReadOnly},
+		Requires: []check.Requirement{entriesByFault, facts.MountpointsByFault},
+		InPlan: func(p *check.Pass, planned *plan.Plan) {
+			readOnlySources(p, planned)
+			readOnlyPlannedMountpoints(p, planned)
+			readOnlyPlannedHomes(p, planned)
+		},
+		OnNode: func(p *check.Pass) {
+			readOnlyEntries(p)
+			readOnlyMountpoints(p)
+			readOnlyHomes(p)
+		},
+	},
+	{
+		Reports:  []finding.Code{pathVolatile},
+		Requires: []check.Requirement{entriesByFault},
+		OnNode: func(p *check.Pass) {
+			for _, entry := range entriesByFault.Of(p)[mountedAnew] {
+				// The operator also writes to running nodes, where such a file lasts until the reboot.
+				p.Report(pathVolatile, check.PathPos(entry.Entry),
+					"%s %q will not be on the running node: that filesystem is mounted anew at boot",
+					entry.Kind, entry.Path).
+					Hint("write it below /etc or /var, or create it with a file in /etc/tmpfiles.d").
+					WarningIf(p.System.ManagedByOperator)
+			}
+		},
+	},
+	{
+		Reports:  []finding.Code{pathCollision},
+		Requires: []check.Requirement{entriesByFault},
+		OnNode: func(p *check.Pass) {
+			for _, entry := range entriesByFault.Of(p)[placeTaken] {
+				first := p.EntryAt(entry.Place)
+				p.Report(pathCollision, check.PathPos(entry.Entry),
+					"%s and %s are one place, %s", entry.Path, first.Path, entry.Place).
+					Also(check.PathPos(first), "the other entry").Hint("keep one entry, as %s", entry.Place)
+			}
+			for _, entry := range entriesByFault.Of(p)[belowFile] {
+				file := fileAbove(p, entry.Place)
+				p.Report(pathCollision, check.PathPos(entry.Entry),
+					"%s cannot exist: %s is a file", entry.Path, file.Path).
+					Also(check.PathPos(file), "that file").Hint("move one of the two")
+			}
+		},
+	},
+	{
+		Reports:  []finding.Code{pathExists},
+		Requires: []check.Requirement{entriesByFault},
+		OnNode:   shippedPaths,
+	},
+}
+
+// writeFault is why an entry will not be on the node as Ignition was told to write it.
+type writeFault uint8
+
+const (
+	writable writeFault = iota
+	placeTaken
+	belowFile
+	shippedLink
+	readOnly
+	mountedAnew
+	shippedFile
+	shippedDirectory
+)
+
+var entriesByFault = &check.Analysis[map[writeFault][]machine.Entry]{
+	Requires: []check.Requirement{shippedParents},
+	Compute: func(p *check.Pass) map[writeFault][]machine.Entry {
+		return facts.GroupBy(p.Entries, func(entry machine.Entry) writeFault { return writeFaultOf(p, entry) })
+	},
+}
+
+func writeFaultOf(p *check.Pass, entry machine.Entry) writeFault {
+	access := p.AccessForIgnition(entry.Place)
+	target, isLink := p.System.Links[entry.Place]
+	isDirectory := slices.Contains(p.System.Directories, entry.Place)
+	_, isFile := existsBeforeIgnition(p, entry.Place)
+	switch {
+	case p.EntryAt(entry.Place) != entry.Entry:
+		return placeTaken
+	case fileAbove(p, entry.Place) != nil:
+		return belowFile
+	// Ignition leaves alone what is as it should be.
+	case entry.Kind == paths.Directory && isDirectory,
+		entry.Kind == paths.Link && isLink && p.Resolve(entry.Place) == target:
+		return writable
+	case isLink && (!entry.Overwrite || access == distro.ReadOnly):
+		return shippedLink
+	case access == distro.ReadOnly:
+		return readOnly
+	case access == distro.Volatile || access == distro.Kernel:
+		return mountedAnew
+	case isFile && !entry.Overwrite && (entry.Contents != nil || entry.Kind != paths.File):
+		return shippedFile
+	case (isDirectory || entry.Kind != paths.Directory && shippedParents.Of(p)[entry.Place]) && !entry.Overwrite:
+		return shippedDirectory
+	}
+	return writable
+}
+
+// existsBeforeIgnition reports whether a file is at a resolved path before Ignition writes any, and whether that is
+// certain for every release. useradd has filled each new home from /etc/skel by then.
+func existsBeforeIgnition(p *check.Pass, place string) (certain, found bool) {
+	if certain, found = p.System.FilesBeforeIgnition[place]; found || !strings.Contains(place, "/.") {
+		return certain, found
+	}
+	home := p.HomeHolding(place)
+	if home == nil || facts.ProviderOf(p.Users.Find(home.User)) != machine.Ignition ||
+		home.Item != nil && home.Item.NoCreateHome {
+		return false, false
+	}
+	certain, found = p.System.FilesBeforeIgnition[paths.Rebase(place, home.Place, "/etc/skel")]
+	// useradd leaves a home that exists, such as a mountpoint, empty.
+	return certain, found && !p.IgnitionMounts(home.Place)
+}
+
+// shippedParents are the directories that hold the files which the system ships.
+var shippedParents = &check.Analysis[map[string]bool]{
+	Compute: func(p *check.Pass) map[string]bool {
+		parents := map[string]bool{}
+		for file := range p.System.FilesBeforeIgnition {
+			parents[paths.Parent(file)] = true
+		}
+		for _, directory := range p.System.EtcDirectories {
+			parents[directory] = true
+		}
+		return parents
+	},
+}
+
+func fileAbove(p *check.Pass, place string) *ignition.Entry {
+	for ancestor := range paths.Upward(paths.Parent(place)) {
+		if entry := p.EntryAt(ancestor); entry != nil && entry.Kind == paths.File {
+			return entry
+		}
+	}
+	return nil
+}
+
+func shippedPaths(p *check.Pass) {
+	for _, entry := range entriesByFault.Of(p)[shippedLink] {
+		p.Report(pathExists, check.PathPos(entry.Entry),
+			"%s is a symlink on %s, which Ignition will not turn into a %s",
+			entry.Place, p.System.Name, entry.Kind).Hint("use %s", p.System.Links[entry.Place])
+	}
+	for _, entry := range entriesByFault.Of(p)[shippedFile] {
+		hint := "set overwrite: true, or use append in place of contents"
+		if slices.Contains([]string{"/etc/passwd", "/etc/group", "/etc/shadow", "/etc/gshadow"}, entry.Place) {
+			hint += "; for accounts, use accounts.promote"
+		}
+		// Ignition leaves a link alone that has the right target already.
+		mayBeSame := entry.Kind == paths.Link && slices.Contains(p.System.SymlinkedFiles, entry.Place)
+		certain, _ := existsBeforeIgnition(p, entry.Place)
+		p.Report(pathExists, check.PathPos(entry.Entry), "%s ships %s, and Ignition fails on a file that exists",
+			p.System.Name, entry.Place).Hint("%s", hint).WarningIf(!certain || mayBeSame)
+	}
+	for _, entry := range entriesByFault.Of(p)[shippedDirectory] {
+		p.Report(pathExists, check.PathPos(entry.Entry),
+			"%s is a directory on %s, which Ignition will not turn into a %s",
+			entry.Place, p.System.Name, entry.Kind).Hint("give the full path of the %s", entry.Kind).
+			WarningIf(!slices.Contains(p.System.Directories, entry.Place) && !p.System.IsExact())
+	}
+}
+
+func readOnlyEntries(p *check.Pass) {
+	for _, entry := range entriesByFault.Of(p)[readOnly] {
+		// A merged config may mount a filesystem there.
+		p.Report(pathReadOnly, check.PathPos(entry.Entry), "%s %q cannot be written: %s",
+			entry.Kind, entry.Path, p.ReadOnlyReason(entry.Place)).
+			Hint("use %s", machine.WritableAlternative(entry.Place)).
+			WarningIf(p.Config.Partial && !paths.Within(entry.Place, "/usr"))
+	}
+}
+
+func readOnlyMountpoints(p *check.Pass) {
+	impossible := func(at diag.Position, place string) {
+		// Before composefs, a unit could lift the immutable attribute of / and make the directory.
+		p.Report(pathReadOnly, at, "mountpoint %q cannot be created: %s", place, p.ReadOnlyReason(place)).
+			Hint("use %s, or list %s under image.directories if your image has it",
+				machine.WritableAlternative(place), place).
+			WarningIf(p.Mentions("chattr") || p.Mentions("/usr/bin/chattr"))
+	}
+	for _, filesystem := range p.Config.Filesystems {
+		if place := p.Resolve(filesystem.Path); p.MountAt(place) == nil && ignitionCannotMount(p, place) {
+			impossible(filesystem.At.Near("path").Pos(), place)
+		}
+	}
+	for _, unit := range facts.MountpointsByFault.Of(p)[facts.Mountable] {
+		place := unit.Mountpoint()
+		switch presence := p.Presence(place); {
+		case p.MountHolding(paths.Parent(place)) != nil:
+		case presence == machine.Impossible:
+			impossible(check.WherePos(unit), place)
+		case presence == machine.Uncertain:
+			p.Report(pathReadOnly, check.WherePos(unit),
+				"mountpoint %q cannot be created, so the image must have it: %s",
+				place, p.ReadOnlyReason(place)).
+				Hint("use a path below /var, or list %s under image.directories if your image has it", place).
+				WarningIf(true)
+		}
+	}
+}
+
+func ignitionCannotMount(p *check.Pass, place string) bool {
+	return !p.OnIgnitionsFilesystem(paths.Parent(place)) && p.Presence(place) == machine.Impossible
+}
+
+func readOnlyHomes(p *check.Pass) {
+	for _, user := range facts.CreatedUsers(p) {
+		home := p.Resolve(path.Clean(user.Home))
+		created := path.IsAbs(user.Home) && !user.NoCreateHome
+		if created && p.AccessForIgnition(home) == distro.ReadOnly && p.Presence(home) != machine.Available {
+			p.Report(pathReadOnly, user.At.Near("home_dir", "homeDir").Pos(),
+				"useradd cannot create the home directory %q: %s",
+				user.Home, p.ReadOnlyReason(home)).
+				Hint("use %s, or set no_create_home: true", machine.WritableAlternative(home)).
+				WarningIf(p.Presence(home) == machine.Uncertain)
+		}
+	}
+}
+
+func readOnlySources(p *check.Pass, planned *plan.Plan) {
+	for _, mount := range planned.Mounts {
+		if !facts.SourceCannotExist(p, mount) {
+			continue
+		}
+		backing := mount.SourceView.Backing
+		p.Report(pathReadOnly, check.SourcePos(mount), "source %q does not exist and cannot be created: %s",
+			mount.Source, p.ReadOnlyReason(backing)).
+			Hint("use %s, or list it under image.directories if your image has it",
+				machine.WritableAlternative(backing))
+	}
+}
+
+// readOnlyPlannedMountpoints covers what the finished config does not show: what lies below another bind mount.
+func readOnlyPlannedMountpoints(p *check.Pass, planned *plan.Plan) {
+	for _, mount := range planned.Mounts {
+		at, seen := mount.At.Near("mountpoint").Pos(), mount.MountpointView
+		switch {
+		case !mount.NeedsMountpoint() || seen.IsCreatable():
+		case seen.Access == distro.Kernel:
+			p.Report(pathReadOnly, at, "mountpoint %q cannot be created, so the kernel must provide %s",
+				mount.Mountpoint, seen.Backing).
+				Hint("list %s under image.directories if it does", seen.Backing).WarningIf(true)
+		case seen.Holder != nil && !p.InImage(seen.Backing):
+			p.Report(pathReadOnly, at, "mountpoint %q cannot be created, so it must exist as %s: %s",
+				mount.Mountpoint, seen.Backing, p.ReadOnlyReason(seen.Backing)).
+				Also(seen.Holder.At.Pos(), "it lies in this mount").
+				Hint("list %s under image.directories if your image has it", seen.Backing).WarningIf(true)
+		}
+	}
+}
+
+func readOnlyPlannedHomes(p *check.Pass, planned *plan.Plan) {
+	for _, user := range planned.Accounts.Users {
+		if home := p.Resolve(user.Home); user.HomeIsReadOnly {
+			p.Report(pathReadOnly, user.At.Near("home_dir").Pos(), "home_dir %q cannot be created: %s",
+				user.TypedHome, p.ReadOnlyReason(home)).
+				Hint("use %s, or leave home_dir out", machine.WritableAlternative(home)).
+				WarningIf(p.Presence(home) != machine.Impossible)
+		}
+	}
+}

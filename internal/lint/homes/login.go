@@ -1,0 +1,160 @@
+package homes
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var (
+	sshKeysWithoutHome = finding.Code{
+		Name: "ssh-keys-without-home", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+		Effect: "Ignition writes a user's SSH keys as that user, before any directory of the config. Without " +
+			"a home it fails.",
+		Fix: "Remove `no_create_home`.",
+	}
+	sshKeyInvalid = finding.Code{
+		Name: "ssh-key-invalid", Severity: diag.Warning, Evidence: finding.Compared,
+		Effect: "sshd ignores the key, so its owner cannot log in. It is advice, as the key may be a " +
+			"placeholder, and a warning only for a private key.",
+		Fix: "Paste the whole line of the `.pub` file.",
+	}
+	passwordNotHashed = finding.Code{
+		Name: "password-not-hashed", Severity: diag.Advice, Evidence: finding.Upstream,
+		Effect: "`password_hash` is no hash, so no password matches it.",
+		Fix:    "Use the output of `mkpasswd --method=yescrypt`.",
+	}
+	shellMissing = finding.Code{
+		Name: "shell-missing", Severity: diag.Warning, Evidence: finding.Upstream,
+		Effect: "The system lacks the user's shell, so sshd refuses the login. It is advice where the config " +
+			"adds software.",
+		Fix: "Use `/bin/bash`, and change the shell once the other is installed.",
+	}
+)
+
+var loginChecks = []check.Check{
+	{
+		Reports: []finding.Code{sshKeysWithoutHome},
+		OnNode: func(p *check.Pass) {
+			for _, user := range facts.CreatedUsers(p) {
+				if home := p.HomeOf(&user); user.NoCreateHome && len(user.SSHKeys) > 0 &&
+					!paths.WithinAny(home, "/tmp", "/var/tmp") {
+					// A disk that is kept may have the home already.
+					p.Report(sshKeysWithoutHome, user.At.Near("no_create_home", "noCreateHome").Pos(),
+						"Ignition cannot write the SSH keys of %s, who has no home", user.Name).
+						Hint("remove no_create_home").WarningIf(p.OnIgnitionsFilesystem(home) || p.InImage(home))
+				}
+			}
+		},
+	},
+	{
+		Reports: []finding.Code{sshKeyInvalid},
+		OnNode: func(p *check.Pass) {
+			for _, user := range p.Config.Users {
+				for _, key := range user.SSHKeys {
+					checkKey(p, key, user)
+				}
+			}
+		},
+	},
+	{
+		Reports: []finding.Code{passwordNotHashed},
+		OnNode: func(p *check.Pass) {
+			const lengthOfDES = 13
+			for _, user := range p.Config.Users {
+				if hash := user.PasswordHash; hash != nil && len(*hash) > 1 &&
+					!strings.ContainsAny((*hash)[:1], "$!*") &&
+					len(*hash) != lengthOfDES && !facts.IsPlaceholder(*hash) {
+					p.Report(passwordNotHashed, user.At.Near("name").Pos(),
+						"the password_hash of %s is no hash, so no password matches it", user.Name).
+						Hint("make one with mkpasswd --method=yescrypt")
+				}
+			}
+		},
+	},
+	{
+		Reports: []finding.Code{shellMissing},
+		OnNode: func(p *check.Pass) {
+			for _, user := range p.Config.Users {
+				if path.IsAbs(user.Shell) && facts.LacksProgram(p, user.Shell) && !deniesLogin(user.Shell) {
+					p.Report(shellMissing, user.At.Near("shell").Pos(),
+						"%s cannot log in: %s has no %s", user.Name, p.System.Name,
+						user.Shell).
+						Hint("use /bin/bash").AdviceIf(p.MayGainSoftware())
+				}
+			}
+		},
+	},
+}
+
+// deniesLogin reports whether a shell does its job even if it is missing.
+func deniesLogin(shell string) bool {
+	return path.Base(shell) == "nologin" || path.Base(shell) == "false"
+}
+
+// shortestKey is a little below the length of an Ed25519 key. What is shorter only stands for one.
+const shortestKey = 40
+
+func checkKey(p *check.Pass, key ignition.Text, user ignition.User) {
+	if strings.Contains(key.Data, "PRIVATE KEY") {
+		// Not at the key's own line, which the finding would show.
+		p.Report(sshKeyInvalid, user.At.Near("name").Pos(),
+			"%s has a private key listed, which sshd ignores and anyone with the config can read", user.Name).
+			Hint("use the .pub file, and replace the key")
+		return
+	}
+	for line := range strings.Lines(key.Data) {
+		line = strings.TrimSpace(line)
+		fields := strings.Fields(line)
+		blob := slices.IndexFunc(fields, func(field string) bool { return strings.HasPrefix(field, "AAAA") })
+		if len(fields) == 0 || line[0] == '#' || facts.IsPlaceholder(fields[0]) || strings.Contains(line, "...") ||
+			strings.Contains(line, "…") ||
+			blob >= 0 && len(fields[blob]) < shortestKey && len(line) < 2*shortestKey ||
+			blob < 0 && len(line) < shortestKey && !strings.ContainsAny(line, "/~") {
+			continue
+		}
+		keyType := ""
+		if blob >= 0 {
+			keyType = typeOfWholeKey(fields[blob])
+		}
+		switch {
+		case keyType == "":
+			p.Report(sshKeyInvalid, key.At.Pos(),
+				"sshd ignores this key: it is cut short, broken in two, or no key at all").
+				Hint("paste the whole line of the .pub file; for a file's name, use ssh_authorized_keys_local").
+				AdviceIf(true)
+		case blob == 0 || fields[blob-1] != keyType && !strings.HasPrefix(fields[blob-1], "rsa-sha2-"):
+			p.Report(sshKeyInvalid, key.At.Pos(), "sshd ignores this key: its type is not written as %s", keyType).
+				Hint("start the line with %s", keyType).AdviceIf(true)
+		}
+	}
+}
+
+// typeOfWholeKey returns the type that a public key gives itself, or "" if it is cut short or runs on. A key is a
+// row of fields, each after its length (RFC 4253). Merely linking x/crypto/ssh slows a small run by 3%.
+func typeOfWholeKey(encoded string) string {
+	data, err := base64.StdEncoding.DecodeString(encoded)
+	var fields []string
+	for len(data) >= 4 && uint64(binary.BigEndian.Uint32(data)) <= uint64(len(data)-4) {
+		end := 4 + binary.BigEndian.Uint32(data)
+		fields, data = append(fields, string(data[4:end])), data[end:]
+	}
+	if err != nil || len(fields) < 2 || !distro.IsName(fields[0]) {
+		return ""
+	}
+	// A certificate has numbers among its fields.
+	if len(data) > 0 && !strings.Contains(fields[0], "-cert-") {
+		return ""
+	}
+	return fields[0]
+}

@@ -1,0 +1,57 @@
+// Package linttest runs the cases of a family of checks. Only tests import it.
+package linttest
+
+import (
+	"flag"
+	"strings"
+	"testing"
+
+	"github.com/fcos-prep/fcos-prep/internal/cli/report"
+	"github.com/fcos-prep/fcos-prep/internal/dev/golden"
+	"github.com/fcos-prep/fcos-prep/internal/input/load"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/pipeline"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+// Run runs the cases and the forms in the testdata of the calling package; README.md has their formats.
+// It fails if one of the families has a code that no case finds.
+func Run(t *testing.T, families ...check.Family) {
+	t.Helper()
+	t.Run("cases", func(t *testing.T) { runCases(t, families) })
+	t.Run("forms", runForms)
+}
+
+// Findings returns what all checks find in a spec, whose file is named "spec".
+func Findings(t testing.TB, spec string) []diag.Finding {
+	t.Helper()
+	source := load.Source{Name: "spec", Reader: strings.NewReader(spec)}
+	result, err := pipeline.Run([]load.Source{source}, pipeline.Options{OnNode: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result.Findings
+}
+
+func runCases(t *testing.T, families []check.Family) {
+	seen := map[diag.Code]bool{}
+	golden.Cases(t, "testdata/*.txtar", func(t *testing.T, input string) string {
+		spec, marks := golden.Unmark("spec", input)
+		findings := Findings(t, spec)
+		golden.CheckMarks(t, marks, findings)
+		for _, found := range findings {
+			seen[found.Code] = true
+		}
+		return "=>\n" + report.Text(findings, report.Style{Terse: true})
+	})
+	if ranOnlySome := strings.Contains(flag.Lookup("test.run").Value.String(), "/"); ranOnlySome {
+		return
+	}
+	for _, family := range families {
+		for _, code := range family.Codes() {
+			if !seen[code.Name] {
+				t.Errorf("no case has a finding with the code %s", code.Name)
+			}
+		}
+	}
+}

@@ -1,0 +1,202 @@
+package mounts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var (
+	mountNotStarted = finding.Code{
+		Name: "mount-not-started", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "Nothing starts the unit, so the mount never appears.",
+		Fix:    "Set `enabled: true` and give the unit an `[Install]` section.",
+	}
+	mountOptionIneffective = finding.Code{
+		Name: "mount-option-ineffective", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "The option does less than it says: `ro` with `rbind` leaves submounts writable, a misspelt " +
+			"option is ignored, and older versions of mount ignore `exec` and `=recursive`.",
+		Fix: "Use `bind_mounts`, whose flags hold on every target.",
+	}
+	mountStopUnmountsSource = finding.Code{
+		Name: "mount-stop-unmounts-source", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "Stopping a recursive bind mount that is shared with its source also unmounts the source's own " +
+			"submounts.",
+		Fix: "Add `rslave` to `Options=`, or use `bind_mounts`.",
+	}
+	mountEmergency = finding.Code{
+		Name: "mount-emergency", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "The boot itself requires this mount, so a failure would leave the node in emergency mode or " +
+			"without its services.",
+		Fix: "Name only the services that need it under `required_by`, and keep required filesystems out " +
+			"from under it.",
+	}
+	mountSysext = finding.Code{
+		Name: "mount-sysext", Severity: diag.Warning, Evidence: finding.Upstream,
+		Effect: "Flatcar merges system extensions over `/usr` and `/opt`. That can hide a mount in `/usr`, and " +
+			"nested mounts in `/opt` can make the merge fail.",
+		Fix: "Mount below `/var`.",
+	}
+)
+
+var mountEffectChecks = []check.Check{
+	{
+		Reports:  []finding.Code{mountNotStarted},
+		Requires: []check.Requirement{facts.Boot},
+		OnNode:   mountsNotStarted,
+	},
+	{
+		Reports: []finding.Code{mountOptionIneffective},
+		OnNode: func(p *check.Pass) {
+			for _, mount := range handWrittenBinds(p) {
+				for _, option := range mount.Options {
+					reportIneffective(p, mount, option)
+				}
+			}
+		},
+	},
+	{
+		Reports: []finding.Code{mountStopUnmountsSource},
+		OnNode: func(p *check.Pass) {
+			for _, mount := range handWrittenBinds(p) {
+				refusal := mount.Last("Unit", "RefuseManualStop").Value
+				canStop := refusal == "" || systemd.IsFalse(refusal)
+				if canStop && mount.HasOption("rbind") && !mount.HasOption("rslave", "rprivate", "runbindable") {
+					p.Report(mountStopUnmountsSource, optionsPos(mount),
+						"stopping %s will also unmount the submounts of its source",
+						mount.Name).
+						Hint("add rslave to Options=, or RefuseManualStop=yes if it has to be two-way; " +
+							"bind_mounts does this for you")
+				}
+			}
+		},
+	},
+	{
+		Reports: []finding.Code{mountEmergency},
+		InPlan:  mountsThatTheBootRequires,
+	},
+	{
+		Reports:  []finding.Code{mountSysext},
+		Requires: []check.Requirement{facts.Boot, facts.MountpointsByFault},
+		OnNode:   mountsAgainstSysext,
+	},
+}
+
+func optionsPos(mount *machine.Mount) diag.Position { return mount.Last("Mount", "Options").Pos() }
+
+func mountsNotStarted(p *check.Pass) {
+	for _, unit := range facts.MountUnits(p) {
+		// Butane has its own warning for a unit that is enabled without an [Install] section.
+		if !unit.Defined || unit.Enabled != nil || facts.Boot.Of(p).IsPulledIn(unit.Name) ||
+			p.Config.Partial || p.Mentions(string(unit.Name)) || p.Mentions(unit.Mountpoint()) {
+			continue
+		}
+		p.Report(mountNotStarted, check.NamePos(unit),
+			"nothing starts %s: it is not enabled, and no unit pulls it in", unit.Name).
+			Hint("list it under systemd.units with enabled: true, and give it WantedBy=local-fs.target in [Install]")
+	}
+}
+
+// handWrittenBinds leaves out generated options, which are right by construction.
+// In a config that was rendered earlier, a service completes them.
+func handWrittenBinds(p *check.Pass) []*machine.Mount {
+	return slices.DeleteFunc(unitMounts(p), func(mount *machine.Mount) bool {
+		return !mount.IsBind() || mount.Last("Mount", "Options").Text.Generated ||
+			slices.ContainsFunc(mount.Settings, func(s machine.Setting) bool { return plan.MaySetFlags(s.Value) })
+	})
+}
+
+// bindOptions are the words that mean something for a bind mount.
+var bindOptions = append(spec.OptionNames(),
+	"bind", "rbind", "defaults", "nofail", "noauto", "auto", "_netdev", "atime", "noatime", "diratime", "nodiratime",
+	"relatime", "norelatime", "strictatime", "lazytime", "nosymfollow", "symfollow", "user", "users", "nouser",
+	"owner", "group", "sync", "async", "none",
+)
+
+func reportIneffective(p *check.Pass, mount *machine.Mount, option string) {
+
+	word, value, _ := strings.Cut(option, "=")
+	at, flag := optionsPos(mount), spec.Option(word)
+	switch meant, isSlip := suggest.Nearest(word, bindOptions); {
+	case isSlip && value == "" && !slices.Contains(bindOptions, word):
+		p.Report(mountOptionIneffective, at, "a bind mount ignores the unknown option %q", word).
+			Hint("did you mean %q?", meant)
+	case !flag.IsAboutRights():
+	case p.System.ClassicMount && (value == "recursive" || flag != flag.Restriction() && flag != spec.ReadWrite):
+		p.Report(mountOptionIneffective, at,
+			"the classic mount command, as on Flatcar and RHCOS 9, ignores %s on a bind mount", option).
+			Hint("use bind_mounts, whose flags hold there too").
+			AdviceIf(value == "" && !p.System.ManagedByOperator && !mayInherit(p, mount, flag.Restriction()))
+	case flag == flag.Restriction() && mount.HasOption("rbind") && !mount.HasOption(word+"=recursive"):
+		p.Report(mountOptionIneffective, at, "with rbind, %s covers only the top mount and not its submounts", word).
+			Hint("use bind_mounts with recursive: true, or add %s=recursive where mount is 2.39 or later", word)
+	}
+}
+
+// mayInherit reports whether a bind mount's source is known to have a restriction, which the mount then has too.
+func mayInherit(p *check.Pass, mount *machine.Mount, restriction spec.Option) bool {
+	source := p.Resolve(mount.Source)
+	if holder := p.MountHolding(source); holder != nil && holder != mount {
+		return holder.HasOption(string(restriction))
+	}
+	return p.System.Access(source) == distro.Volatile
+}
+
+func mountsThatTheBootRequires(p *check.Pass, planned *plan.Plan) {
+	byMountpoint := make(map[string]*plan.Mount, len(planned.Mounts))
+	for _, mount := range planned.Mounts {
+		byMountpoint[mount.Mountpoint] = mount
+		for _, unit := range mount.Declared.RequiredBy {
+			if slices.Contains([]systemd.UnitName{systemd.LocalFS, systemd.Sysinit, systemd.Basic}, unit.Value) {
+				p.Report(mountEmergency, unit.At.Pos(),
+					"if this mount fails, so does %s, and the node does not finish booting",
+					unit.Value).Hint("name the services that need the mount; it is up before them anyway")
+			}
+		}
+		if mount.Mountpoint == "/var/tmp" {
+			p.Report(mountEmergency, mount.At.Near("mountpoint").Pos(),
+				"%s requires /var/tmp, so if this mount fails no service starts",
+				systemd.Basic).Hint("mount on a directory below it")
+		}
+	}
+	for _, inner := range p.Mounts() {
+		required := slices.Contains(inner.Starters(), machine.Link{Owner: systemd.LocalFS, Required: true})
+		if mount, below := paths.Closest(byMountpoint, paths.Parent(inner.Where)); below && required {
+			p.Report(mountEmergency, mount.At.Pos(),
+				"if this mount fails, so does the required mount on %s, and the node enters emergency mode",
+				inner.Where).
+				Also(inner.At.Pos(), "the required mount").
+				Hint("mount that filesystem below the source, %s, and set recursive: true", mount.Source)
+		}
+	}
+}
+
+func mountsAgainstSysext(p *check.Pass) {
+	if !p.System.HasSysext {
+		return
+	}
+	for _, unit := range facts.MountpointsByFault.Of(p)[facts.Mountable] {
+		place := unit.Mountpoint()
+		if paths.Below(place, "/usr") && !facts.Boot.Of(p).IsAfter(unit.Name, "systemd-sysext.service") {
+			p.Report(mountSysext, check.WherePos(unit),
+				"the mount on %s is lost when systemd-sysext merges or refreshes an extension over /usr", place).
+				Hint("ship the contents as a system extension, or mount below /var or /opt")
+		}
+		if parent := p.MountHolding(paths.Parent(place)); parent != nil && paths.Below(parent.Where, "/opt") {
+			p.Report(mountSysext, check.WherePos(unit),
+				"nested mounts in /opt make systemd-sysext fail to merge extensions over it").
+				Also(check.WherePos(parent.Unit), "the mount above it").Hint("mount below /var, or side by side")
+		}
+	}
+}

@@ -1,0 +1,352 @@
+package mounts
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
+	"github.com/fcos-prep/fcos-prep/internal/plan"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var (
+	mountIncomplete = finding.Code{
+		Name: "mount-incomplete", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+		Effect: "The mount unit has no `What=`, or the automount unit has no mount unit, so systemd refuses to " +
+			"start it.",
+		Fix: "Add the missing setting or unit.",
+	}
+	mountMissingBind = finding.Code{
+		Name: "mount-missing-bind", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+		Effect: "Without the `bind` option, mount takes the directory for a block device and fails.",
+		Fix:    "Add `bind` to `Options=`, or use `bind_mounts`.",
+	}
+	mountTypeMismatch = finding.Code{
+		Name: "mount-type-mismatch", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+		Effect: "A file can be mounted only on a file, and a directory only on a directory.",
+		Fix:    "Correct the source, the mountpoint or `type`.",
+	}
+	mountSourceUnusable = finding.Code{
+		Name: "mount-source-unusable", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
+		Effect: "The source cannot be bound at that point: it appears later in the boot or never, lies on an " +
+			"unbindable mount or on the very one that is replaced, or is read-only and cannot get its owner.",
+		Fix: "Follow the hint, which depends on the cause.",
+	}
+	mountSourceType = finding.Code{
+		Name: "mount-source-type", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "The source is named like a file but is taken for a directory. If it is missing, an empty " +
+			"directory is created and mounted.",
+		Fix: "Say `type: file` or `type: directory`.",
+	}
+	mountSourceUnordered = finding.Code{
+		Name: "mount-source-unordered", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "systemd orders mounts by the text of `What=`. Through a symlink it does not wait for the " +
+			"mount that holds the source, and may bind an empty directory.",
+		Fix: "Use the real path. `bind_mounts` resolves it for you.",
+	}
+)
+
+var sourceChecks = []check.Check{
+	{
+		Reports:  []finding.Code{mountIncomplete},
+		Requires: []check.Requirement{mountsBySourceFault},
+		OnNode:   incompleteMounts,
+	},
+	{
+		Reports:  []finding.Code{mountMissingBind},
+		Requires: []check.Requirement{mountsBySourceFault},
+		OnNode: func(p *check.Pass) {
+			for _, mount := range mountsBySourceFault.Of(p)[takenForDevice] {
+				p.Report(mountMissingBind, whatPos(mount),
+					"without the bind option, mount takes %s for a block device and fails",
+					mount.Source).Hint("add bind to Options=, or use bind_mounts")
+			}
+		},
+	},
+	{
+		Reports:  []finding.Code{mountTypeMismatch},
+		Requires: []check.Requirement{mountsBySourceFault},
+		InPlan:   plannedKinds,
+		OnNode: func(p *check.Pass) {
+			for _, mount := range mountsBySourceFault.Of(p)[wrongKind] {
+				kind := p.KindAt(p.Resolve(mount.Source))
+				p.Report(mountTypeMismatch, whatPos(mount), "%s is a %s, and cannot be mounted on the %s %s",
+					mount.Source, kind, p.KindAt(mount.Where), mount.Where).
+					Hint("give the mountpoint as the full path that the %s should have", kind)
+			}
+		},
+	},
+	{
+		Reports:  []finding.Code{mountSourceUnusable},
+		Requires: []check.Requirement{mountsBySourceFault},
+		InPlan:   unusablePlannedSources,
+		OnNode:   unusableSources,
+	},
+	{
+		Reports: []finding.Code{mountSourceType},
+		InPlan: func(p *check.Pass, planned *plan.Plan) {
+			for _, mount := range planned.Mounts {
+				guessed := cmp.Or(mount.Declared.Type, mount.SourceView.Kind, mount.MountpointView.Kind) == ""
+				if guessed && slices.Contains(fileSuffixes, path.Ext(mount.Source)) {
+					p.Report(mountSourceType, check.SourcePos(mount),
+						"source %q is named like a file, but is taken for a directory",
+						mount.Source).Hint("add type: file, or type: directory if it is one")
+				}
+			}
+		},
+	},
+	{
+		Reports:  []finding.Code{mountSourceUnordered},
+		Requires: []check.Requirement{mountsBySourceFault},
+		OnNode: func(p *check.Pass) {
+			for _, mount := range mountsBySourceFault.Of(p)[holderNotAwaited] {
+				source := p.Resolve(mount.Source)
+				holder := p.MountHolding(source)
+				p.Report(mountSourceUnordered, whatPos(mount),
+					"%s leads through a symlink into the mount on %s, which systemd will not wait for",
+					mount.Source, holder.Where).
+					Also(check.WherePos(holder.Unit), "that mount").
+					Hint("write What=%s; bind_mounts does this for you", source)
+			}
+		},
+	},
+	{
+		AlsoReports: []finding.Code{finding.InvalidValue},
+		InPlan: func(p *check.Pass, planned *plan.Plan) {
+			for _, mount := range plannedSources(p, planned, sourceUnchangeable) {
+				p.Report(finding.InvalidValue, check.SourcePos(mount),
+					"source %q cannot be %s: it belongs to the system image or the kernel",
+					mount.Source, changeToSource(mount)).Hint("drop that key or option; for a GPU node, use gpus")
+			}
+		},
+	},
+}
+
+var fileSuffixes = []string{
+	".cfg", ".cnf", ".conf", ".crt", ".db", ".env", ".img", ".ini", ".json", ".key", ".log", ".pem", ".pid",
+	".sh", ".so", ".sock", ".socket", ".toml", ".txt", ".xml", ".yaml", ".yml",
+}
+
+func whatPos(mount *machine.Mount) diag.Position { return mount.Last("Mount", "What").Pos() }
+
+// sourceFault is why a mount will not show its source.
+type sourceFault uint8
+
+const (
+	usableSource sourceFault = iota
+	noSource
+	takenForDevice
+	holderNotAwaited
+	onUnbindable
+	notThereYet
+	wrongKind
+	sourceImpossible
+	sourceUnchangeable
+	sourceAbsent
+	replacesHolder
+	onReadOnlyMount
+)
+
+var mountsBySourceFault = &check.Analysis[map[sourceFault][]*machine.Mount]{
+	Requires: []check.Requirement{facts.Boot},
+	Compute: func(p *check.Pass) map[sourceFault][]*machine.Mount {
+		return facts.GroupBy(unitMounts(p), func(mount *machine.Mount) sourceFault { return sourceFaultOf(p, mount) })
+	},
+}
+
+// sourceFaultOf judges a hand-written unit. The plan knows more about a generated one, and plannedSourceFault asks it.
+func sourceFaultOf(p *check.Pass, mount *machine.Mount) sourceFault {
+	what := mount.Last("Mount", "What")
+	switch {
+	case what.Value == "":
+		return noSource
+	case mount.Source == "" || what.Text.Generated:
+		return usableSource
+	case mount.IsBind():
+		return bindSourceFault(p, mount)
+	}
+	source := p.Resolve(mount.Source)
+	mayHaveAnotherUse := paths.Within(source, "/dev") || mount.IsRemote() ||
+		mount.HasOption("move", "remount", "loop") || strings.ContainsAny(mount.Last("Mount", "Options").Value, "$%")
+	if !mayHaveAnotherUse && (mount.Type == "none" || mount.Type == "" && p.KindAt(source) == paths.Directory) {
+		return takenForDevice
+	}
+	return usableSource
+}
+
+func bindSourceFault(p *check.Pass, mount *machine.Mount) sourceFault {
+	source := p.Resolve(mount.Source)
+	holder := p.MountHolding(source)
+	onAnother := holder != nil && holder != mount
+	sourceKind, mountpointKind := p.KindAt(source), p.KindAt(mount.Where)
+	switch {
+	case onAnother && !paths.Within(mount.Source, holder.Where) && !waitsExplicitly(mount, holder):
+		return holderNotAwaited
+	case onAnother && holder.HasOption("unbindable", "runbindable"):
+		return onUnbindable
+	case source == distro.ResolvConf && p.EntryAt(source) == nil && p.System.HasFacts &&
+		facts.Boot.Of(p).IsStarted(mount.Name) && facts.Boot.Of(p).Phase(mount.Name) == ordering.Early:
+		return notThereYet
+	case p.IsAbsent(source) && facts.Boot.Of(p).IsStarted(mount.Name) &&
+		facts.Boot.Of(p).Phase(mount.Name) == ordering.Early:
+		return sourceAbsent
+	case holder == nil && sourceKind != "" && mountpointKind != "" && sourceKind != mountpointKind:
+		return wrongKind
+	}
+	return usableSource
+}
+
+func waitsExplicitly(mount, holder *machine.Mount) bool {
+	names := func(unit *machine.Mount, key, text string) bool {
+		return slices.ContainsFunc(unit.Settings, func(s machine.Setting) bool {
+			return s.Key == key && strings.Contains(s.Value, text)
+		})
+	}
+	return names(mount, "After", string(holder.Name)) || names(mount, "RequiresMountsFor", holder.Where) ||
+		names(holder, "Before", string(mount.Name)) || paths.Within(mount.Where, holder.Where)
+}
+
+func plannedSources(p *check.Pass, planned *plan.Plan, fault sourceFault) []*plan.Mount {
+	return slices.DeleteFunc(slices.Clone(planned.Mounts), func(m *plan.Mount) bool {
+		return plannedSourceFault(p, m) != fault
+	})
+}
+
+func plannedSourceFault(p *check.Pass, mount *plan.Mount) sourceFault {
+	switch seen := mount.SourceView; {
+	case facts.SourceCannotExist(p, mount):
+		return sourceImpossible
+	case (seen.Access == distro.ReadOnly || seen.Access == distro.Kernel) && changeToSource(mount) != "":
+		return sourceUnchangeable
+	case seen.Holder != nil && seen.Holder.Propagation.Propagation() == spec.Unbindable:
+		return onUnbindable
+	case seen.Access == distro.Volatile && mount.SourceMustExist && mount.WaitsForNothing:
+		return notThereYet
+	case p.IsAbsent(seen.Backing) && mount.WaitsForNothing:
+		return sourceAbsent
+	case mount.HidesSource() && slices.Contains(p.System.Mounts, mount.Mountpoint):
+		return replacesHolder
+	case seen.Filesystem != nil && seen.Filesystem.IsReadOnly() && (!mount.Owner.IsZero() || mount.Relabels()):
+		return onReadOnlyMount
+	}
+	return usableSource
+}
+
+// changeToSource says what the item would do to its source, or returns "".
+func changeToSource(mount *plan.Mount) string {
+	switch create := mount.Declared.CreateSource; {
+	case !mount.Owner.IsZero():
+		return "given an owner or mode"
+	case mount.Relabels():
+		return "relabelled"
+	case create != nil && *create && mount.SourceView.Kind == "":
+		return "created"
+	case mount.HasFlag(spec.ReadWrite) && mount.SourceView.Access == distro.ReadOnly:
+		return "made writable"
+	}
+	return ""
+}
+
+func incompleteMounts(p *check.Pass) {
+	for _, unit := range facts.MountUnits(p) {
+		if !unit.Defined || unit.Name.Type() != systemd.Automount {
+			continue
+		}
+		name := systemd.UnitName(unit.Name.Stem() + string(systemd.Mount))
+		mayExist := p.Config.Partial || p.EntryAt("/etc/fstab") != nil ||
+			slices.Contains(p.System.Mounts, unit.Mountpoint())
+		if p.Unit(name) == nil && !mayExist {
+			p.Report(mountIncomplete, check.NamePos(unit),
+				"systemd refuses %s: there is no %s for it to trigger", unit.Name, name).
+				Hint("add that mount unit")
+		}
+	}
+	for _, mount := range mountsBySourceFault.Of(p)[noSource] {
+		p.Report(mountIncomplete, whatPos(mount),
+			"systemd refuses %s: it has no What= in a [Mount] section", mount.Name).
+			Hint("add What= with the device or directory")
+	}
+}
+
+func plannedKinds(p *check.Pass, planned *plan.Plan) {
+	for _, mount := range planned.Mounts {
+		switch source, covered := mount.SourceView.Kind, mount.MountpointView.Kind; {
+		case source != "" && source != mount.Kind:
+			p.Report(mountTypeMismatch, mount.At.Near("type").Pos(),
+				"type is %s, but %s is a %s", mount.Kind, mount.Source, source).
+				Hint("remove type")
+		case covered != "" && covered != mount.Kind:
+			p.Report(mountTypeMismatch, mount.At.Near("mountpoint").Pos(),
+				"a %s cannot be mounted on %s, which is a %s",
+				mount.Kind, mount.Mountpoint, covered).
+				Hint("give the mountpoint as the full path that the %s should have", mount.Kind)
+		}
+		for _, place := range mount.BelowFiles {
+			p.Report(mountTypeMismatch, mount.At.Pos(), "%s cannot exist: %s is a file", place, paths.Parent(place)).
+				Hint("use a path in a directory")
+		}
+	}
+}
+
+func unusablePlannedSources(p *check.Pass, planned *plan.Plan) {
+	for _, mount := range plannedSources(p, planned, onUnbindable) {
+		holder := mount.SourceView.Holder
+		p.Report(mountSourceUnusable, check.SourcePos(mount), "source %q lies on an unbindable mount", mount.Source).
+			Also(holder.At.Pos(), "that mount").
+			Hint("bind %s instead", paths.Rebase(mount.Source, holder.Mountpoint, holder.Source))
+	}
+	for _, mount := range plannedSources(p, planned, notThereYet) {
+		p.Report(mountSourceUnusable, check.SourcePos(mount),
+			"source %q is gone after each boot, and the mount does not wait for what creates it",
+			mount.Source).Hint("name that unit under after").WarningIf(true)
+	}
+	for _, mount := range plannedSources(p, planned, sourceAbsent) {
+		reportAbsent(p, check.SourcePos(mount), mount.SourceView.Backing)
+	}
+	for _, mount := range plannedSources(p, planned, replacesHolder) {
+		p.Report(mountSourceUnusable, check.SourcePos(mount),
+			"source %q lies on the system's own %s, which the unit for this mountpoint would replace",
+			mount.Source, mount.Unit).
+			Hint("to change its flags, give %s a drop-in with Options=; otherwise use a source outside it", mount.Unit)
+	}
+	for _, mount := range plannedSources(p, planned, onReadOnlyMount) {
+		filesystem := mount.SourceView.Filesystem
+		p.Report(mountSourceUnusable, check.SourcePos(mount),
+			"source %q cannot be %s: %s is mounted read-only, so the mount fails",
+			mount.Source, changeToSource(mount), filesystem.Where).
+			Also(optionsPos(filesystem), "that mount").
+			Hint("drop that key, and make the change where the files are served from")
+	}
+}
+
+func reportAbsent(p *check.Pass, at diag.Position, source string) {
+	p.Report(mountSourceUnusable, at,
+		"%s has no %s until something creates it, so the mount fails", p.System.Name, source).
+		Hint("create it under storage.links or storage.files").WarningIf(true).AdviceIf(!p.System.AbsentFiles[source])
+}
+
+func unusableSources(p *check.Pass) {
+	for _, mount := range mountsBySourceFault.Of(p)[sourceAbsent] {
+		reportAbsent(p, whatPos(mount), mount.Source)
+	}
+	for _, mount := range mountsBySourceFault.Of(p)[onUnbindable] {
+		p.Report(mountSourceUnusable, whatPos(mount), "%s lies on an unbindable mount", mount.Source).
+			Also(check.WherePos(p.MountHolding(p.Resolve(mount.Source)).Unit), "that mount").
+			Hint("drop unbindable there")
+	}
+	for _, mount := range mountsBySourceFault.Of(p)[notThereYet] {
+		p.Report(mountSourceUnusable, whatPos(mount),
+			"%s may not exist yet when local filesystems are mounted: it comes with %s",
+			distro.ResolvConf, p.System.ResolvConfWriter).Hint("use bind_mounts, which waits for it").WarningIf(true)
+	}
+}

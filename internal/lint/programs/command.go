@@ -1,0 +1,196 @@
+package programs
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var (
+	commandVendorGroup = finding.Code{
+		Name: "command-vendor-group", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "`usermod`, `useradd` and `gpasswd` edit only `/etc/group`. For a group that the system keeps " +
+			"elsewhere " +
+			"they fail, or change nothing.",
+		Fix: "Use `accounts.memberships`.",
+	}
+	commandReadOnly = finding.Code{
+		Name: "command-read-only", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "A command of a unit writes where the system is read-only, and fails.",
+		Fix:    "Write below `/var`, `/etc` or `/opt`.",
+	}
+	commandUnfit = finding.Code{
+		Name: "command-unfit", Severity: diag.Warning, Evidence: finding.Upstream,
+		Effect: "The command cannot work in a unit here: `dnf install` on an image that is read-only, " +
+			"`docker -it` without a terminal, or `systemctl --user` as root. `podman run -d` in a simple service " +
+			"is advice.",
+		Fix: "Follow the hint.",
+	}
+)
+
+var commandChecks = []check.Check{
+	{
+		Reports:  []finding.Code{commandVendorGroup},
+		Requires: []check.Requirement{facts.CommandsByProgram},
+		OnNode:   vendorGroupCommands,
+	},
+	{
+		Reports:  []finding.Code{commandReadOnly},
+		Requires: []check.Requirement{facts.CommandsByProgram, unitsWithOwnPaths},
+		OnNode:   readOnlyCommands,
+	},
+	{
+		Reports:  []finding.Code{commandUnfit},
+		Requires: []check.Requirement{facts.CommandsByProgram, unitsWithOwnPaths},
+		OnNode: func(p *check.Pass) {
+			for _, command := range p.Commands() {
+				if !command.Guarded && !hasOwnPaths(p, command.Unit) {
+					checkWorksInUnit(p, command)
+				}
+			}
+		},
+	},
+}
+
+func vendorGroupCommands(p *check.Pass) {
+	// A config that copies the vendor's line to /etc/group first knows what it is doing.
+	run := facts.CommandsByProgram.Of(p)
+	if !facts.RunsAny(p, "usermod", "useradd", "gpasswd") || p.Mentions("/etc/group") {
+		return
+	}
+	for _, command := range slices.Concat(run["usermod"], run["useradd"], run["gpasswd"]) {
+		program, arguments := command.Name()
+		if len(arguments) < 2 {
+			continue
+		}
+		user, lists := arguments[len(arguments)-1], optionValues(arguments, "-G", "-aG", "--groups")
+		if added := optionValues(arguments, "-a", "--add"); program == "gpasswd" && len(added) > 0 {
+			user, lists = added[0], []string{user}
+		}
+		for name := range strings.SplitSeq(strings.Join(lists, ","), ",") {
+			if facts.ProviderOf(p.Groups.Find(name)) == machine.Vendor && !p.Groups.HasLine(name) &&
+				!promotesAtBoot(p, name) {
+				p.Report(commandVendorGroup, command.At,
+					"%s cannot put %s in group %q, which %s keeps outside /etc/group", program, user,
+					name, p.System.Name).
+					Hint("use accounts.memberships: [{user: %s, groups: [%s]}]", user, name).AdviceIf(p.Config.Partial)
+			}
+		}
+	}
+}
+
+// promotesAtBoot reports whether a script that fcos-prep generated names a group.
+func promotesAtBoot(p *check.Pass, group string) bool {
+	return slices.ContainsFunc(p.Entries, func(entry machine.Entry) bool {
+		return entry.Generated && entry.Contents != nil && strings.Contains(entry.Contents.Data, group)
+	})
+}
+
+// writtenBy returns the paths that a command creates or changes, for the programs whose arguments are plain.
+func writtenBy(command machine.Command) []string {
+	program, arguments := command.Name()
+	operands := slices.DeleteFunc(slices.Clone(arguments), func(word string) bool {
+		return strings.HasPrefix(word, "-")
+	})
+	switch program {
+	case "mkdir", "touch", "tee":
+		return slices.Concat(command.Outputs, operands)
+	case "cp", "mv", "install", "ln":
+		if into := optionValues(arguments, "-t", "--target-directory"); len(into) > 0 || len(operands) < 2 {
+			return into
+		}
+		return operands[len(operands)-1:]
+	case "curl":
+		return slices.Concat(command.Outputs, optionValues(arguments, "-o", "--output", "-Lo", "-sLo", "-fsSLo",
+			"-sSLo"))
+	case "wget":
+		return optionValues(arguments, "-O", "-qO")
+	case "tar":
+		if len(arguments) > 0 && strings.Contains(arguments[0], "x") && !strings.HasPrefix(arguments[0], "--") {
+			return slices.DeleteFunc(optionValues(arguments, "-C"), func(into string) bool {
+				return into == "/" || into == "/usr"
+			})
+		}
+	}
+	return command.Outputs
+}
+
+// unlocksSystem reports whether the config may make a read-only place writable.
+func unlocksSystem(p *check.Pass) bool {
+	return p.Config.Partial || facts.RunsAny(p, "mount", "chattr", "ostree", "bootc", "unshare", "systemd-sysext") ||
+		p.Mentions("usroverlay") ||
+		p.Mentions("chattr") || p.Mentions("/usr/bin/chattr")
+}
+
+func readOnlyCommands(p *check.Pass) {
+	for _, command := range p.Commands() {
+		for _, word := range writtenBy(command) {
+			if !path.IsAbs(word) || !machine.IsLiteral(word) || command.Guarded || hasOwnPaths(p, command.Unit) {
+				continue
+			}
+			place := p.Resolve(path.Clean(word))
+			// mkdir -p is content with what exists, and /boot and /sysroot can be remounted.
+			program, _ := command.Name()
+			mayExist := program == "mkdir" && p.Presence(place) != machine.Impossible ||
+				paths.WithinAny(place, "/boot", "/sysroot")
+			if p.AccessForIgnition(place) == distro.ReadOnly && p.MountHolding(place) == nil && !mayExist &&
+				!unlocksSystem(p) {
+				p.Report(commandReadOnly, command.At,
+					"this command cannot write %s: %s", word, p.ReadOnlyReason(place)).
+					Hint("use %s", machine.WritableAlternative(place))
+			}
+		}
+	}
+}
+
+func checkWorksInUnit(p *check.Pass, command machine.Command) {
+	program, arguments := command.Name()
+	switch {
+	case (program == "dnf" || program == "yum") && slices.Contains(arguments, "install") &&
+		p.System.Software.Programs.Has("rpm-ostree") &&
+		!slices.ContainsFunc(arguments, func(word string) bool {
+			return strings.HasPrefix(word, "--") && word != "--assumeyes"
+		}) && !unlocksSystem(p):
+		p.Report(commandUnfit, command.At,
+			"%s cannot install packages on %s, whose /usr is read-only", program, p.System.Name).
+			Hint("use rpm-ostree install, or put the package into the image")
+	case program == "systemctl" && slices.Contains(arguments, "--user") && !command.Unit.Manager.IsUsers &&
+		command.Unit.Last("Service", "User").Value == "" && !p.Mentions("XDG_RUNTIME_DIR") &&
+		!slices.ContainsFunc(arguments, func(word string) bool {
+			return strings.HasPrefix(word, "-M") || strings.HasPrefix(word, "--machine")
+		}):
+		p.Report(commandUnfit, command.At, "systemctl --user finds no user's systemd in a unit of the system's").
+			Hint("add --machine USER@")
+	case program == "podman" && command.Direct != nil && command.Setting.Key == "ExecStart" &&
+		facts.ServiceType(command.Unit) == "simple" &&
+		len(arguments) > 1 && arguments[0] == "run" && (arguments[1] == "-d" || arguments[1] == "--detach") &&
+		command.Unit.Last("Service", "RemainAfterExit").Value == "":
+		p.Report(commandUnfit, command.At, "podman -d exits at once, and systemd then stops the service").
+			Hint("drop -d, or write a Quadlet").AdviceIf(true)
+	case program == "docker" && len(arguments) > 0 && (arguments[0] == "run" || arguments[0] == "exec") &&
+		command.Unit.Last("Service", "StandardInput").Value == "":
+		// Only the options before the first operand or value are surely Docker's own.
+		flags := ""
+		for _, word := range arguments[1:] {
+			if !strings.HasPrefix(word, "-") {
+				break
+			}
+			if !strings.HasPrefix(word, "--") {
+				flags += word
+			}
+		}
+		detached := slices.ContainsFunc(arguments, func(word string) bool { return word == "-d" || word == "--detach" })
+		if strings.Trim(flags, "-it") == "" && strings.Contains(flags, "i") && strings.Contains(flags, "t") &&
+			!detached {
+			p.Report(commandUnfit, command.At, "docker refuses -it, since a unit has no terminal").Hint("drop -it")
+		}
+	}
+}

@@ -1,0 +1,221 @@
+package settings
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var (
+	sysctlInvalid = finding.Code{
+		Name: "sysctl-invalid", Severity: diag.Warning, Evidence: finding.Upstream,
+		Effect: "The line sets nothing: it is no assignment, its key is one slip from a real one, its number " +
+			"is in quotes, or a file of the system's sorts later and sets the key again.",
+		Fix: "Write `key = value`, in a file whose name starts with `90-`.",
+	}
+	sysctlNeedsModule = finding.Code{
+		Name: "sysctl-needs-module", Severity: diag.Warning, Evidence: finding.Upstream,
+		Effect: "The key exists only once its module is loaded, which is after systemd-sysctl has run. The " +
+			"default stays. It is advice where the value is that default.",
+		Fix: "Name the module in `/etc/modules-load.d`.",
+	}
+	moduleLineInvalid = finding.Code{
+		Name: "module-line-invalid", Severity: diag.Warning, Evidence: finding.Compared,
+		Effect: "A line of `modules-load.d` is more than a module's name, or one of `modprobe.d` is no command " +
+			"of modprobe's.",
+		Fix: "Put the name into `modules-load.d`, and `options NAME KEY=VALUE` into `modprobe.d`.",
+	}
+	kernelArgumentInvalid = finding.Code{
+		Name: "kernel-argument-invalid", Severity: diag.Warning, Evidence: finding.Upstream,
+		Effect: "The kernel or systemd ignores the argument: it is one slip from a well-known one, has spaces " +
+			"around `=`, or asks for cgroup v1 where systemd no longer gives it.",
+		Fix: "Follow the hint.",
+	}
+)
+
+var kernelChecks = []check.Check{
+	{
+		Reports:  []finding.Code{sysctlInvalid, sysctlNeedsModule},
+		Requires: []check.Requirement{facts.CommandsByProgram, filesByDirectory},
+		OnNode:   checkSysctls,
+	},
+	{
+		Reports:  []finding.Code{moduleLineInvalid},
+		Requires: []check.Requirement{filesByDirectory},
+		OnNode:   checkModuleFiles,
+	},
+	{
+		Reports:  []finding.Code{kernelArgumentInvalid},
+		Requires: []check.Requirement{forcesLegacyCgroups},
+		OnNode: func(p *check.Pass) {
+			for _, argument := range slices.Concat(p.Config.KernelArguments, p.Config.RemovedArguments) {
+				checkKernelArgument(p, argument)
+			}
+		},
+	},
+}
+
+// commonSysctls are only for seeing slips: the kernel has thousands more.
+var commonSysctls = wordList(`
+	fs.aio-max-nr fs.file-max fs.inotify.max_queued_events fs.inotify.max_user_instances
+	fs.inotify.max_user_watches fs.may_detach_mounts kernel.panic kernel.panic_on_oops kernel.pid_max
+	kernel.printk kernel.sysrq net.bridge.bridge-nf-call-arptables net.bridge.bridge-nf-call-ip6tables
+	net.bridge.bridge-nf-call-iptables net.core.default_qdisc net.core.rmem_max net.core.wmem_max
+	net.core.somaxconn net.ipv4.ip_forward net.ipv4.ip_nonlocal_bind net.ipv4.conf.all.forwarding
+	net.ipv4.ip_local_port_range net.ipv4.ip_unprivileged_port_start net.ipv4.ping_group_range
+	net.ipv4.tcp_congestion_control net.ipv6.conf.all.disable_ipv6 net.ipv6.conf.all.forwarding
+	net.netfilter.nf_conntrack_max user.max_user_namespaces vm.max_map_count vm.nr_hugepages vm.overcommit_memory
+	vm.swappiness`)
+
+// sysctlModules gives the module that brings the keys with a prefix.
+var sysctlModules = [][2]string{
+	{"net.netfilter.nf_conntrack", "nf_conntrack"}, {"net.nf_conntrack", "nf_conntrack"},
+	{"net.bridge.", "br_netfilter"},
+	{"net.ipv4.vs.", "ip_vs"}, {"net.sctp.", "sctp"}, {"net.mpls.", "mpls_router"},
+}
+
+// sysctlsOfSystemd gives the file of systemd's that sets a key, and its value.
+var sysctlsOfSystemd = map[string]struct{ file, value string }{
+	"kernel.sysrq":           {"50-default.conf", "16"},
+	"net.core.default_qdisc": {"50-default.conf", "fq_codel"},
+	"kernel.core_pattern":    {"50-coredump.conf", ""},
+	"kernel.pid_max":         {"50-pid-max.conf", "4194304"},
+}
+
+func checkSysctls(p *check.Pass) {
+	told := map[string]bool{}
+	for _, entry := range filesIn(p, "/etc/sysctl.d", ".conf", "/etc/sysctl.conf") {
+		for line := range facts.LinesOf(entry.Entry) {
+			key, value, assigns := strings.Cut(line.Text, "=")
+			key, value = strings.ReplaceAll(strings.TrimSpace(key), "/", "."), strings.TrimSpace(value)
+			refuse := func(format string, args ...any) *finding.Draft {
+				return p.Report(sysctlInvalid, line.At, format, args...).AdviceIf(facts.IsPlaceholder(line.Text))
+			}
+			meant, isSlip := suggest.Slip(key, commonSysctls())
+			module := slices.IndexFunc(sysctlModules, func(pair [2]string) bool {
+				return strings.HasPrefix(key, pair[0])
+			})
+			switch stock := sysctlsOfSystemd[key]; {
+			case line.Text[0] == ';' || line.Text[0] == '-':
+			case !assigns || strings.ContainsAny(key, " \t"):
+				refuse("this line is no assignment, and is ignored").Hint("write key = value")
+			case isSlip && !slices.Contains(commonSysctls(), key) && !strings.Contains(key, "mem_") &&
+				!strings.Contains(key, ".conf."):
+				refuse("the kernel has no %s", key).Hint("did you mean %s?", meant)
+			case len(value) > 2 && value[0] == '"' && '0' <= value[1] && value[1] <= '9':
+				refuse("the quotes go to the kernel as part of the value, which it refuses").Hint("remove them")
+			case stock.file > path.Base(entry.Place) && value != stock.value &&
+				p.EntryAt("/etc/sysctl.d/"+stock.file) == nil:
+				refuse("the system's %s sorts after this file, and sets %s again", stock.file, key).
+					Hint("start this file's name with 90-").AdviceIf(key == "kernel.pid_max")
+			case module >= 0 && !told[sysctlModules[module][1]] && !mayLoadEarly(p, sysctlModules[module][1]):
+				name := sysctlModules[module][1]
+				told[name] = true
+				p.Report(sysctlNeedsModule, line.At,
+					"%s does not exist until %s is loaded, so it keeps its default", key, name).
+					Hint("write the line %s into /etc/modules-load.d/%[1]s.conf", name).
+					AdviceIf(name == "br_netfilter" && value == "1" || p.Config.Partial || p.System.ManagedByOperator)
+			}
+		}
+	}
+}
+
+// mayLoadEarly reports whether the config loads a module, or one that needs it, or applies the settings again.
+func mayLoadEarly(p *check.Pass, module string) bool {
+	for _, entry := range filesIn(p, "/etc/modules-load.d", ".conf", "") {
+		if _, whole := wholeText(entry); !whole {
+			return true
+		}
+		for line := range facts.LinesOf(entry.Entry) {
+			name := strings.ReplaceAll(line.Text, "-", "_")
+			tracks := slices.ContainsFunc([]string{"nf_", "nft_", "xt_", "ip_vs", "iptable_nat", "openvswitch"},
+				func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+			if strings.HasPrefix(name, module) || module == "nf_conntrack" && tracks {
+				return true
+			}
+		}
+	}
+	return facts.RunsAny(p, "sysctl", "systemd-sysctl") || p.Mentions("/usr/lib/systemd/systemd-sysctl") ||
+		p.Unit("systemd-sysctl.service") != nil ||
+		slices.ContainsFunc(p.Config.KernelArguments, func(argument ignition.Text) bool {
+			return strings.Contains(argument.Data, module)
+		})
+}
+
+func checkModuleFiles(p *check.Pass) {
+	for _, entry := range filesIn(p, "/etc/modules-load.d", ".conf", "") {
+		for line := range facts.LinesOf(entry.Entry) {
+			if line.Text[0] != ';' && (strings.ContainsAny(line.Text, " \t,=") || strings.Contains(line.Text, ".ko")) {
+				p.Report(moduleLineInvalid, line.At, "there is no module %s", check.Quoted(line.Text)).
+					Hint("write one bare name on each line; options belong in /etc/modprobe.d").
+					AdviceIf(facts.IsPlaceholder(line.Text))
+			}
+		}
+	}
+	commands := []string{"options", "blacklist", "install", "remove", "alias", "softdep", "weakdep"}
+	for _, entry := range filesIn(p, "/etc/modprobe.d", ".conf", "") {
+		for line := range facts.JoinedLinesOf(entry.Entry) {
+			switch words := strings.Fields(line.Text); {
+			case !slices.Contains(commands, words[0]):
+				p.Report(moduleLineInvalid, line.At,
+					"modprobe ignores a line that starts with %s", check.Quoted(words[0])).
+					Hint("%s", suggest.Hint(words[0], commands,
+						"write options NAME KEY=VALUE; to load a module, name it in /etc/modules-load.d")).
+					AdviceIf(facts.IsPlaceholder(line.Text))
+			case len(words) < 2 || len(words) < 3 && words[0] != "blacklist":
+				p.Report(moduleLineInvalid, line.At, "modprobe ignores this line, which is not whole").
+					Hint("write %s NAME and what it is to get", words[0]).AdviceIf(facts.IsPlaceholder(line.Text))
+			}
+		}
+	}
+}
+
+// commonArguments are only for seeing slips.
+var commonArguments = wordList(`
+	amd_iommu intel_iommu iommu console crashkernel default_hugepagesz enforcing hugepages hugepagesz ipv6.disable
+	isolcpus mitigations modprobe.blacklist module_blacklist net.ifnames nohz_full nomodeset rcu_nocbs
+	rd.driver.blacklist selinux systemd.unified_cgroup_hierarchy transparent_hugepage cgroup_enable cgroup_no_v1
+	nosmt flatcar.autologin nosmp nosmap nosmep rcu_nocb_poll biosdevname consoleblank`)
+
+// systemd 256 takes the argument for cgroup v1 only together with this one.
+const legacyCgroupsArgument = "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE"
+
+var forcesLegacyCgroups = &check.Analysis[bool]{
+	Compute: func(p *check.Pass) bool {
+		return slices.ContainsFunc(p.Config.KernelArguments, func(argument ignition.Text) bool {
+			return strings.Contains(argument.Data, legacyCgroupsArgument)
+		})
+	},
+}
+
+func checkKernelArgument(p *check.Pass, argument ignition.Text) {
+	forced := forcesLegacyCgroups.Of(p)
+	if strings.Contains(argument.Data, " =") || strings.Contains(argument.Data, "= ") &&
+		strings.Count(argument.Data, "=") == 1 {
+		p.Report(kernelArgumentInvalid, argument.At.Pos(),
+			"the spaces make several arguments of %s", check.Quoted(argument.Data)).
+			Hint("remove those around =")
+		return
+	}
+	for word := range strings.FieldsSeq(argument.Data) {
+		// The kernel takes a dash for an underscore.
+		key, value, _ := strings.Cut(word, "=")
+		key = strings.ReplaceAll(key, "-", "_")
+		if meant, isSlip := suggest.Slip(key, commonArguments()); isSlip && !slices.Contains(commonArguments(), key) {
+			p.Report(kernelArgumentInvalid, argument.At.Pos(), "the kernel has no argument %s", check.Quoted(key)).
+				Hint("did you mean %s?", meant)
+		} else if key == "systemd.unified_cgroup_hierarchy" && value == "0" && p.System.Systemd >= 256 && !forced &&
+			!slices.Contains(p.Config.RemovedArguments, argument) {
+			p.Report(kernelArgumentInvalid, argument.At.Pos(),
+				"current releases of %s boot with cgroup v2 whatever this says", p.System.Name).
+				Hint("remove it").AdviceIf(true)
+		}
+	}
+}

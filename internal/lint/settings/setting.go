@@ -1,0 +1,275 @@
+package settings
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var (
+	settingNotRead = finding.Code{
+		Name: "setting-not-read", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "The program does not read the file: its name has the wrong suffix, its directory is one slip " +
+			"from the right one, or it lies where another distribution would look.",
+		Fix: "Use the name or place in the hint.",
+	}
+	settingNoProgram = finding.Code{
+		Name: "setting-no-program", Severity: diag.Warning, Evidence: finding.Upstream,
+		Effect: "The system lacks the program that would read the file, such as networkd on Fedora CoreOS. " +
+			"It is advice where the config adds software.",
+		Fix: "Configure the program in the hint.",
+	}
+	settingMode = finding.Code{
+		Name: "setting-mode", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "The program refuses the file because others can read or change it, or cannot open it " +
+			"because it does not run as root.",
+		Fix: "Set the mode in the hint.",
+	}
+)
+
+var settingChecks = []check.Check{
+	{
+		Reports:  []finding.Code{settingNotRead, settingNoProgram, settingMode},
+		Requires: []check.Requirement{facts.CommandsByProgram, facts.UsedPaths},
+		OnNode:   checkSettingFiles,
+	},
+}
+
+// modeRule is what a program asks of its files.
+type modeRule struct {
+	// needs are bits that must be set, and refuses bits that must not.
+	needs, refuses int
+	rootOwns       bool
+	usual          int
+}
+
+var (
+	readByOthers = modeRule{needs: 0o004, usual: 0o644}
+	secretToRoot = modeRule{refuses: 0o077, rootOwns: true, usual: 0o600}
+)
+
+// settingPlace is a directory from which a program takes its files.
+type settingPlace struct {
+	directory string
+	// suffixes has spaces between them. Without any, every name counts.
+	suffixes, program string
+	mode              modeRule
+}
+
+var settingPlaces = []settingPlace{
+	{"/etc/ssh/sshd_config.d", ".conf", "sshd", modeRule{}},
+	{"/etc/ssh/ssh_config.d", ".conf", "ssh", modeRule{refuses: 0o002, usual: 0o644}},
+	{"/etc/sudoers.d", "", "sudo", modeRule{refuses: 0o002, rootOwns: true, usual: 0o440}},
+	{"/etc/sysctl.d", ".conf", "systemd-sysctl", modeRule{}},
+	{"/etc/modules-load.d", ".conf", "systemd-modules-load", modeRule{}},
+	{"/etc/modprobe.d", ".conf", "modprobe", modeRule{}},
+	{"/etc/tmpfiles.d", ".conf", "systemd-tmpfiles", modeRule{}},
+	{"/etc/sysusers.d", ".conf", "systemd-sysusers", modeRule{}},
+	{zincatiDirectory, ".toml", "zincati", readByOthers},
+	{keyfileDirectory, "", "NetworkManager", secretToRoot},
+	{"/etc/NetworkManager/conf.d", ".conf", "NetworkManager", modeRule{}},
+	{"/etc/NetworkManager/dispatcher.d", "", "NetworkManager",
+		modeRule{needs: 0o100, refuses: 0o022, rootOwns: true, usual: 0o755}},
+	{networkdDirectory, ".network .netdev .link", "systemd-networkd", readByOthers},
+	{"/etc/systemd/resolved.conf.d", ".conf", "systemd-resolved", readByOthers},
+	{"/etc/systemd/timesyncd.conf.d", ".conf", "systemd-timesyncd", readByOthers},
+	{"/etc/systemd/journald.conf.d", ".conf", "systemd-journald", modeRule{}},
+	{"/etc/systemd/logind.conf.d", ".conf", "systemd-logind", modeRule{}},
+	{"/etc/systemd/coredump.conf.d", ".conf", "systemd-coredump", modeRule{}},
+	{"/etc/systemd/system.conf.d", ".conf", "systemd", modeRule{}},
+	{"/etc/systemd/user.conf.d", ".conf", "systemd", readByOthers},
+	{"/etc/systemd/system-preset", ".preset", "systemd", modeRule{}},
+	{"/etc/profile.d", ".sh .csh .local .bash", "a login shell", modeRule{}},
+	{"/etc/yum.repos.d", ".repo", "rpm-ostree", modeRule{}},
+	{"/etc/containers/registries.conf.d", ".conf", "a container engine", modeRule{}},
+	{"/etc/containers/containers.conf.d", ".conf", "a container engine", modeRule{}},
+	{"/etc/polkit-1/rules.d", ".rules", "polkit", readByOthers},
+	{"/etc/security/limits.d", ".conf", "PAM", modeRule{}},
+	{"/etc/audit/rules.d", ".rules", "augenrules", modeRule{}},
+	{"/etc/ld.so.conf.d", ".conf", "ldconfig", modeRule{}},
+	{"/etc/udev/rules.d", "", "udev", modeRule{}},
+	{systemd.UnitDirectory, "", "systemd", modeRule{}},
+	{"/etc/sysconfig/network-scripts", "", "ifcfg-rh", modeRule{}},
+	{"/etc/netplan", "", "netplan", modeRule{}},
+	{"/etc/cron.d", "", "crond", modeRule{}},
+	{"/etc/cron.daily", "", "crond", modeRule{}},
+	{"/etc/cron.hourly", "", "crond", modeRule{}},
+	{"/etc/cron.weekly", "", "crond", modeRule{}},
+	{"/var/spool/cron", "", "crond", modeRule{}},
+	{"/etc/firewalld/zones", "", "firewalld", modeRule{}},
+	{"/etc/rsyslog.d", ".conf", "rsyslogd", modeRule{}},
+}
+
+// readersOfFiles are single files that only a certain program reads.
+var readersOfFiles = map[string]string{
+	"/etc/crontab": "crond", "/etc/network/interfaces": "ifup", "/etc/flatcar/update.conf": "update_engine",
+	"/etc/docker/daemon.json": "docker",
+}
+
+func checkSettingFiles(p *check.Pass) {
+	for _, entry := range p.Entries {
+		if entry.Kind != paths.File || entry.Generated || !paths.WithinAny(entry.Place, "/etc", "/var/spool") {
+			continue
+		}
+		i := slices.IndexFunc(settingPlaces, func(place settingPlace) bool {
+			return place.directory == paths.Parent(entry.Place)
+		})
+		switch {
+		case i >= 0 && settingPlaces[i].directory != systemd.UnitDirectory:
+			checkSettingFile(p, entry, settingPlaces[i])
+		case readersOfFiles[entry.Place] != "":
+			checkSettingFile(p, entry, settingPlace{program: readersOfFiles[entry.Place]})
+		case !isReferredTo(p, entry):
+			checkSettingPlace(p, entry)
+		}
+	}
+}
+
+// isReferredTo reports whether something in the config names a file, and so may put it to its own use.
+func isReferredTo(p *check.Pass, entry machine.Entry) bool {
+	parent := paths.Parent(entry.Place)
+	return facts.UsedPaths.Of(p)[entry.Place] || p.MentionsInFile(entry.Place) ||
+		parent != "/etc" && (facts.UsedPaths.Of(p)[parent] ||
+			p.MentionsInFile(parent) && !paths.Below(parent, "/etc/systemd"))
+}
+
+// alternatives say what does the job of a program that a system lacks.
+var alternatives = map[string]string{
+	"systemd-networkd": "write a profile for NetworkManager into " + keyfileDirectory,
+	"NetworkManager":   "write a .network file for systemd-networkd into " + networkdDirectory,
+	"zincati":          "remove it; Flatcar's updates are set in /etc/flatcar/update.conf",
+	"update_engine":    "remove it; the updates of Fedora CoreOS are set in " + zincatiDirectory,
+	"crond":            "use a timer unit", "systemd-timesyncd": "configure chrony in /etc/chrony.conf",
+	"ifcfg-rh": "write a profile into " + keyfileDirectory + ", or a .network file on Flatcar",
+	"netplan":  "configure NetworkManager, or systemd-networkd on Flatcar",
+	"ifup":     "configure NetworkManager, or systemd-networkd on Flatcar",
+}
+
+func checkSettingFile(p *check.Pass, entry machine.Entry, place settingPlace) {
+	name, suffixes, program := path.Base(entry.Place), strings.Fields(place.suffixes), place.program
+	if path.Ext(name) == ".link" {
+		program, place.mode = "udev", modeRule{}
+	}
+	switch {
+	case facts.IsSetAside(name):
+	case p.System.Software.Lacks.Has(program):
+		installed := p.Mentions(program) || p.Unit(systemd.UnitName(program+".service")) != nil && p.MayGainSoftware()
+		// A config for two systems may well hold the settings of both updaters.
+		if !installed && !isReferredTo(p, entry) {
+			p.Report(settingNoProgram, check.PathPos(entry.Entry), "%s has no %s, so nothing reads this file",
+				p.System.Name, program).
+				Hint("%s", cmp.Or(alternatives[program], "add it to the image, or remove the file")).
+				AdviceIf(p.MayGainSoftware() || program == "zincati" || program == "update_engine" ||
+					program == "docker")
+		}
+	case len(suffixes) > 0 && !slices.Contains(suffixes, path.Ext(name)):
+		if !facts.UsedPaths.Of(p)[entry.Place] && !p.MentionsInFile(entry.Place) {
+			p.Report(settingNotRead, check.PathPos(entry.Entry), "%s does not read %s", program, name).
+				Hint("end its name in %s", suffixes[0])
+		}
+	case program == "sudo" && strings.Contains(name, "."):
+		p.Report(settingNotRead, check.PathPos(entry.Entry), "sudo skips a file with a dot in its name").
+			Hint("name it %s", strings.ReplaceAll(name, ".", "-"))
+	case program == "sshd" && !sshdReadsDropins(p):
+		p.Report(settingNotRead, check.PathPos(entry.Entry), "the config's sshd_config does not include this file").
+			Hint("start that file with Include /etc/ssh/sshd_config.d/*.conf")
+	default:
+		checkSettingMode(p, entry, program, place.mode)
+	}
+}
+
+func checkSettingMode(p *check.Pass, entry machine.Entry, program string, rule modeRule) {
+	mode, ofRoot := facts.ModeOf(entry.Entry), machine.IsRootsOwn(entry.User) && machine.IsRootsOwn(entry.Group)
+	if rule == (modeRule{}) || facts.LooksDecimal(entry.Entry) || facts.MayChangeMode(p, entry.Place) ||
+		facts.MayChangeOwner(p, entry.Place) {
+		return
+	}
+	report := func(format string, args ...any) {
+		p.Report(settingMode, check.ModePos(entry.Entry), format, args...).Hint("set mode: %04o", rule.usual)
+	}
+	switch directory := p.EntryAt(paths.Parent(entry.Place)); {
+	case mode&rule.refuses != 0:
+		report("%s refuses a file with mode %04o, which is open to others", program, mode)
+	case mode&rule.needs != rule.needs && rule != readByOthers && p.MentionsInFile(entry.Place):
+		// Another script reads it in.
+	case mode&rule.needs != rule.needs && rule != readByOthers:
+		report("%s does not run a script with mode %04o", program, mode)
+	case mode&rule.needs != rule.needs && ofRoot:
+		report("%s does not run as root, and cannot read a file with mode %04o", program, mode)
+	case rule.rootOwns && !machine.IsRootsOwn(entry.User):
+		p.Report(settingMode, entry.At.Near("user").Pos(), "%s refuses a file that root does not own", program).
+			Hint("remove user")
+	case rule == readByOthers && program != "polkit" && directory != nil && facts.ModeOf(directory)&0o005 != 0o005 &&
+		facts.ModeOf(directory)&0o100 != 0 && machine.IsRootsOwn(directory.User) && machine.IsRootsOwn(directory.Group):
+		p.Report(settingMode, check.ModePos(directory), "%s does not run as root, and cannot read this directory",
+			program).Hint("set mode: 0755")
+	}
+}
+
+// checkSettingPlace is for a file that lies in none of settingPlaces.
+func checkSettingPlace(p *check.Pass, entry machine.Entry) {
+	directory, name := paths.Parent(entry.Place), path.Base(entry.Place)
+	report := func(format string, args ...any) *finding.Draft {
+		return p.Report(settingNotRead, check.PathPos(entry.Entry), format, args...)
+	}
+	text, _ := wholeText(entry)
+	isUnit := strings.Contains(text.Data, "[Service]") || strings.Contains(text.Data, "[Unit]") ||
+		strings.Contains(text.Data, "[Timer]")
+	_, nameErr := systemd.ParseUnitName(name)
+	_, ownerErr := systemd.ParseUnitName(strings.TrimSuffix(path.Base(directory), ".d"))
+	instead := p.System.Software.ReadInstead[entry.Place]
+	inUnitDirectory := paths.Parent(directory) == systemd.UnitDirectory
+	switch {
+	case facts.IsSetAside(name) || machine.QuadletSection(name) != "" && strings.Contains(text.Data, "[Container]"):
+	case instead != "" && p.EntryAt(instead) == nil:
+		report("%s does not read %s", p.System.Name, entry.Place).Hint("write %s, with overwrite: true", instead)
+	case directory == systemd.UnitDirectory && nameErr != nil && isUnit:
+		report("systemd does not read %s, which is no unit's name", name).
+			Hint("end it in .service, or put a drop-in into NAME.service.d")
+	case inUnitDirectory && isUnit && path.Ext(directory) == ".d" && ownerErr == nil && path.Ext(name) != ".conf":
+		report("systemd does not read the drop-in %s", name).Hint("end its name in .conf")
+	case inUnitDirectory && isUnit && path.Ext(name) == ".conf" && (ownerErr != nil || path.Ext(directory) != ".d") &&
+		!isTypeDirectory(directory):
+		report("systemd takes no drop-ins from %s", directory).
+			Hint("name the directory after the whole unit, as in NAME.service.d")
+	case directory == "/etc/systemd" && nameErr == nil && isUnit:
+		report("systemd reads no units from /etc/systemd").Hint("use %s/%s", systemd.UnitDirectory, name)
+	default:
+		for _, place := range settingPlaces {
+			if isTypoOfDirectory(directory, place.directory) && !p.System.Software.Lacks.Has(place.program) {
+				report("nothing reads %s", directory).Hint("did you mean %s?", place.directory)
+				return
+			}
+		}
+	}
+}
+
+func isTypeDirectory(directory string) bool {
+	kind, isForDropins := strings.CutSuffix(path.Base(directory), ".d")
+	_, err := systemd.ParseUnitName("a." + kind)
+	return isForDropins && err == nil
+}
+
+var withoutFiller = strings.NewReplacer("-", "", "_", "", ".conf", "", ".", "")
+
+// isTypoOfDirectory reports whether a directory differs from a known one only by a letter, or in case and punctuation.
+func isTypoOfDirectory(directory, known string) bool {
+	if max(len(directory)-len(known), len(known)-len(directory)) > len(".conf") ||
+		strings.HasPrefix(directory, known+"/") {
+		return false
+	}
+	a, b := withoutFiller.Replace(strings.ToLower(directory)), withoutFiller.Replace(strings.ToLower(known))
+	// /etc/systemd/user is a place of its own.
+	return directory != known && directory != "/etc/systemd/user" && directory != "/etc/containers/registries.d" &&
+		(a == b || suggest.OneSlipApart(a, b))
+}

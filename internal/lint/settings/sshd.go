@@ -1,0 +1,261 @@
+package settings
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/keys"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+const sshdConfig = "/etc/ssh/sshd_config"
+
+var (
+	sshdInvalid = finding.Code{
+		Name: "sshd-invalid", Severity: diag.Error, Assumed: true, Evidence: finding.Compared,
+		Effect: "sshd does not start with an unknown keyword, a value that it cannot read, or a global " +
+			"keyword after `Match`. Nobody can log in. It is a warning for a keyword that is like no known one.",
+		Fix: "Follow the hint.",
+	}
+	sshdOverridden = finding.Code{
+		Name: "sshd-overridden", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "sshd takes the first value that it reads, and a file of the system's sorts before this one.",
+		Fix:    "Start the file's name with a lower number, such as `20-`.",
+	}
+	sshdPort = finding.Code{
+		Name: "sshd-port", Severity: diag.Warning, Evidence: finding.Upstream,
+		Effect: "SELinux lets sshd listen only on ports labelled `ssh_port_t`, so it fails. On Flatcar, " +
+			"`sshd.socket` listens and `Port` does nothing.",
+		Fix: "Load a policy module that labels the port; on Flatcar, give `sshd.socket` a drop-in.",
+	}
+	sshdFileOpen = finding.Code{
+		Name: "sshd-file-open", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "sshd ignores a host key that others can read, and authorized keys that others can change.",
+		Fix:    "Use mode `0600`, and `0700` for `~/.ssh`.",
+	}
+)
+
+var sshdChecks = []check.Check{
+	{
+		Reports:  []finding.Code{sshdInvalid},
+		Requires: []check.Requirement{sshdKeywords, sshdLines},
+		OnNode: func(p *check.Pass) {
+			for _, line := range sshdLines.Of(p) {
+				checkSSHDLine(p, line)
+			}
+		},
+	},
+	{
+		Reports:  []finding.Code{sshdOverridden},
+		Requires: []check.Requirement{sshdKeywords, sshdLines},
+		OnNode:   overriddenSSHDLines,
+	},
+	{
+		Reports:  []finding.Code{sshdPort},
+		Requires: []check.Requirement{facts.CommandsByProgram, sshdLines},
+		OnNode:   sshdPorts,
+	},
+	{
+		Reports:  []finding.Code{sshdFileOpen},
+		Requires: []check.Requirement{facts.CommandsByProgram},
+		OnNode:   openSSHFiles,
+	},
+}
+
+// sshdLine is a keyword and its arguments (sshd_config(5)).
+type sshdLine struct {
+	facts.Line
+	file, keyword string
+	arguments     []string
+	// inMatch says that a Match line of the same file comes before it.
+	inMatch bool
+}
+
+var sshdLines = &check.Analysis[[]sshdLine]{
+	Requires: []check.Requirement{filesByDirectory},
+	Compute: func(p *check.Pass) (lines []sshdLine) {
+		for _, entry := range filesIn(p, sshdConfig+".d", ".conf", sshdConfig) {
+			inMatch := false
+			for line := range facts.LinesOf(entry.Entry) {
+				if entry.Place != sshdConfig && !sshdReadsDropins(p) {
+					break
+				}
+				end := strings.IndexAny(line.Text+" ", " \t=")
+				arguments := systemd.Words(strings.TrimPrefix(strings.TrimSpace(line.Text[end:]), "="))
+				if comment := slices.IndexFunc(arguments,
+					func(word string) bool { return strings.HasPrefix(word, "#") }); comment >= 0 {
+					arguments = arguments[:comment]
+				}
+				lines = append(lines, sshdLine{line, entry.Place, line.Text[:end], arguments, inMatch})
+				if strings.EqualFold(line.Text[:end], "Match") {
+					inMatch = !strings.EqualFold(strings.Join(arguments, " "), "all")
+				}
+			}
+		}
+		return lines
+	},
+}
+
+func sshdReadsDropins(p *check.Pass) bool {
+	main := p.EntryAt(sshdConfig)
+	return main == nil || main.Contents == nil || main.Contents.URL != "" || len(main.Appends) > 0 ||
+		p.Mentions(sshdConfig+".d") ||
+		strings.Contains(strings.ToLower(main.Contents.Data), "include")
+}
+
+// sshdKeyword is a keyword as the table has it.
+type sshdKeyword struct {
+	name      string
+	valueType keys.Type
+	isGlobal  bool
+}
+
+var sshdKeywords = &check.Analysis[map[string]sshdKeyword]{
+	Compute: func(*check.Pass) map[string]sshdKeyword {
+		known := map[string]sshdKeyword{}
+		// After the first two come those that Fedora, Debian and the high-performance patches add.
+		for name := range strings.FieldsSeq(`
+		Match Include GSSAPIKeyExchange GSSAPIKexAlgorithms GSSAPIStoreCredentialsOnRekey GSSAPIEnablek5users
+		GSSAPIIndicators GSSAPICleanupCreds KerberosUseKuserok KerberosUniqueCCache RSAMinSize ShowPatchLevel
+		DebianBanner PAMAuthenticationViaKbdInt HPNDisabled`) {
+			known[strings.ToLower(name)] = sshdKeyword{name: name}
+		}
+		for _, section := range keys.Of("sshd").Sections() {
+			for name, valueType := range keys.Of("sshd").All(section) {
+				known[strings.ToLower(name)] = sshdKeyword{name, valueType, section == "global"}
+			}
+		}
+		for name, keyword := range known {
+			if other, isAlias := strings.CutPrefix(string(keyword.valueType), "alias:"); isAlias {
+				known[name] = known[strings.ToLower(other)]
+			}
+		}
+		return known
+	},
+}
+
+func checkSSHDLine(p *check.Pass, line sshdLine) {
+	refuse := func(format string, args ...any) *finding.Draft {
+		return p.Report(sshdInvalid, line.At, "sshd does not start: "+format, args...).
+			AdviceIf(facts.IsPlaceholder(line.Text))
+	}
+	keyword, known := sshdKeywords.Of(p)[strings.ToLower(line.keyword)]
+	choices, _ := keyword.valueType.Choices()
+	isNumeric := slices.Contains([]string{"Port", "MaxAuthTries", "MaxSessions", "ClientAliveCountMax"}, keyword.name)
+	switch {
+	case !known:
+		meant, isNear := suggest.Nearest(line.keyword, slices.Concat(keys.Of("sshd").Keys("match"),
+			keys.Of("sshd").Keys("global")))
+		hint := "remove it; the settings of the ssh client belong in /etc/ssh/ssh_config.d"
+		if isNear {
+			hint = "did you mean " + meant + "?"
+		}
+		refuse("it has no keyword %s", check.Quoted(line.keyword)).Hint("%s", hint).WarningIf(!isNear)
+	case keyword.valueType == "warn_compat":
+	case len(line.arguments) == 0:
+		refuse("%s has no value", keyword.name).Hint("give it one, or remove the line")
+	case keyword.isGlobal && line.inMatch:
+		refuse("%s cannot be in a Match block", keyword.name).Hint("move it above the Match line")
+	case choices != nil && !slices.Contains(choices, strings.ToLower(line.arguments[0])):
+		refuse("%s cannot be %s", keyword.name, check.Quoted(line.arguments[0])).
+			Hint("%s", suggest.OneOf(line.arguments[0], choices))
+	case (choices != nil || isNumeric) && len(line.arguments) > 1:
+		refuse("%s takes one value", keyword.name).Hint("remove the rest, or give each a line")
+	case isNumeric && !isSSHDNumber(keyword.name, line.arguments[0]):
+		refuse("%s cannot be %s", keyword.name, check.Quoted(line.arguments[0])).Hint("write a whole number")
+	}
+}
+
+func isSSHDNumber(keyword, text string) bool {
+	number, err := strconv.ParseUint(text, 10, 31)
+	return err == nil && (keyword != "Port" || 0 < number && number < 1<<16) || keyword == "Port" && text == "ssh"
+}
+
+func overriddenSSHDLines(p *check.Pass) {
+	for _, line := range sshdLines.Of(p) {
+		keyword := sshdKeywords.Of(p)[strings.ToLower(line.keyword)]
+		// The system's sshd_config includes the directory before its own lines.
+		isLast := line.file == sshdConfig && p.EntryAt(sshdConfig).Contents == nil
+		if line.inMatch || len(line.arguments) == 0 || line.file == sshdConfig && !isLast {
+			continue
+		}
+		for _, stock := range slices.Sorted(maps.Keys(p.System.Software.SSHD)) {
+			i := slices.IndexFunc(p.System.Software.SSHD[stock], func(set string) bool {
+				return strings.HasPrefix(set, keyword.name+" ")
+			})
+			if i < 0 || !isLast && stock >= path.Base(line.file) || p.EntryAt(sshdConfig+".d/"+stock) != nil ||
+				p.Mentions(sshdConfig+".d/"+stock) {
+				continue
+			}
+			setEarlier := slices.ContainsFunc(facts.Capped(sshdLines.Of(p)), func(other sshdLine) bool {
+				return strings.EqualFold(other.keyword, line.keyword) && path.Base(other.file) < stock
+			})
+			if set := p.System.Software.SSHD[stock][i]; !strings.EqualFold(set, keyword.name+" "+line.arguments[0]) &&
+				!setEarlier {
+				p.Report(sshdOverridden, line.At,
+					"sshd ignores this: the system's %s comes first, and has %s", stock, set).
+					Also(check.PathPos(p.EntryAt(line.file)), "this name sorts after it").
+					Hint("write it into %s.d/20-local.conf", sshdConfig).
+					AdviceIf(facts.IsPlaceholder(line.Text))
+			}
+		}
+	}
+}
+
+func sshdPorts(p *check.Pass) {
+	for _, line := range sshdLines.Of(p) {
+		if !strings.EqualFold(line.keyword, "Port") || len(line.arguments) != 1 ||
+			!systemd.IsNumber(line.arguments[0]) ||
+			!isSSHDNumber("Port", line.arguments[0]) || line.arguments[0] == "22" || p.Unit("sshd.socket") != nil ||
+			line.inMatch {
+			continue
+		}
+		switch port := line.arguments[0]; {
+		case p.System.SSHDSocket:
+			p.Report(sshdPort, line.At, "sshd.socket listens for sshd on %s, so the port stays 22", p.System.Name).
+				Hint("give sshd.socket a drop-in with an empty ListenStream= and ListenStream=%s", port).
+				AdviceIf(p.Config.Partial || p.Mentions("sshd.socket"))
+		case facts.EnforcesSELinux(p) && !facts.RunsAny(p, "semodule", "semanage", "setsebool") &&
+			!p.Mentions("ssh_port_t"):
+			p.Report(sshdPort, line.At, "SELinux does not let sshd listen on port %s", port).
+				Hint("before sshd.service, load a module with semodule -i: (portcon tcp %s (system_u object_r "+
+					"ssh_port_t ((s0) (s0))))", port).
+				AdviceIf(p.Config.Partial)
+		}
+	}
+}
+
+func openSSHFiles(p *check.Pass) {
+	for _, entry := range p.Entries {
+		name, mode := path.Base(entry.Place), facts.ModeOf(entry.Entry)
+		if entry.Kind == paths.Link || !strings.Contains(entry.Place, "ssh") || facts.LooksDecimal(entry.Entry) {
+			continue
+		}
+		isHostKey := paths.Parent(entry.Place) == "/etc/ssh" && strings.HasPrefix(name, "ssh_host_") &&
+			strings.HasSuffix(name, "_key")
+		switch home := p.HomeHolding(entry.Place); {
+		case isHostKey && mode&0o007 != 0 && !facts.MayChangeMode(p, entry.Place):
+			p.Report(sshdFileOpen, check.ModePos(entry.Entry), "sshd ignores a host key with mode %04o", mode).
+				Hint("set mode: 0600")
+		case home != nil && holdsAuthorizedKeys(entry.Place, home) && mode&0o002 != 0 &&
+			!facts.MayChangeMode(p, entry.Place):
+			p.Report(sshdFileOpen, check.ModePos(entry.Entry),
+				"sshd ignores the keys of %s, since anyone can change %s", home.User, name).
+				Hint("set mode: %04o", mode&0o700)
+		}
+	}
+}
+
+func holdsAuthorizedKeys(place string, home *machine.Home) bool {
+	return place == home.Place+"/.ssh" || strings.HasPrefix(place, home.Place+"/.ssh/authorized_keys")
+}

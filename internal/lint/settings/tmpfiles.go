@@ -1,0 +1,128 @@
+package settings
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var (
+	tmpfilesInvalid = finding.Code{
+		Name: "tmpfiles-invalid", Severity: diag.Warning, Evidence: finding.Compared,
+		Effect: "systemd-tmpfiles skips the line: its type, path, mode or age is malformed, or its owner is " +
+			"one slip from a known account.",
+		Fix: "Write `TYPE PATH MODE USER GROUP AGE ARGUMENT`, with `-` for a field to leave out.",
+	}
+	sysusersInvalid = finding.Code{
+		Name: "sysusers-invalid", Severity: diag.Warning, Evidence: finding.Compared,
+		Effect: "systemd-sysusers refuses the line, and then creates none of the accounts.",
+		Fix:    "Write `u NAME ID \"GECOS\" HOME SHELL`, or use `accounts.system_users`.",
+	}
+)
+
+var tmpfilesChecks = []check.Check{
+	{
+		Reports:  []finding.Code{tmpfilesInvalid},
+		Requires: []check.Requirement{filesByDirectory},
+		OnNode: func(p *check.Pass) {
+			for _, entry := range filesIn(p, "/etc/tmpfiles.d", ".conf", "") {
+				for line := range facts.LinesOf(entry.Entry) {
+					if fault := tmpfilesFault(p, fieldsOf(line.Text)); fault != "" {
+						p.Report(tmpfilesInvalid, line.At, "systemd-tmpfiles skips this line: %s", fault).
+							Hint("the fields are TYPE PATH MODE USER GROUP AGE ARGUMENT, with - for none").
+							AdviceIf(facts.IsPlaceholder(line.Text))
+					}
+				}
+			}
+		},
+	},
+	{
+		Reports:  []finding.Code{sysusersInvalid},
+		Requires: []check.Requirement{filesByDirectory},
+		OnNode: func(p *check.Pass) {
+			for _, entry := range filesIn(p, "/etc/sysusers.d", ".conf", "") {
+				for line := range facts.LinesOf(entry.Entry) {
+					if fault := sysusersFault(fieldsOf(line.Text)); fault != "" {
+						p.Report(sysusersInvalid, line.At, "systemd-sysusers refuses this line: %s", fault).
+							Hint(`write u NAME ID "GECOS" HOME SHELL, g NAME ID, or m USER GROUP, with - for none`).
+							AdviceIf(facts.IsPlaceholder(line.Text))
+					}
+				}
+			}
+		},
+	},
+}
+
+// fieldsOf returns at least seven fields, each empty where it is left out or is a dash.
+func fieldsOf(line string) []string {
+	fields := append(systemd.Words(line), make([]string, 7)...)
+	for i, field := range fields {
+		if field == "-" {
+			fields[i] = ""
+		}
+	}
+	return fields
+}
+
+func tmpfilesFault(p *check.Pass, fields []string) string {
+	kind, place, mode, age := fields[0], fields[1], strings.TrimLeft(fields[2], "~:"),
+		strings.TrimPrefix(fields[5], "~")
+	_, modeErr := strconv.ParseUint(mode, 8, 12)
+	switch age = age[strings.LastIndex(age, ":")+1:]; {
+	case kind == "" || !strings.ContainsAny(kind[:1], "fFwdDevqQpLcbCxXrRzZtThHaAmkK") ||
+		strings.Trim(kind[1:], "+!-=~^$?") != "":
+		return check.Quoted(kind) + " is no type"
+	case !path.IsAbs(place) && !strings.HasPrefix(place, "%"):
+		return "its path is not absolute"
+	case mode != "" && modeErr != nil:
+		return check.Quoted(mode) + " is no octal mode"
+	case age != "" && !systemd.IsTimeSpan(age):
+		return check.Quoted(age) + " is no age"
+	case kind[0] == 'w' && fields[6] == "":
+		return "it has nothing to write"
+	}
+	for i, accounts := range []*machine.Accounts{p.Users, p.Groups} {
+		name := strings.TrimPrefix(fields[3+i], ":")
+		if meant, isSlip := suggest.Slip(name, accounts.Names(facts.MostCompared)); isSlip &&
+			accounts.Find(name) == nil &&
+			!accounts.MayGain(name) {
+			return "there is no " + accounts.Database.Noun() + " " + name + ", but there is " + meant
+		}
+	}
+	return ""
+}
+
+func sysusersFault(fields []string) string {
+	kind, name, id := strings.TrimSuffix(fields[0], "!"), fields[1], fields[2]
+	const letters = "abcdefghijklmnopqrstuvwxyz0123456789_-%"
+	uid, _, _ := strings.Cut(id, ":")
+	switch {
+	case !slices.Contains([]string{"u", "g", "m", "r"}, kind):
+		return check.Quoted(fields[0]) + " is no type"
+	case kind == "r":
+	case name == "" || strings.Trim(strings.ToLower(name), letters) != "" ||
+		strings.ContainsAny(name[:1], "0123456789-"):
+		return check.Quoted(name) + " is no name for an account"
+	case kind == "m" && id == "":
+		return "it names no group"
+	case kind != "m" && !systemd.IsNumber(uid) && !slices.Contains([]string{"", "-"}, uid) &&
+		!strings.ContainsAny(uid[:1], "/%"):
+		return check.Quoted(id) + " is no id"
+	case kind != "u" && fields[3]+fields[4]+fields[5] != "":
+		return "only a user has a description, a home and a shell"
+	case fields[6] != "" || slices.ContainsFunc(fields[4:6], func(field string) bool {
+		return field != "" && !strings.ContainsAny(field[:1], "/%")
+	}):
+		return "its home and shell are not absolute paths, or a description with spaces lacks its quotes"
+	}
+	return ""
+}

@@ -1,0 +1,201 @@
+package settings
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+const (
+	zincatiDirectory = "/etc/zincati/config.d"
+	// zincatiDefault is Zincati's own file with the strategy.
+	zincatiDefault = "30-updates-strategy.toml"
+)
+
+var zincatiInvalid = finding.Code{
+	Name: "zincati-invalid", Severity: diag.Warning, Evidence: finding.Upstream,
+	Effect: "Zincati exits on a file that is not TOML or has a value that it refuses, so the node gets no " +
+		"updates. It ignores a key that it does not know, windows without their strategy, and a strategy in " +
+		"a file that sorts before its own.",
+	Fix: "Follow the hint.",
+}
+
+var zincatiChecks = []check.Check{
+	{
+		Reports:  []finding.Code{zincatiInvalid},
+		Requires: []check.Requirement{filesByDirectory},
+		OnNode:   checkZincati,
+	},
+}
+
+// zincatiFile has the form of Zincati's src/config/fragments.rs.
+type zincatiFile struct {
+	Agent struct {
+		Timing struct {
+			SteadyInterval uint64 `toml:"steady_interval_secs"`
+		}
+	}
+	Cincinnati struct {
+		BaseURL string `toml:"base_url"`
+	}
+	Identity struct {
+		Group    string
+		NodeUUID string  `toml:"node_uuid"`
+		Wariness float64 `toml:"rollout_wariness"`
+	}
+	Updates struct {
+		AllowDowngrade bool `toml:"allow_downgrade"`
+		Enabled        bool
+		Strategy       string
+		FleetLock      struct {
+			BaseURL string `toml:"base_url"`
+		} `toml:"fleet_lock"`
+		Periodic struct {
+			TimeZone string `toml:"time_zone"`
+			Window   []updateWindow
+		}
+	}
+}
+
+type updateWindow struct {
+	Days    []string
+	Start   string `toml:"start_time"`
+	Minutes uint32 `toml:"length_minutes"`
+}
+
+var zincatiKeys = wordList(`
+	agent timing steady_interval_secs cincinnati base_url identity group node_uuid rollout_wariness updates
+	allow_downgrade enabled strategy fleet_lock periodic time_zone window days start_time length_minutes`)
+
+// lineWith returns the place of the first line of a text that holds a part and is no comment.
+func lineWith(text ignition.Text, part string) diag.Position {
+	lines := strings.Split(text.Data, "\n")
+	return text.At.LinePos(1 + slices.IndexFunc(lines, func(line string) bool {
+		return strings.Contains(line, part) && !strings.HasPrefix(strings.TrimSpace(line), "#")
+	}))
+}
+
+func checkZincati(p *check.Pass) {
+	files := filesIn(p, zincatiDirectory, ".toml", "")
+	slices.SortFunc(files, func(a, b machine.Entry) int { return strings.Compare(a.Place, b.Place) })
+	var strategy string
+	var strategyAt, windowAt diag.Position
+	hasLock, allSeen := false, !p.Config.Partial
+	for _, entry := range files {
+		text, whole := wholeText(entry)
+		var file zincatiFile
+		if p.System.Software.Lacks.Has("zincati") || !whole || !readZincatiFile(p, text, &file) {
+			allSeen = false
+			continue
+		}
+		if given := file.Updates.Strategy; given != "" && given != "immediate" &&
+			path.Base(entry.Place) < zincatiDefault {
+			p.Report(zincatiInvalid, lineWith(text, "strategy"),
+				"the system's %s sorts after this file, and sets the strategy back",
+				zincatiDefault).
+				Hint("start this file's name with 55-").AdviceIf(p.EntryAt(zincatiDirectory+"/"+zincatiDefault) != nil)
+		}
+		if file.Updates.Strategy != "" {
+			strategy, strategyAt = file.Updates.Strategy, lineWith(text, "strategy")
+		}
+		if len(file.Updates.Periodic.Window) > 0 {
+			windowAt = lineWith(text, "window")
+		}
+		hasLock = hasLock || file.Updates.FleetLock.BaseURL != ""
+	}
+	switch {
+	case !allSeen:
+	case strategy == "periodic" && windowAt.Line == 0:
+		p.Report(zincatiInvalid, strategyAt, "Zincati exits: the strategy periodic has no window").
+			Hint("add [[updates.periodic.window]]")
+	case strategy == "fleet_lock" && !hasLock:
+		p.Report(zincatiInvalid, strategyAt, "Zincati exits: the strategy fleet_lock has no server").
+			Hint("add base_url under [updates.fleet_lock]")
+	case strategy == "" && windowAt.Line > 0:
+		p.Report(zincatiInvalid, windowAt, "Zincati ignores the windows, and reboots at any time").
+			Hint(`add strategy = "periodic" under [updates]`)
+	}
+}
+
+// readZincatiFile reports whether it found no fault.
+func readZincatiFile(p *check.Pass, text ignition.Text, file *zincatiFile) bool {
+	before := p.FindingCount()
+	err := toml.NewDecoder(strings.NewReader(text.Data)).DisallowUnknownFields().Decode(file)
+	if unknown := new(toml.StrictMissingError); errors.As(err, &unknown) {
+		for _, fault := range unknown.Errors {
+			key := fault.Key()[len(fault.Key())-1]
+			meant, isNear := suggest.Nearest(key, zincatiKeys())
+			hint := "did you mean " + meant + "?"
+			if meant == key || !isNear {
+				hint = "check the [table] above it against Zincati's manual"
+			}
+			p.Report(zincatiInvalid, text.At.LinePos(tomlLine(&fault)),
+				"Zincati ignores %s", check.Quoted(strings.Join(fault.Key(), "."))).
+				Hint("%s", hint).AdviceIf(!isNear)
+		}
+	} else if err != nil {
+		cause, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "toml: "), " into ")
+		p.Report(zincatiInvalid, text.At.LinePos(tomlLine(err)), "Zincati exits on this file: %s", cause).
+			Hint("text needs quotes, numbers and booleans have none, and a window's header has two brackets").
+			AdviceIf(facts.IsPlaceholder(text.Data))
+		return false
+	}
+	refuse := func(value, hint string) *finding.Draft {
+		return p.Report(zincatiInvalid, lineWith(text, value), "Zincati exits on %s", check.Quoted(value)).
+			Hint("%s", hint).
+			AdviceIf(facts.IsPlaceholder(value))
+	}
+	if strategies, given := []string{"immediate", "periodic", "fleet_lock"}, file.Updates.Strategy; given != "" &&
+		!slices.Contains(strategies, given) {
+		refuse(given, suggest.OneOf(given, strategies))
+	}
+	if file.Identity.Wariness < 0 || file.Identity.Wariness > 1 {
+		refuse("rollout_wariness", "write a number from 0 to 1")
+	}
+	if zone := file.Updates.Periodic.TimeZone; zone != "" && zone != "localtime" && !systemd.IsTimeZone(zone) {
+		refuse(zone, "write a zone such as Europe/Rome, or localtime")
+	}
+	for _, window := range file.Updates.Periodic.Window {
+		checkWindow(window, refuse)
+	}
+	return p.FindingCount() == before
+}
+
+func checkWindow(window updateWindow, refuse func(value, hint string) *finding.Draft) {
+	const minutesInWeek = 7 * 24 * 60
+	days := []string{"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
+	for _, given := range window.Days {
+		day := strings.ToLower(given)
+		switch {
+		case day == "tuesday":
+			// Zincati's table has this one name misspelt, which a later release may mend.
+			refuse(given, `write "Tue"`).AdviceIf(true)
+		case !slices.ContainsFunc(days, func(known string) bool { return day == known || day == known[:3] }):
+			refuse(given, `write each day by its first three letters, as in ["Sat", "Sun"]`)
+		}
+	}
+	hourText, minuteText, _ := strings.Cut(window.Start, ":")
+	hour, hourErr := strconv.ParseUint(hourText, 10, 8)
+	minute, minuteErr := strconv.ParseUint(minuteText, 10, 8)
+	switch {
+	case window.Days == nil || window.Start == "":
+		refuse("window", "a window needs days, start_time and length_minutes")
+	case hourErr != nil || minuteErr != nil || hour > 23 || minute > 59:
+		refuse(window.Start, `write a time from "00:00" to "23:59"`)
+	case window.Minutes == 0 || window.Minutes > minutesInWeek:
+		refuse("window", "give it length_minutes, from 1 to a week")
+	}
+}

@@ -1,0 +1,237 @@
+package storage
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/disks"
+	"github.com/fcos-prep/fcos-prep/internal/model/distro"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var (
+	wipeNeeded = finding.Code{
+		Name: "wipe-needed", Severity: diag.Error, Assumed: true, Evidence: finding.Compared,
+		Effect: "The device holds one of the image's filesystems. Ignition puts nothing else there unless " +
+			"it may wipe it, and fails.",
+		Fix: "Set `wipe_filesystem: true`, or `wipe_volume: true`.",
+	}
+	rootLost = finding.Code{
+		Name: "root-lost", Severity: diag.Warning, Evidence: finding.Upstream,
+		Effect: "The config wipes the root filesystem or the boot disk, and makes no filesystem with the " +
+			"root's label. The system finds its root by that label, so it does not boot.",
+		Fix: "Give the new filesystem `label: root`; on Flatcar, `ROOT`.",
+	}
+	filesystemPathSymlink = finding.Code{
+		Name: "filesystem-path-symlink", Severity: diag.Error, Assumed: true, Evidence: finding.Compared,
+		Effect: "Ignition refuses to mount on a path that holds a symlink, such as `/mnt` on Fedora CoreOS.",
+		Fix:    "Use the real path.",
+	}
+	mkfsOption = finding.Code{
+		Name: "mkfs-option", Severity: diag.Warning, Evidence: finding.Compared,
+		Effect: "`options` are arguments for mkfs, which takes one without a dash for a device, and fails.",
+		Fix:    "Put an option of the mount under `mount_options`.",
+	}
+	sectionUnused = finding.Code{
+		Name: "section-unused", Severity: diag.Warning, Evidence: finding.Upstream,
+		Effect: "The item makes nothing: `boot_device` without a way to unlock or devices to mirror, a disk " +
+			"without partitions, a filesystem without a format, swap that nothing turns on. Only the first is a " +
+			"warning.",
+		Fix: "Add the key in the hint, or remove the item.",
+	}
+	fstabInvalid = finding.Code{
+		Name: "fstab-invalid", Severity: diag.Warning, Evidence: finding.Compared,
+		Effect: "The line of `/etc/fstab` has too few fields, a mountpoint that is no path, or a " +
+			"space among its options. It is ignored, or loses options.",
+		Fix: "Write `SOURCE MOUNTPOINT TYPE OPTIONS 0 0`, with `\\040` for a space.",
+	}
+)
+
+var formatChecks = []check.Check{
+	{
+		Reports: []finding.Code{wipeNeeded},
+		OnNode:  missingWipes,
+	},
+	{
+		Reports: []finding.Code{rootLost},
+		OnNode:  lostRoot,
+	},
+	{
+		Reports: []finding.Code{filesystemPathSymlink},
+		OnNode: func(p *check.Pass) {
+			for _, format := range p.Config.Storage.Formats {
+				typed := path.Clean(format.Path)
+				// A mount unit there has its own finding, and Flatcar's Ignition knows the old name of /oem.
+				_, viaLink := paths.Closest(p.System.Links, typed)
+				if place := p.Resolve(typed); viaLink && isMountable(format) && place != "/oem" &&
+					p.Unit(systemd.PathUnit(typed, systemd.Mount)) == nil {
+					p.Report(filesystemPathSymlink, format.At.Near("path").Pos(),
+						"Ignition refuses to mount on %s, which leads through a symlink", typed).Hint("use %s", place)
+				}
+			}
+		},
+	},
+	{
+		Reports: []finding.Code{mkfsOption},
+		OnNode: func(p *check.Pass) {
+			for _, format := range p.Config.Storage.Formats {
+				// btrfs takes further devices there.
+				if len(format.Options) > 0 && strings.IndexAny(format.Options[0].Data, "-/$") != 0 &&
+					format.Options[0].Data != "" {
+					p.Report(mkfsOption, format.Options[0].At.Pos(), "mkfs fails on the argument %s",
+						check.Quoted(format.Options[0].Data)).Hint("move it to mount_options")
+				}
+			}
+		},
+	},
+	{
+		Reports:  []finding.Code{sectionUnused},
+		Requires: []check.Requirement{facts.CommandsByProgram},
+		OnNode:   unusedSections,
+	},
+	{
+		Reports: []finding.Code{fstabInvalid},
+		OnNode: func(p *check.Pass) {
+			for line := range facts.LinesOf(p.EntryAt(machine.Fstab)) {
+				before, _, _ := strings.Cut(line.Text, " #")
+				if fault := fstabFault(strings.Fields(before)); fault != "" {
+					p.Report(fstabInvalid, line.At, "this line of /etc/fstab %s", fault).
+						Hint(`write SOURCE MOUNTPOINT TYPE OPTIONS 0 0, with \040 for a space in a path`).
+						AdviceIf(facts.IsPlaceholder(line.Text))
+				}
+			}
+		},
+	},
+}
+
+func isMountable(format ignition.Format) bool {
+	return format.Path != "" && !slices.Contains([]string{"", "none", "swap"}, format.Type)
+}
+
+func fstabFault(fields []string) string {
+	switch {
+	case len(fields) < 2:
+		return "has too few fields"
+	case !strings.Contains(fields[1], "/") && !slices.Contains(fields, "swap"):
+		return "has no path as its second field"
+	case len(fields) > 4 && !systemd.IsNumber(fields[4]):
+		return "has text where a number belongs, as a space ends its options"
+	}
+	return ""
+}
+
+// stockPartition returns the partition of the image that a device names by a label.
+func stockPartition(p *check.Pass, device string) (distro.StockPartition, bool) {
+	directory, label := path.Split(device)
+	stock, isStock := p.System.BootDisk.Partition(label)
+	movesIt := func(disk ignition.Disk) bool {
+		return slices.ContainsFunc(disk.Partitions, func(partition ignition.Partition) bool {
+			return partition.Label == label &&
+				(disk.WipeTable || partition.Number != stock.Number || !isUnsetOrZero(partition.StartMiB))
+		})
+	}
+	return stock, isStock && (directory == disks.ByLabel || directory == disks.ByPartitionLabel) &&
+		!slices.ContainsFunc(p.Config.Storage.Disks, movesIt)
+}
+
+func missingWipes(p *check.Pass) {
+	for _, format := range p.Config.Storage.Formats {
+		stock, isStock := stockPartition(p, format.Device)
+		differs := stock.Format != "" && format.Type != stock.Format ||
+			format.Label != nil && *format.Label != stock.Label
+		if isStock && (stock.Root || stock.Format != "") && format.Type != "" && differs && !format.Wipe {
+			p.Report(wipeNeeded, format.At.Near("format").Pos(),
+				"%s holds the image's own filesystem, which Ignition will not replace", format.Device).
+				Hint("add wipe_filesystem: true").WarningIf(p.Config.Partial)
+		}
+	}
+	for _, volume := range p.Config.Storage.Volumes {
+		if stock, isStock := stockPartition(p, volume.Device); isStock && stock.Root && !volume.Wipe {
+			p.Report(wipeNeeded, volume.At.Near("device").Pos(),
+				"%s holds the image's own filesystem, which Ignition will not replace", volume.Device).
+				Hint("add wipe_volume: true").WarningIf(p.Config.Partial)
+		}
+	}
+}
+
+func lostRoot(p *check.Pass) {
+	storage := p.Config.Storage
+	root, known := p.System.BootDisk.Root()
+	if !known || p.Config.Partial ||
+		slices.ContainsFunc(storage.Formats, func(format ignition.Format) bool {
+			return format.Label != nil && *format.Label == root.Label
+		}) ||
+		slices.ContainsFunc(p.Config.KernelArguments,
+			func(argument ignition.Text) bool { return strings.HasPrefix(argument.Data, "root=") }) {
+		return
+	}
+	var wipes []ignition.Origin
+	isRoot := func(device string) bool {
+		return device == disks.ByLabel+root.Label || device == disks.ByPartitionLabel+root.Label
+	}
+	for _, format := range storage.Formats {
+		// An option of mkfs may set the label.
+		if format.Wipe && isRoot(format.Device) && len(format.Options) == 0 {
+			wipes = append(wipes, format.Origin)
+		}
+	}
+	for _, volume := range storage.Volumes {
+		if volume.Wipe && isRoot(volume.Device) {
+			wipes = append(wipes, volume.Origin)
+		}
+	}
+	for _, disk := range storage.Disks {
+		if disk.WipeTable && disk.Device == p.System.BootDisk.Device {
+			wipes = append(wipes, disk.Origin)
+		}
+	}
+	if len(wipes) > 0 {
+		p.Report(rootLost, wipes[0].At.Near("device").Pos(),
+			"this wipes the root filesystem, and no new one has the label %s, by which the system finds it",
+			root.Label).
+			Hint("give the new root filesystem label: %s, or do not wipe", root.Label)
+	}
+}
+
+func unusedSections(p *check.Pass) {
+	storage, bootDevice := p.Config.Storage, p.Config.Tree.Get("boot_device")
+	luks, mirror := bootDevice.Pair("luks"), bootDevice.Pair("mirror")
+	switchedOff := luks.Value.Get("tpm2") != nil || luks.Value.Get("tang") != nil || luks.Value.Get("cex") != nil
+	if luks.Key != nil && !slices.ContainsFunc(storage.Volumes,
+		func(volume ignition.Volume) bool { return volume.Name == "root" }) {
+		p.Report(sectionUnused, luks.Key.Pos(), "the root is not encrypted: this names no way to unlock it").
+			Hint("add tpm2: true, or a server under tang").
+			AdviceIf(switchedOff || luks.Value.IsNull())
+	}
+	if mirror.Key != nil && len(storage.Arrays) == 0 {
+		p.Report(sectionUnused, mirror.Key.Pos(), "the boot disk is not mirrored: this names no devices").
+			Hint("list two or more under devices").AdviceIf(true)
+	}
+	for _, disk := range storage.Disks {
+		if len(disk.Partitions) == 0 && !disk.WipeTable {
+			p.Report(sectionUnused, disk.At.Pos(), "nothing is done to %s", disk.Device).
+				Hint("add partitions, or remove the item").
+				AdviceIf(true)
+		}
+	}
+	swapsOn := p.Config.Partial || facts.RunsAny(p, "swapon") || p.EntryAt(machine.Fstab) != nil ||
+		slices.ContainsFunc(p.Units, func(unit *machine.Unit) bool { return unit.Name.Type() == systemd.Swap })
+	for _, format := range storage.Formats {
+		if format.Type == "" {
+			p.Report(sectionUnused, format.At.Pos(), "nothing is done to %s", format.Device).
+				Hint("add format, or remove the item").
+				AdviceIf(true)
+		} else if format.Type == "swap" && !swapsOn {
+			p.Report(sectionUnused, format.At.Pos(), "nothing turns the swap on %s on", format.Device).
+				Hint("add with_mount_unit: true").AdviceIf(true)
+		}
+	}
+}

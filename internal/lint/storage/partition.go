@@ -1,0 +1,142 @@
+package storage
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var (
+	partitionDiffers = finding.Code{
+		Name: "partition-differs", Severity: diag.Error, Assumed: true, Evidence: finding.Compared,
+		Effect: "The image has a partition of that number, with another size or label. Ignition changes " +
+			"neither unless it is told to, and fails.",
+		Fix: "Add `resize: true`, or give a new partition a free number.",
+	}
+	partitionNoRoom = finding.Code{
+		Name: "partition-no-room", Severity: diag.Warning, Evidence: finding.Compared,
+		Effect: "A partition without a size takes all the free space, so none is left for the next.",
+		Fix:    "Give `size_mib` to all but the last.",
+	}
+	rootTooSmall = finding.Code{
+		Name: "root-too-small", Severity: diag.Advice, Evidence: finding.Upstream,
+		Effect: "The root partition grows only up to the next one. With less than 8 GiB, updates run out of space.",
+		Fix:    "Give the root a `size_mib` of 8192 or more, with `resize: true`.",
+	}
+)
+
+var partitionChecks = []check.Check{
+	{
+		Reports: []finding.Code{partitionDiffers},
+		OnNode:  eachBootDisk(checkStockPartitions),
+	},
+	{
+		Reports: []finding.Code{partitionNoRoom},
+		OnNode: func(p *check.Pass) {
+			for _, disk := range p.Config.Storage.Disks {
+				checkRoom(p, disk)
+			}
+		},
+	},
+	{
+		Reports: []finding.Code{rootTooSmall},
+		OnNode:  eachBootDisk(checkRootSize),
+	},
+}
+
+// eachBootDisk calls check for the disks that keep the image's partitions: by the name of the boot
+// disk, or because they name its root.
+func eachBootDisk(inspect func(*check.Pass, ignition.Disk)) func(*check.Pass) {
+	return func(p *check.Pass) {
+		root, known := p.System.BootDisk.Root()
+		isRoot := func(partition ignition.Partition) bool {
+			return partition.Number == root.Number && partition.Label == root.Label
+		}
+		for _, disk := range p.Config.Storage.Disks {
+			if known && !disk.WipeTable && (disk.Device == p.System.BootDisk.Device ||
+				slices.ContainsFunc(disk.Partitions, isRoot)) {
+				inspect(p, disk)
+			}
+		}
+	}
+}
+
+func checkStockPartitions(p *check.Pass, disk ignition.Disk) {
+	for _, partition := range disk.Partitions {
+		for _, stock := range p.System.BootDisk.Partitions {
+			switch {
+			case stock.Number != partition.Number || partition.WipeEntry:
+			case partition.Deleted:
+				p.Report(partitionDiffers, partition.At.Near("number").Pos(),
+					"partition %d of the boot disk is %s, which Ignition does not delete unasked", stock.Number,
+					stock.Label).
+					Hint("add wipe_partition_entry: true").WarningIf(stock.Number < 3)
+			case partition.Label != "" && partition.Label != stock.Label:
+				// The first two differ between architectures.
+				p.Report(partitionDiffers, partition.At.Near("number").Pos(),
+					"partition %d of the boot disk is %s already, so Ignition fails", stock.Number, stock.Label).
+					Hint("leave the number out, to add a partition").WarningIf(stock.Number < 3)
+			case stock.Root && partition.SizeMiB != nil && !partition.Resize:
+				p.Report(partitionDiffers, partition.At.Near("size_mib", "sizeMiB").Pos(),
+					"the image's root partition has another size, so Ignition fails").
+					Hint("add resize: true").WarningIf(*partition.SizeMiB == 0 || p.Config.Partial)
+			}
+		}
+	}
+}
+
+func isUnsetOrZero(mebibytes *int) bool { return mebibytes == nil || *mebibytes == 0 }
+
+func checkRoom(p *check.Pass, disk ignition.Disk) {
+	// Ignition makes those with a number first.
+	partitions := slices.Clone(disk.Partitions)
+	slices.SortStableFunc(partitions, func(a, b ignition.Partition) int {
+		return cmp.Compare(uint(a.Number-1), uint(b.Number-1))
+	})
+	var filler *ignition.Partition
+	for i, partition := range partitions {
+		// On a disk that is kept, a partition with a number may be there already, and keeps its size.
+		isNew := disk.WipeTable || partition.Number == 0
+		switch {
+		case !isNew || partition.Deleted:
+		case !isUnsetOrZero(partition.StartMiB):
+			return
+		case filler != nil && !p.HasFinding(finding.Butane, filler.At.Near("label").Pos()):
+			p.Report(partitionNoRoom, partition.At.Pos(), "no room is left for this partition").
+				Also(filler.At.Pos(), "this one has no size, and takes all").
+				Hint("give size_mib to all partitions but the last")
+			return
+		case isUnsetOrZero(partition.SizeMiB):
+			filler = &partitions[i]
+		}
+	}
+}
+
+// leastRootMiB is what Fedora CoreOS asks for. The partitions before the root take about 512 MiB more.
+const leastRootMiB = 8192
+
+func checkRootSize(p *check.Pass, disk ignition.Disk) {
+	root, _ := p.System.BootDisk.Root()
+	// Butane itself judges a root that has an item.
+	if slices.ContainsFunc(disk.Partitions, func(partition ignition.Partition) bool {
+		return partition.Number == root.Number || partition.Label == root.Label
+	}) || p.Config.Partial {
+		return
+	}
+	for _, partition := range disk.Partitions {
+		if isNew := !partition.Deleted && (partition.Number == 0 || partition.Number > root.Number); !isNew {
+			continue
+		}
+		if isUnsetOrZero(partition.StartMiB) || *partition.StartMiB < leastRootMiB {
+			p.Report(rootTooSmall, partition.At.Pos(),
+				"this partition starts so close behind the root that the root stays below 8 GiB").
+				Hint("put {number: %d, label: %s, size_mib: %d, resize: true} before it", root.Number, root.Label,
+					leastRootMiB)
+		}
+		return
+	}
+}

@@ -1,0 +1,240 @@
+package units
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/shell"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var (
+	execNeedsShell = finding.Code{
+		Name: "exec-needs-shell", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "systemd runs an `Exec` line without a shell. A redirection, pipe, `&&`, `$(...)` or `*` " +
+			"reaches the program as an argument, and `cd` or `export` is no program.",
+		Fix: "Write `/bin/sh -c '...'`.",
+	}
+	execExpansion = finding.Code{
+		Name: "exec-expansion", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "systemd replaces `%x` and `${name}` before the program starts, so a format for `date` or a " +
+			"variable of the shell's is lost. It does not replace `$NAME` within a word, and `%h` is root's home " +
+			"whatever `User=` says.",
+		Fix: "Write `%%` and `$${name}` for the program's, and `${NAME}` for systemd's.",
+	}
+	execWaitsForItself = finding.Code{
+		Name: "exec-waits-for-itself", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "While it starts, the service has `systemctl` restart itself, or start a unit that is " +
+			"ordered after it. It loops, or waits for ever.",
+		Fix: "Name the other unit, or add `--no-block`.",
+	}
+)
+
+var execChecks = []check.Check{
+	{
+		Reports:  []finding.Code{execNeedsShell},
+		Requires: []check.Requirement{facts.CommandsByUnit},
+		OnNode: func(p *check.Pass) {
+			for _, command := range directCommands(p) {
+				if word := shellSyntaxIn(command); word != "" && !isLiteralDirectory(p, word, command.Unit) {
+					p.Report(execNeedsShell, command.At,
+						"systemd runs no shell, so %s has no special meaning here", check.Quoted(word)).
+						Hint("write %s=/bin/sh -c '...'", command.Setting.Key).
+						AdviceIf(command.Guarded && (word == "||" || word[0] == '2'))
+				}
+			}
+		},
+	},
+	{
+		Reports:  []finding.Code{execExpansion},
+		Requires: []check.Requirement{environments},
+		OnNode: func(p *check.Pass) {
+			for _, command := range directCommands(p) {
+				checkExpansion(p, command)
+			}
+			checkHomeSpecifiers(p)
+		},
+	},
+	{
+		Reports: []finding.Code{execWaitsForItself},
+		OnNode:  selfWaits,
+	},
+}
+
+// directCommands returns those that systemd itself runs, other than through a shell.
+func directCommands(p *check.Pass) []machine.Command {
+	return slices.DeleteFunc(slices.Clone(p.Commands()), func(command machine.Command) bool {
+		return command.Direct == nil || strings.Contains(command.Direct.Prefix, "|")
+	})
+}
+
+var shellOperator = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("^(&&|\\|\\|?|&|<<?<?|[12&]?>>?(&[12]|/.*)?|</.*)$|\\$\\(|^`|=`")
+})
+
+// shellSyntaxIn returns the first word of a command that only a shell would understand, or "".
+func shellSyntaxIn(command machine.Command) string {
+	words, program := command.Direct.Words, command.Words[0]
+	if facts.IsShellWord(program) || strings.Contains(program, "=") && !strings.Contains(program, "/") {
+		return program
+	}
+	// These hand their arguments to a shell, or have such operators in a language of their own.
+	hasOwnSyntax := func(word string) bool {
+		return slices.Contains([]string{"ssh", "watch", "nft", "tcpdump", "expr", "test", "[", "sg", "tmux", "eval"},
+			path.Base(word))
+	}
+	if slices.ContainsFunc(command.Words, hasOwnSyntax) &&
+		!slices.Contains([]string{"echo", "mkdir"}, path.Base(program)) {
+		return ""
+	}
+	takesFiles := slices.Contains([]string{"rm", "cp", "mv", "chmod", "chown", "chgrp", "chcon", "cat", "ln"},
+		path.Base(program))
+	for i, word := range words[1:] {
+		isSeparator := slices.Contains([]string{"-d", "-F", "-t", "-s"}, words[i].Text) && word.Text == "|"
+		switch {
+		case word.Quoted || isSeparator:
+		case strings.ContainsAny(word.Text, "&|<>(`") && shellOperator().MatchString(word.Text),
+			takesFiles && (strings.Contains(word.Text, "*") || strings.HasPrefix(word.Text, "~/")):
+			return word.Text
+		}
+	}
+	return ""
+}
+
+// isLiteralDirectory reports whether a word is the name of a directory with a star in it, which a unit makes or mounts.
+func isLiteralDirectory(p *check.Pass, word string, unit *machine.Unit) bool {
+	makes := func(other machine.Command) bool {
+		return strings.Contains(other.Setting.Value, "mkdir") && slices.Contains(other.Words, word)
+	}
+	mounts := func(mount *machine.Mount) bool { return mount.Source == word || mount.Where == word }
+	return strings.Contains(word, "*") &&
+		(slices.ContainsFunc(facts.Capped(facts.CommandsByUnit.Of(p)[unit]), makes) ||
+			slices.ContainsFunc(p.Mounts(), mounts))
+}
+
+var (
+	bracedVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[^$])\$\{(\w+)\}`) })
+	bareVariable   = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`[^$]\$([A-Za-z_]\w*)|^\$([A-Za-z_]\w*)\W`)
+	})
+	dateFormat = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\bdate\b[^|;&]* \\?["']?\+\\?["']?%[A-Za-z]`)
+	})
+)
+
+type unitVariable struct {
+	unit *machine.Unit
+	name string
+}
+
+// environments holds each variable that a unit sets with Environment=.
+var environments = &check.Analysis[map[unitVariable]bool]{
+	Compute: func(p *check.Pass) map[unitVariable]bool {
+		set := map[unitVariable]bool{}
+		for _, unit := range p.Written() {
+			for _, setting := range unit.List("Service", "Environment") {
+				for _, word := range systemd.Words(setting.Value) {
+					name, _, _ := strings.Cut(word, "=")
+					set[unitVariable{unit, name}] = true
+				}
+			}
+		}
+		return set
+	},
+}
+
+func checkExpansion(p *check.Pass, command machine.Command) {
+	line := command.Setting.Value
+	if strings.Contains(line, "date") && dateFormat().MatchString(line) {
+		p.Report(execExpansion, command.At,
+			"systemd replaces the %% signs in the format for date with values of its own").
+			Hint("double each, as in +%%%%Y")
+		return
+	}
+	if !strings.Contains(line, "$") || strings.Contains(command.Direct.Prefix, ":") {
+		return
+	}
+	isSet := func(name string) bool { return environments.Of(p)[unitVariable{command.Unit, name}] }
+	if text, isScript := command.InlineScript(); isScript {
+		script, _ := shell.Parse(text)
+		for _, match := range bracedVariable().FindAllStringSubmatch(line, -1) {
+			if name := match[2]; slices.Contains(script.Variables, name) && !isSet(name) {
+				p.Report(execExpansion, command.At,
+					"systemd replaces ${%s} with nothing before the shell sets it", name).
+					Hint("write $${%s}", name).
+					AdviceIf(command.Unit.Last("Service", "EnvironmentFile").Value != "" &&
+						name == strings.ToUpper(name))
+				return
+			}
+		}
+		return
+	}
+	for _, word := range command.Direct.Words[1:] {
+		if match := bareVariable().FindStringSubmatch(word.Text); match != nil && !word.Quoted &&
+			isSet(match[1]+match[2]) {
+			p.Report(execExpansion, command.At, "systemd leaves $%s as it is within a word", match[1]+match[2]).
+				Hint("write ${%s}", match[1]+match[2])
+			return
+		}
+	}
+}
+
+func checkHomeSpecifiers(p *check.Pass) {
+	for _, unit := range p.Written() {
+		user := unit.Last("Service", "User").Value
+		if unit.Manager.IsUsers || machine.IsRoot(user) {
+			continue
+		}
+		for _, setting := range unit.Settings {
+			if setting.Section == "Service" && strings.Contains(systemd.Specifiers(setting.Value), "h") &&
+				strings.Contains(setting.Value, "%h/") {
+				p.Report(execExpansion, setting.Pos(),
+					"in a unit of the system's, %%h is /root, and not the home of %s", user).
+					Hint("write the path out")
+			}
+		}
+	}
+}
+
+func selfWaits(p *check.Pass) {
+	for _, command := range p.Commands() {
+		verb, names := systemctlUnits(command)
+		unit, key := command.Unit, command.Setting.Key
+		starting := key == "ExecStartPre" || key == "ExecStartPost" ||
+			key == "ExecStart" && facts.ServiceType(unit) == "oneshot"
+		if verb == "enable" && slices.Contains(command.Words, "--now") {
+			verb = "start"
+		}
+		if !starting || command.Guarded || unit.Manager.IsUsers || verb != "start" && verb != "restart" {
+			continue
+		}
+		for _, name := range names {
+			other := p.Unit(name)
+			follows := other != nil && other.Defined && declaresOrder(other, "After", unit.Name) ||
+				declaresOrder(unit, "Before", name)
+			switch {
+			case name == unit.Name && verb == "restart":
+				p.Report(execWaitsForItself, command.At, "%s restarts itself, so it never finishes starting", name).
+					Hint("name the unit that it is to restart")
+			case follows && !slices.Contains(command.Words, "--no-block"):
+				p.Report(execWaitsForItself, command.At,
+					"systemctl waits for %s, which waits until %s has started", name, unit.Name).
+					Hint("add --no-block")
+			}
+		}
+	}
+}
+
+func declaresOrder(unit *machine.Unit, key string, other systemd.UnitName) bool {
+	return slices.ContainsFunc(unit.List("Unit", key), func(s machine.Setting) bool {
+		return slices.Contains(strings.Fields(s.Value), string(other))
+	})
+}

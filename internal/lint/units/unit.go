@@ -1,0 +1,244 @@
+package units
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var (
+	unitIncomplete = finding.Code{
+		Name: "unit-incomplete", Severity: diag.Error, Assumed: true, Evidence: finding.Compared,
+		Effect: "The unit lacks what its type needs, such as `ExecStart=`, or has settings that exclude each " +
+			"other. systemd refuses it. It is a warning if nothing starts the unit.",
+		Fix: "Add or remove the setting in the hint.",
+	}
+	execStartRepeated = finding.Code{
+		Name: "exec-start-repeated", Severity: diag.Error, Assumed: true, Evidence: finding.Compared,
+		Effect: "Only a service of `Type=oneshot` may have several `ExecStart=`, and a drop-in adds to those " +
+			"of the unit. systemd refuses the service. It is a warning for a service of the system's.",
+		Fix: "In a drop-in, put an empty `ExecStart=` first. Otherwise use `ExecStartPre=`.",
+	}
+	unitAccountUnknown = finding.Code{
+		Name: "unit-account-unknown", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "The service runs as a user or group that nothing creates, so it fails to start. It is advice " +
+			"unless the name is one slip from a known one, as another config may create it.",
+		Fix: "Correct the name, or create the account under `accounts`.",
+	}
+	timerFiresOnce = finding.Code{
+		Name: "timer-fires-once", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "A service with `RemainAfterExit=yes` stays active, so its timer never starts it again.",
+		Fix:    "Remove `RemainAfterExit=`.",
+	}
+)
+
+var unitChecks = []check.Check{
+	{
+		Reports:  []finding.Code{unitIncomplete},
+		Requires: []check.Requirement{facts.Boot, misreadUnits},
+		OnNode: func(p *check.Pass) {
+			for _, unit := range p.Written() {
+				if unit.Defined && !unit.FromFstab && !unit.Masked && !misreadUnits.Of(p)[unit] {
+					checkComplete(p, unit)
+				}
+			}
+		},
+	},
+	{
+		Reports:  []finding.Code{execStartRepeated},
+		Requires: []check.Requirement{facts.Boot, misreadUnits},
+		OnNode:   repeatedStarts,
+	},
+	{
+		Reports: []finding.Code{unitAccountUnknown},
+		OnNode:  unknownUnitAccounts,
+	},
+	{
+		Reports:  []finding.Code{timerFiresOnce},
+		Requires: []check.Requirement{definedUnits, facts.Boot, facts.CommandsByUnit},
+		OnNode:   timersOfActiveServices,
+	},
+	{
+		AlsoReports: []finding.Code{finding.Conflict},
+		OnNode: func(p *check.Pass) {
+			for _, unit := range p.Units {
+				if unit.Generated && unit.Masked {
+					p.Report(finding.Conflict, unit.At.Near("mask").Pos(),
+						"%s is masked, but fcos-prep generates it", unit.Name).
+						Also(unit.Last("Unit", "Before").Pos(), "it is generated for this").
+						Hint("remove the mask, or the item that it is generated for")
+				}
+			}
+		},
+	},
+}
+
+// checkComplete follows the verify function of each type in systemd's src/core.
+func checkComplete(p *check.Pass, unit *machine.Unit) {
+	refuse := func(at diag.Position, lack, hint string) {
+		p.Report(unitIncomplete, at, "systemd refuses %s: %s", check.FileName(unit), lack).Hint("%s", hint).
+			WarningIf(!facts.IsMeantToRun(p, unit))
+	}
+	switch kind := unit.Name.Type(); {
+	case strings.TrimSpace(unit.Texts()[0].Data) == "":
+		// An empty file masks the unit.
+	case kind == systemd.Service:
+		checkService(unit, refuse)
+	case kind == systemd.Timer && !hasTrigger(unit):
+		refuse(check.NamePos(unit), "it never elapses", "add OnCalendar= or OnBootSec= to [Timer]")
+	case kind == systemd.Socket && !facts.HasSetting(unit, "Listen"):
+		refuse(check.NamePos(unit), "it listens on nothing", "add ListenStream= to [Socket]")
+	case kind == systemd.Socket && systemd.IsTrue(unit.Last("Socket", "Accept").Value) &&
+		facts.HasSetting(unit, "Service"):
+		refuse(unit.Last("Socket", "Service").Pos(), "a socket with Accept=yes cannot name its service",
+			"remove Service=, and name the service "+unit.Name.Stem()+"@.service")
+	case kind == systemd.Path && !facts.HasSetting(unit, "Path", "DirectoryNotEmpty"):
+		refuse(check.NamePos(unit), "it watches nothing", "add PathExists= or PathChanged= to [Path]")
+	case kind == systemd.Swap:
+		what := unit.Last("Swap", "What")
+		if device, literal := systemd.Literal(what.Value); literal && path.IsAbs(device) {
+			if name := systemd.PathUnit(path.Clean(device), systemd.Swap); name != unit.Name {
+				refuse(what.Pos(), "its name is not that of What=", "name it "+string(name))
+			}
+		}
+	}
+}
+
+func checkService(unit *machine.Unit, refuse func(at diag.Position, lack, hint string)) {
+	kind, restart := facts.ServiceType(unit), unit.Last("Service", "Restart")
+	starts := len(unit.List("Service", "ExecStart")) > 0 || unit.Quadlet != nil
+	onlyStops := len(unit.List("Service", "ExecStop")) > 0 &&
+		systemd.IsTrue(unit.Last("Service", "RemainAfterExit").Value)
+	hasAction := !slices.Contains([]string{"", "none"}, unit.Last("Unit", "SuccessAction").Value)
+	switch {
+	case !starts && (kind != "oneshot" || !onlyStops && !hasAction):
+		refuse(check.NamePos(unit), "it has no ExecStart=",
+			"add one; to change a unit of the system's, write a drop-in in place of contents")
+	case kind == "oneshot" && (restart.Value == "always" || restart.Value == "on-success"):
+		refuse(restart.Pos(), "Type=oneshot cannot have Restart="+restart.Value,
+			"use Restart=on-failure, or another type")
+	case kind == "dbus" && unit.Last("Service", "BusName").Value == "":
+		refuse(unit.Last("Service", "Type").Pos(), "Type=dbus needs BusName=", "add it, or use another type")
+	}
+}
+
+func repeatedStarts(p *check.Pass) {
+	for _, unit := range p.Written() {
+		if unit.Name.Type() != systemd.Service || unit.Masked || facts.ServiceType(unit) == "oneshot" ||
+			misreadUnits.Of(p)[unit] {
+			continue
+		}
+		starts := unit.List("Service", "ExecStart")
+		cleared := slices.ContainsFunc(unit.Settings, func(s machine.Setting) bool {
+			return s.Key == "ExecStart" && s.Value == ""
+		})
+		ofSystem := !unit.HasFile() && !unit.Manager.IsUsers && p.System.HasDaemon(unit.Name)
+		ofQuadlet := unit.Quadlet != nil && slices.Contains([]string{"Container", "Kube"}, unit.Quadlet.Section)
+		count := 0
+		if ofQuadlet || ofSystem && !cleared {
+			count++
+		} else if !unit.Defined && !ofSystem || unit.Quadlet != nil {
+			continue
+		}
+		for _, start := range starts {
+			commands, _ := systemd.Commands(start.Value)
+			if count += len(commands); count < 2 {
+				continue
+			}
+			hint := "put an empty ExecStart= above it to replace the first, or use ExecStartPre= or Type=oneshot"
+			if ofQuadlet {
+				hint = "Quadlet writes the first; for the container's command, use Exec= in [Container]"
+			}
+			p.Report(execStartRepeated, start.Pos(),
+				"systemd refuses %s: this is its second ExecStart= command", check.FileName(unit)).
+				Also(starts[0].Pos(), "the first").Hint("%s", hint).WarningIf(!facts.IsMeantToRun(p, unit))
+			break
+		}
+	}
+}
+
+func unknownUnitAccounts(p *check.Pass) {
+	for _, unit := range p.Written() {
+		if unit.Name.Type() != systemd.Service || unit.Masked || unit.Manager.IsUsers ||
+			systemd.IsTrue(unit.Last("Service", "DynamicUser").Value) {
+			continue
+		}
+		checkUnitAccount(p, unit, unit.Last("Service", "User"), p.Users)
+		for _, setting := range append(unit.List("Service", "SupplementaryGroups"), unit.Last("Service", "Group")) {
+			checkUnitAccount(p, unit, setting, p.Groups)
+		}
+	}
+}
+
+func checkUnitAccount(p *check.Pass, unit *machine.Unit, setting machine.Setting, accounts *machine.Accounts) {
+	for name := range strings.FieldsSeq(setting.Value) {
+		if strings.HasPrefix(name, "#") {
+			return
+		}
+		if accounts.Find(name) != nil || systemd.IsNumber(name) || strings.ContainsAny(name, "%:/") ||
+			facts.IsPlaceholder(name) ||
+			setting.Text.Generated || !p.System.HasFacts || accounts.IsMadeOnNode(name) {
+			continue
+		}
+		// An account of the system's may have a namesake that a package brings, as ftp has sftp.
+		meant, isSlip := suggest.Slip(name, accounts.Names(facts.MostCompared))
+		draft := p.Report(unitAccountUnknown, setting.Pos(),
+			"%s cannot start: nothing creates the %s %s", check.FileName(unit),
+			accounts.Database.Noun(), check.Quoted(name)).Hint("%s", accounts.Hint(name))
+		draft.AdviceIf(!isSlip || accounts.Find(meant).At == nil && p.MayGainSoftware())
+	}
+}
+
+// triggeredUnit returns the name of the unit that a timer, path or socket starts, and the setting that gives the
+// name, if there is one.
+func triggeredUnit(unit *machine.Unit) (systemd.UnitName, machine.Setting) {
+	named := unit.Last(unit.Name.Type().Section(), "Unit")
+	if unit.Name.Type() == systemd.Socket {
+		named = unit.Last("Socket", "Service")
+	}
+	switch {
+	case named.Value != "":
+		return systemd.UnitName(named.Value), named
+	case systemd.IsTrue(unit.Last("Socket", "Accept").Value):
+		return systemd.UnitName(unit.Name.Stem() + "@.service"), named
+	}
+	return unit.Name.WithType(systemd.Service), named
+}
+
+func timersOfActiveServices(p *check.Pass) {
+	for _, timer := range p.Written() {
+		if timer.Name.Type() != systemd.Timer || !facts.HasSetting(timer, "OnCalendar", "OnUnit") ||
+			!facts.IsMeantToRun(p, timer) {
+			continue
+		}
+		name, _ := triggeredUnit(timer)
+		service := writtenUnit(p, timer.Manager, name)
+		if service == nil || service.Last("Unit", "StopWhenUnneeded").Value != "" || p.Mentions(string(name)) ||
+			service.Last("Service", "RuntimeMaxSec").Value != "" {
+			continue
+		}
+		// A service that ends in a reboot, or is to run only once, is as it should be.
+		once := service.Last("Unit", "ConditionPathExists").Value != "" ||
+			slices.ContainsFunc(facts.CommandsByUnit.Of(p)[service], endsTheBoot)
+		if remains := service.Last("Service", "RemainAfterExit"); systemd.IsTrue(remains.Value) {
+			p.Report(timerFiresOnce, remains.Pos(),
+				"%s stays active after its first run, so %s never starts it again", name,
+				timer.Name).
+				Hint("remove RemainAfterExit=").AdviceIf(once)
+		}
+	}
+}
+
+func endsTheBoot(command machine.Command) bool {
+	return slices.ContainsFunc(command.Words, func(word string) bool {
+		return slices.Contains([]string{"reboot", "--reboot", "poweroff", "shutdown"}, path.Base(word))
+	})
+}

@@ -1,0 +1,357 @@
+package units
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var (
+	unitNotStarted = finding.Code{
+		Name: "unit-not-started", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "Enabling the unit does nothing, as it has no `[Install]` section, is a bare template, or is a " +
+			"user's and waits for a target of the system's. Or a timer is not enabled. It is advice for " +
+			"any other unit that is not enabled.",
+		Fix: "Set `enabled: true`, with `WantedBy=multi-user.target`; for a user's unit, `default.target`.",
+	}
+	unitLinkRemoved = finding.Code{
+		Name: "unit-link-removed", Severity: diag.Warning, Evidence: finding.Upstream,
+		Effect: "On its first boot, Fedora CoreOS disables each unit that no preset enables. That removes a " +
+			"link which the config wrote into a `.wants` directory.",
+		Fix: "List the unit under `systemd.units` with `enabled: true`.",
+	}
+	networkNotAwaited = finding.Code{
+		Name: "network-not-awaited", Severity: diag.Advice, Evidence: finding.Booted,
+		Effect: "A unit waits for the network only with both `Wants=` and `After=network-online.target`. With " +
+			"less, it works only as long as some other unit asks for that target, or the network is quick.",
+		Fix: "Add both lines.",
+	}
+	stampNeverWritten = finding.Code{
+		Name: "stamp-never-written", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "The unit is to run until a file exists, but it creates a file of another name. So it runs at " +
+			"every boot. It is advice where the unit also disables itself, or creates no such file.",
+		Fix: "Use one path in `ConditionPathExists=!` and in the command.",
+	}
+)
+
+var unitStartChecks = []check.Check{
+	{
+		Reports:  []finding.Code{unitNotStarted},
+		Requires: []check.Requirement{hasPresets, misreadUnits, pulledInUnits, systemctlWords},
+		OnNode: func(p *check.Pass) {
+			for _, unit := range p.Written() {
+				if unit.Manager.IsUsers {
+					checkUserUnitStarts(p, unit)
+				} else if unit.Quadlet == nil && !unit.FromFstab && !misreadUnits.Of(p)[unit] {
+					checkUnitStarts(p, unit)
+				}
+			}
+		},
+	},
+	{
+		Reports:  []finding.Code{unitLinkRemoved},
+		Requires: []check.Requirement{hasPresets},
+		OnNode:   linksThatPresetsRemove,
+	},
+	{
+		Reports:  []finding.Code{networkNotAwaited},
+		Requires: []check.Requirement{facts.Boot, facts.CommandsByUnit},
+		OnNode: func(p *check.Pass) {
+			for _, unit := range p.Written() {
+				if unit.Defined && unit.Quadlet == nil && !unit.Manager.IsUsers && !unit.Masked &&
+					unit.Name.Type() == systemd.Service {
+					checkNetworkWait(p, unit)
+				}
+			}
+		},
+	},
+	{
+		Reports:  []finding.Code{stampNeverWritten},
+		Requires: []check.Requirement{facts.CommandsByUnit, facts.CreatedPaths, facts.UsedPaths},
+		OnNode:   unwrittenStamps,
+	},
+}
+
+// hasPresets reports whether the config may enable units by means that we do not follow.
+var hasPresets = &check.Analysis[bool]{
+	Compute: func(p *check.Pass) bool {
+		return p.Config.Partial || slices.ContainsFunc(p.Entries, func(entry machine.Entry) bool {
+			return paths.Below(entry.Place, "/etc/systemd/system-preset")
+		})
+	},
+}
+
+// pulledInUnits are those that a setting of any unit, or a command, may start.
+var pulledInUnits = &check.Analysis[map[systemd.UnitName]bool]{
+	Compute: func(p *check.Pass) map[systemd.UnitName]bool {
+		named := map[systemd.UnitName]bool{}
+		for _, unit := range slices.Concat(p.Written(), p.Units) {
+			for _, setting := range unit.Settings {
+				use, relates := useOf(setting.Setting)
+				if relates && use != ordersBy && (setting.Section == "Unit" || setting.Key == "Also") ||
+					setting.Key == "Sockets" {
+					for word := range strings.FieldsSeq(setting.Value) {
+						named[systemd.UnitName(word).Template()] = true
+					}
+				}
+			}
+			if kind := unit.Name.Type(); kind == systemd.Timer || kind == systemd.Path || kind == systemd.Socket {
+				name, _ := triggeredUnit(unit)
+				named[name.Template()] = true
+			}
+			if unit.Name != unit.Name.Template() || len(unit.LinkedFrom) > 0 {
+				named[unit.Name.Template()] = true
+			}
+		}
+		return named
+	},
+}
+
+func mayBeStarted(p *check.Pass, unit *machine.Unit) bool {
+	return pulledInUnits.Of(p)[unit.Name] || isNamedByCommand(p, unit) || p.System.HasUnit(unit.Name) ||
+		hasPresets.Of(p)
+}
+
+// isNamedByCommand reports whether a command or a file may start a unit by its name.
+func isNamedByCommand(p *check.Pass, unit *machine.Unit) bool {
+	return p.Mentions(string(unit.Name)) || systemctlWords.Of(p)[unit.Name.Stem()]
+}
+
+var systemctlWords = &check.Analysis[map[string]bool]{
+	Compute: func(p *check.Pass) map[string]bool {
+		words := map[string]bool{}
+		note := func(call []string) {
+			if slices.ContainsFunc(call, func(word string) bool { return path.Base(word) == "systemctl" }) {
+				for _, word := range call {
+					words[word] = true
+				}
+			}
+		}
+		for _, command := range p.Commands() {
+			note(command.Words)
+		}
+		for _, script := range p.Scripts() {
+			for _, call := range script.Calls {
+				note(call.Words)
+			}
+		}
+		return words
+	},
+}
+
+func checkUnitStarts(p *check.Pass, unit *machine.Unit) {
+	// Ignition's validator tells of a unit that it enables and sees no [Install] in.
+	told := unit.At.Get("contents").Text() != "" || unit.At.Get("contents_local") != nil
+	installs := facts.InstalledBy(unit)
+	switch {
+	case unit.IsEnabled() && unit.Masked:
+		p.Report(unitNotStarted, check.NamePos(unit), "%s is both enabled and masked, and the mask wins", unit.Name).
+			Hint("remove one of the two").AdviceIf(true)
+	case !unit.Defined || unit.Masked || facts.IsMountUnit(unit) && !unit.IsEnabled():
+	case unit.IsEnabled() && len(installs) == 0 &&
+		unit.Last("Install", "Also").Value+unit.Last("Install", "Alias").Value == "":
+		if !told || strings.Contains(unit.Texts()[0].Data, "[Install]") {
+			p.Report(unitNotStarted, check.NamePos(unit),
+				"enabling %s does nothing: it has no WantedBy= in an [Install] section", unit.Name).
+				Hint("add [Install] with WantedBy=%s", usualTarget(unit)).AdviceIf(mayBeStarted(p, unit))
+		}
+	case unit.IsEnabled() && unit.Name.IsTemplate() && unit.Last("Install", "DefaultInstance").Value == "" &&
+		!slices.ContainsFunc(installs, func(s machine.Setting) bool { return strings.Contains(s.Value, "@") }):
+		p.Report(unitNotStarted, check.NamePos(unit), "enabling the template %s starts nothing", unit.Name).
+			Hint("enable an instance, such as %sNAME%s", unit.Name.Stem(), unit.Name.Type()).
+			AdviceIf(mayBeStarted(p, unit))
+	case unit.Enabled == nil && len(installs) > 0 && !unit.Name.IsTemplate() && !mayBeStarted(p, unit):
+		p.Report(unitNotStarted, check.NamePos(unit),
+			"nothing starts %s: [Install] counts only once the unit is enabled", unit.Name).
+			Hint("list it under systemd.units with enabled: true, or enabled: false if you start it yourself").
+			AdviceIf(unit.Name.Type() != systemd.Timer)
+	}
+}
+
+func usualTarget(unit *machine.Unit) string {
+	if kind := unit.Name.Type(); kind == systemd.Timer || kind == systemd.Socket {
+		return string(kind[1:]) + "s.target"
+	}
+	return string(systemd.MultiUser)
+}
+
+func checkUserUnitStarts(p *check.Pass, unit *machine.Unit) {
+	var targets []string
+	at := check.NamePos(unit)
+	for _, link := range unit.LinkedFrom {
+		targets = append(targets, string(link.Owner))
+	}
+	if unit.Quadlet != nil {
+		for _, setting := range facts.InstalledBy(unit) {
+			targets, at = append(targets, strings.Fields(setting.Value)...), setting.Pos()
+		}
+	}
+	isOther := func(target string) bool { return target != string(systemd.MultiUser) && target != "graphical.target" }
+	switch {
+	case len(targets) > 0 && !slices.ContainsFunc(targets, isOther):
+		p.Report(unitNotStarted, at,
+			"a user's systemd never reaches %s, so it does not start %s", targets[0], check.FileName(unit)).
+			Hint("use default.target").AdviceIf(isNamedByCommand(p, unit))
+	case len(targets) == 0 && unit.Quadlet == nil && len(facts.InstalledBy(unit)) > 0 && !mayBeStarted(p, unit):
+		p.Report(unitNotStarted, at,
+			"nothing starts the user's unit %s: [Install] counts only once it is enabled", unit.Name).
+			Hint("add a link to it in the directory %s.wants beside it",
+				strings.Split(facts.InstalledBy(unit)[0].Value, " ")[0]).
+			AdviceIf(true)
+	}
+}
+
+func linksThatPresetsRemove(p *check.Pass) {
+	for _, entry := range p.Entries {
+		directory := paths.Parent(entry.Place)
+		if !p.System.FullPreset || entry.Kind != paths.Link || entry.Generated ||
+			paths.Parent(directory) != systemd.UnitDirectory ||
+			path.Ext(directory) != ".wants" && path.Ext(directory) != ".requires" {
+			continue
+		}
+		unit := p.Unit(systemd.UnitName(path.Base(entry.Place)))
+		if unit == nil || unit.Enabled != nil || hasPresets.Of(p) {
+			continue
+		}
+		// A preset may enable a unit of the system's that the config replaces.
+		if p.System.Software.Disabled.Has(string(unit.Name.Template())) ||
+			unit.Defined && !unit.FromFstab && !p.System.HasUnit(unit.Name) {
+			p.Report(unitLinkRemoved, check.PathPos(entry.Entry),
+				"the first boot of %s removes this link, as no preset enables %s",
+				p.System.Name, unit.Name).
+				Hint("list the unit under systemd.units with enabled: true")
+		}
+	}
+}
+
+func checkNetworkWait(p *check.Pass, unit *machine.Unit) {
+	var after, wanted *machine.Setting
+	waitsForOther := false
+	for i, setting := range unit.Settings {
+		use, relates := useOf(setting.Setting)
+		names := strings.Fields(setting.Value)
+		switch {
+		case !relates || setting.Section != "Unit":
+		case setting.Key == "After" && slices.Contains(names, string(systemd.NetworkOnline)):
+			after = &unit.Settings[i]
+		case use != ordersBy && slices.Contains(names, string(systemd.NetworkOnline)):
+			wanted = &unit.Settings[i]
+		case setting.Key == "After" || setting.Key == "Before":
+			waitsForOther = waitsForOther || slices.ContainsFunc(names, func(name string) bool {
+				return !strings.HasPrefix(name, "network.")
+			})
+		}
+	}
+	switch {
+	case after != nil && wanted == nil && !facts.Boot.Of(p).IsStarted(systemd.NetworkOnline):
+		p.Report(networkNotAwaited, after.Pos(),
+			"%s comes after network-online.target, but nothing in this config asks for that target",
+			unit.Name).
+			Hint("add Wants=network-online.target")
+	case after != nil || waitsForOther:
+	case wanted != nil:
+		p.Report(networkNotAwaited, wanted.Pos(),
+			"%s asks for network-online.target, but does not wait for it", unit.Name).
+			Hint("add After=network-online.target")
+	case unit.IsEnabled() && unit.Last("Service", "Restart").Value == "":
+		if i := slices.IndexFunc(facts.CommandsByUnit.Of(p)[unit], usesNetwork); i >= 0 {
+			p.Report(networkNotAwaited, facts.CommandsByUnit.Of(p)[unit][i].At,
+				"%s uses the network, but may start before it is up", unit.Name).
+				Hint("add Wants=network-online.target and After=network-online.target to its [Unit]")
+		}
+	}
+}
+
+func usesNetwork(command machine.Command) bool {
+	name, arguments := command.Name()
+	has := func(words ...string) bool {
+		return slices.ContainsFunc(arguments, func(word string) bool { return slices.Contains(words, word) })
+	}
+	switch name {
+	case "curl", "wget":
+		return !has("--retry") && slices.ContainsFunc(arguments, func(word string) bool {
+			return strings.HasPrefix(word, "https://")
+		})
+	case "podman", "docker", "git":
+		return has("pull", "clone")
+	case "chronyd":
+		return has("-q", "-Q")
+	}
+	return name == "rpm-ostree" && has("install", "rebase", "upgrade")
+}
+
+func unwrittenStamps(p *check.Pass) {
+	for _, unit := range p.Written() {
+		tested := map[string]bool{}
+		for _, condition := range unit.List("Unit", "ConditionPathExists") {
+			tested[stampPath(p, unit, strings.TrimLeft(condition.Value, "|!"))] = true
+		}
+		for _, condition := range unit.List("Unit", "ConditionPathExists") {
+			written, negated := strings.CutPrefix(condition.Value, "!")
+			if negated && unit.Defined && unit.Name.Type() == systemd.Service && path.IsAbs(written) &&
+				!facts.IsPlaceholder(written) {
+				checkStamp(p, unit, condition, stampPath(p, unit, written), tested)
+			}
+		}
+	}
+}
+
+// stampPath resolves a path, with the specifiers for the unit's own name replaced.
+func stampPath(p *check.Pass, unit *machine.Unit, written string) string {
+	return p.Resolve(path.Join("/", withOwnName(unit, written)))
+}
+
+func withOwnName(unit *machine.Unit, text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "%N", unit.Name.Stem()), "%n", string(unit.Name))
+}
+
+func checkStamp(p *check.Pass, unit *machine.Unit, condition machine.Setting, stamp string, tested map[string]bool) {
+	typed := withOwnName(unit, condition.Value[1:])
+	inText := func(s machine.Setting) bool {
+		return s.Section == "Service" && strings.Contains(withOwnName(unit, s.Value), typed)
+	}
+	if p.KindAt(stamp) != "" || facts.CreatedPaths.Of(p).Above[stamp] || facts.UsedPaths.Of(p)[stamp] ||
+		p.MentionsInFile(stamp) || slices.ContainsFunc(unit.Settings, inText) {
+		return
+	}
+	commands := facts.CommandsByUnit.Of(p)[unit]
+	disablesItself := slices.ContainsFunc(commands, func(command machine.Command) bool {
+		verb, _ := systemctlUnits(command)
+		return verb == "disable" || verb == "mask"
+	})
+	for _, command := range commands {
+		program, arguments := command.Name()
+		if command.Direct != nil {
+			arguments = command.Direct.Arguments()[1:]
+		}
+		for _, word := range arguments {
+			other := stampPath(p, unit, word)
+			isLike := program == "touch" || paths.Parent(other) == paths.Parent(stamp) &&
+				(suggest.OneSlipApart(other, stamp) ||
+					strings.TrimRight(stamp, "0123456789") == strings.TrimRight(other, "0123456789"))
+			if path.IsAbs(word) && machine.IsLiteral(word) && isLike && !tested[other] {
+				isSibling := paths.Parent(other) == paths.Parent(stamp) || path.Base(other) == path.Base(stamp)
+				p.Report(stampNeverWritten, condition.Pos(),
+					"nothing creates %s, so this never keeps %s from running again", stamp,
+					unit.Name).
+					Also(command.At, "it creates %s", word).Hint("use the same path in both places").
+					AdviceIf(disablesItself || !isSibling || len(unit.List("Unit", "ConditionPathExists")) > 1)
+				return
+			}
+		}
+	}
+	if suffix := path.Ext(stamp); suffix == ".stamp" || suffix == ".done" {
+		p.Report(stampNeverWritten, condition.Pos(),
+			"nothing in this config creates %s, so %s runs at every boot", stamp, unit.Name).
+			Hint("add ExecStartPost=/usr/bin/touch %s", condition.Value[1:]).AdviceIf(true)
+	}
+}

@@ -1,0 +1,156 @@
+package units
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/lint/ini"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/keys"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
+
+var (
+	unitSyntax = finding.Code{
+		Name: "unit-syntax", Severity: diag.Error, Assumed: true, Evidence: finding.Compared,
+		Effect: "A line is neither a setting nor a section's header, often because a backslash is missing or " +
+			"has a space after it. systemd ignores the line, which is a warning. For a broken header it drops " +
+			"the unit, as Quadlet does for any such line.",
+		Fix: "End each continued line in a backslash, and give comments a line of their own.",
+	}
+	unitUnknownKey = finding.Code{
+		Name: "unit-unknown-key", Severity: diag.Warning, Evidence: finding.Booted,
+		Effect: "systemd ignores a key or section that it does not know, or that stands in the wrong section. " +
+			"It is advice for a key that is like no known one, as a later release may have it.",
+		Fix: "Use the name or section in the hint.",
+	}
+	unitBadValue = finding.Code{
+		Name: "unit-bad-value", Severity: diag.Error, Assumed: true, Evidence: finding.Compared,
+		Effect: "systemd cannot read the value: a choice, time, size, calendar, path, unit name or command " +
+			"line. It is a warning where systemd only ignores the setting, and an error where it refuses the unit.",
+		Fix: "Write it as the hint shows.",
+	}
+)
+
+var unitTextChecks = []check.Check{
+	{
+		Reports:     []finding.Code{unitSyntax, unitUnknownKey, unitBadValue},
+		AlsoReports: []finding.Code{quadletUnknownKey},
+		Requires:    []check.Requirement{facts.Boot, unitFaults},
+		OnNode:      readUnitTexts,
+	},
+}
+
+func readUnitTexts(p *check.Pass) {
+	for _, found := range unitFaults.Of(p) {
+		fault := found.Fault
+		// systemd gives up on a drop-in alone, and keeps the unit.
+		if found.inDropin && found.unit.Quadlet == nil {
+			fault.Fatal = false
+		}
+		reportUnitFault(p, found.unit, found.at, fault)
+	}
+}
+
+func formatOf(unit *machine.Unit) ini.Format {
+	format := ini.Format{Dialect: unit.Dialect(), Tables: []keys.Table{keys.Of("unit")}}
+	format.Sections = []string{unit.Name.Type().Section(), "Unit", "Install"}
+	if unit.Quadlet != nil {
+		format.Sections = append([]string{unit.Quadlet.Section, "Quadlet"}, format.Sections...)
+		format.Tables = append(format.Tables, keys.Of("quadlet"))
+	}
+	return format
+}
+
+// unitFault is a line of a unit or a drop-in that systemd or Quadlet will not take.
+type unitFault struct {
+	ini.Fault
+	unit *machine.Unit
+	at   diag.Position
+	// inDropin says that the line is not in the unit's own file.
+	inDropin bool
+}
+
+// unitFaults are the faults in the hand-written texts of all units that are not masked.
+var unitFaults = &check.Analysis[[]unitFault]{
+	Compute: func(p *check.Pass) (faults []unitFault) {
+		for _, unit := range p.Written() {
+			for i, text := range unit.Texts() {
+				if text.At.Generated || unit.Masked {
+					continue
+				}
+				for _, fault := range formatOf(unit).Faults(text.Data) {
+					faults = append(faults,
+						unitFault{fault, unit, text.At.LinePos(fault.Line), i > 0 || !unit.HasFile()})
+				}
+			}
+		}
+		return faults
+	},
+}
+
+// misreadUnits holds the units that lose a setting to one of UnitFaults. Checks skip such a unit when they
+// look for missing settings, so that one cause gives one finding.
+var misreadUnits = &check.Analysis[map[*machine.Unit]bool]{
+	Requires: []check.Requirement{unitFaults},
+	Compute: func(p *check.Pass) map[*machine.Unit]bool {
+		misread := map[*machine.Unit]bool{}
+		for _, fault := range unitFaults.Of(p) {
+			if !fault.Unsure || fault.Kind == ini.BadLine || fault.Fatal {
+				misread[fault.unit] = true
+			}
+		}
+		return misread
+	},
+}
+
+func reportUnitFault(p *check.Pass, unit *machine.Unit, at diag.Position, fault ini.Fault) {
+	code := []finding.Code{ini.BadLine: unitSyntax, ini.BadKey: unitUnknownKey, ini.BadValue: unitBadValue}[fault.Kind]
+	reader, outcome := "systemd", "ignores a line of"
+	if quadlet := unit.Quadlet; quadlet != nil {
+		isQuadlets := fault.Kind == ini.BadKey && fault.Line == fault.Setting.Line &&
+			(fault.Setting.Section == quadlet.Section || fault.Setting.Section == "Quadlet")
+		if isQuadlets {
+			code, fault.Fatal = quadletUnknownKey, true
+		}
+		if fault.Fatal && fault.Kind != ini.BadValue {
+			reader = "Quadlet"
+		}
+		// Quadlet itself takes the name of another Quadlet for that of a unit.
+		if fault.Kind == ini.BadValue && fault.Setting.Section == "Unit" && namesQuadlet(fault.Setting.Value) {
+			return
+		}
+	}
+	if fault.Kind == ini.BadValue && unit.Name.Type() == systemd.Timer && !hasTrigger(unit) {
+		fault.Fatal = true
+	}
+	if fault.Fatal {
+		outcome = "refuses"
+	}
+	p.Report(code, at, "%s %s %s: %s", reader, outcome, check.FileName(unit), fault.Message).Hint("%s", fault.Hint).
+		WarningIf(!fault.Fatal || !facts.IsMeantToRun(p, unit)).AdviceIf(fault.Unsure)
+}
+
+// hasTrigger reports whether a timer has a setting that systemd can read and that makes it elapse.
+func hasTrigger(timer *machine.Unit) bool {
+	has := false
+	for _, setting := range timer.Settings {
+		switch valueType, _ := keys.Of("unit").Lookup(setting.Section, setting.Key); {
+		case valueType == "timer":
+			has = setting.Value != "" && (has || systemd.CheckValue(valueType, setting.Setting) == nil)
+		case setting.Key == "OnClockChange" || setting.Key == "OnTimezoneChange":
+			return true
+		}
+	}
+	return has || !timer.Defined
+}
+
+func namesQuadlet(value string) bool {
+	return slices.ContainsFunc(strings.Fields(value), func(word string) bool {
+		return machine.QuadletSection(word) != ""
+	})
+}
