@@ -14,7 +14,7 @@ import (
 // a slip. Case, dashes and underscores do not count. Ties go to the first.
 func Nearest(word string, known []string) (string, bool) {
 	word = fold(word)
-	best, bestDistance := "", min(len(word)/3+1, 3)+1
+	best, bestDistance := "", min(len(word)/3+1, mostEdits)+1
 	if len(word) < 4 {
 		bestDistance = 2
 	}

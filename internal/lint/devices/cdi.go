@@ -1,7 +1,10 @@
 package devices
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
@@ -58,14 +61,29 @@ func unknownCDINames(p *check.Pass, planned *plan.Plan) {
 	for _, device := range planned.GPUs.CDI {
 		names = append(names, string(device.Name))
 	}
+	index := suggest.NewIndex(names)
 	for _, use := range planned.GPUs.Uses {
-		if name := string(use.Name); planned.GPUs.Device(use.Name) == nil && !facts.IsPlaceholder(name) {
-			_, isSlip := suggest.Nearest(name, facts.Capped(names))
-			p.Report(cdiNameUnknown, use.At, "no entry of gpus has the CDI name %s", check.Quoted(name)).
-				Hint("%s", suggest.OneOf(name, facts.Capped(names))).
-				AdviceIf(!isSlip || p.Config.Partial || p.Mentions("/etc/cdi"))
+		name := string(use.Name)
+		if planned.GPUs.Device(use.Name) != nil || facts.IsPlaceholder(name) {
+			continue
 		}
+		meant, isTypo := index.Nearest(name)
+		hint := "did you mean " + strconv.Quote(meant) + "?"
+		if !isTypo {
+			hint = "use one of: " + listOf(names)
+		}
+		p.Report(cdiNameUnknown, use.At, "no entry of gpus has the CDI name %s", check.Quoted(name)).Hint("%s", hint).
+			AdviceIf(!isTypo || p.Config.Partial || p.Mentions("/etc/cdi"))
 	}
+}
+
+// listOf joins names for a hint. Of a very long list it shows the start, and says how many names follow.
+func listOf(names []string) string {
+	const mostShown = 200
+	if len(names) > mostShown {
+		return fmt.Sprintf("%s, and %d more", strings.Join(names[:mostShown], ", "), len(names)-mostShown)
+	}
+	return strings.Join(names, ", ")
 }
 
 func closedCDIDevices(p *check.Pass, planned *plan.Plan) {

@@ -1,9 +1,11 @@
 package facts
 
 import (
+	"math"
 	"slices"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/lint/check"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 )
@@ -41,4 +43,14 @@ var UsersByName = &check.Analysis[map[string][]ignition.User]{
 // Such a config is likely to hold everything that concerns the user.
 func ConfiguresUser(p *check.Pass, name string) bool {
 	return UsersByName.Of(p)[name] != nil && !p.Config.Partial
+}
+
+// AccountNames holds an index of the names of all users, and one of the names of all groups.
+var AccountNames = &check.Analysis[map[machine.Database]*suggest.Index]{
+	Compute: func(p *check.Pass) map[machine.Database]*suggest.Index {
+		return map[machine.Database]*suggest.Index{
+			machine.Passwd: suggest.NewIndex(p.Users.Names(math.MaxInt)),
+			machine.Group:  suggest.NewIndex(p.Groups.Names(math.MaxInt)),
+		}
+	},
 }

@@ -9,8 +9,3 @@ func GroupBy[T any, K comparable](items []T, key func(T) K) map[K][]T {
 	}
 	return groups
 }
-
-// MostCompared bounds the names that an unknown one is compared with. Thousands would take quadratic time.
-const MostCompared = 200
-
-func Capped[T any](items []T) []T { return items[:min(len(items), MostCompared)] }

@@ -10,35 +10,84 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 )
 
-// MayChangeMode reports whether the node may give a path another mode than Ignition did.
+// MayChangeMode reports whether the node may give a resolved path another mode than Ignition did.
 func MayChangeMode(p *check.Pass, place string) bool {
-	return mayBeReachedBy(p, "chmod", place) || RunsAny(p, "setfacl")
+	return ChmodTargets.Of(p).mayInclude(place) || len(p.TmpfilesAt(place)) > 0 || RunsAny(p, "setfacl")
 }
 
-// MayChangeOwner reports whether the node may give a path another owner than Ignition did.
-func MayChangeOwner(p *check.Pass, place string) bool { return mayBeReachedBy(p, "chown", place) }
+// MayChangeOwner reports whether the node may give a resolved path another owner than Ignition did.
+func MayChangeOwner(p *check.Pass, place string) bool {
+	return ChownTargets.Of(p).mayInclude(place) || len(p.TmpfilesAt(place)) > 0
+}
 
-func mayBeReachedBy(p *check.Pass, program, place string) bool {
-	reaches := func(command machine.Command) bool {
-		name, arguments := command.Name()
-		if name == "find" && !slices.Contains(arguments, program) {
-			return false
-		}
-		// The first operand of chmod and chown is no path.
+// ChmodTargets holds the paths on which the config's commands may run chmod.
+var ChmodTargets = &check.Analysis[*Targets]{
+	Requires: []check.Requirement{CommandsByProgram},
+	Compute:  func(p *check.Pass) *Targets { return targetsOf(p, "chmod") },
+}
+
+// ChownTargets holds the paths on which the config's commands may run chown.
+var ChownTargets = &check.Analysis[*Targets]{
+	Requires: []check.Requirement{CommandsByProgram},
+	Compute:  func(p *check.Pass) *Targets { return targetsOf(p, "chown") },
+}
+
+// Targets is a set of paths that commands may act on. In doubt it includes a path: each command counts as
+// recursive, and a variable may have any value.
+type Targets struct {
+	// anywhere says that an operand may be any path, as "$dir", "." and "~" may.
+	anywhere bool
+	// names has the last element of each relative operand.
+	names map[string]bool
+	// trees has each absolute operand, resolved.
+	trees map[string]bool
+	// prefixes has the directory of each absolute operand that goes on with a variable.
+	prefixes map[string]bool
+}
+
+// targetsOf collects the operands of chmod or chown, and the arguments of each find that runs the program.
+func targetsOf(p *check.Pass, program string) *Targets {
+	targets := &Targets{names: map[string]bool{}, trees: map[string]bool{}, prefixes: map[string]bool{}}
+	commands := CommandsByProgram.Of(p)
+	for _, command := range commands[program] {
+		_, arguments := command.Name()
+		// The first operand is the mode or the owner.
 		first := slices.IndexFunc(arguments, func(word string) bool { return !strings.HasPrefix(word, "-") })
-		if name != "find" {
-			arguments = arguments[first+1:]
-		}
-		return slices.ContainsFunc(arguments, func(word string) bool {
-			known, _, varies := strings.Cut(word, "$")
-			if !path.IsAbs(known) {
-				return varies || path.Base(word) == path.Base(place) || word == "." || strings.HasPrefix(word, "~")
-			}
-			return paths.Within(place, p.Resolve(path.Clean(known))) ||
-				varies && strings.HasPrefix(place, p.Resolve(path.Dir(known)))
-		})
+		targets.add(p.Machine, arguments[first+1:])
 	}
-	run := CommandsByProgram.Of(p)
-	return slices.ContainsFunc(Capped(slices.Concat(run[program], run["find"])), reaches) ||
-		len(p.TmpfilesAt(place)) > 0
+	for _, command := range commands["find"] {
+		if _, arguments := command.Name(); slices.Contains(arguments, program) {
+			targets.add(p.Machine, arguments)
+		}
+	}
+	return targets
+}
+
+func (t *Targets) add(m *machine.Machine, operands []string) {
+	for _, operand := range operands {
+		literal, _, hasVariable := strings.Cut(operand, "$")
+		switch {
+		case path.IsAbs(literal):
+			t.trees[m.Resolve(path.Clean(literal))] = true
+			if hasVariable {
+				t.prefixes[m.Resolve(path.Dir(literal))] = true
+			}
+		case hasVariable || operand == "." || strings.HasPrefix(operand, "~"):
+			t.anywhere = true
+		default:
+			t.names[path.Base(operand)] = true
+		}
+	}
+}
+
+func (t *Targets) mayInclude(place string) bool {
+	if _, isInTree := paths.Closest(t.trees, place); isInTree || t.anywhere || t.names[path.Base(place)] {
+		return true
+	}
+	for end := range len(place) {
+		if t.prefixes[place[:end+1]] {
+			return true
+		}
+	}
+	return false
 }

@@ -41,7 +41,7 @@ var modeChecks = []check.Check{
 	},
 	{
 		Reports:  []finding.Code{modeUnusable},
-		Requires: []check.Requirement{facts.CommandsByProgram},
+		Requires: []check.Requirement{facts.ChmodTargets, facts.ChownTargets, facts.CommandsByProgram},
 		OnNode:   closedDirectories,
 	},
 }

@@ -69,12 +69,12 @@ var (
 var homeChecks = []check.Check{
 	{
 		Reports:  []finding.Code{homeParentRoot},
-		Requires: []check.Requirement{facts.CommandsByProgram, facts.UsersByName},
+		Requires: []check.Requirement{chownedPaths, facts.ChownTargets, facts.UsersByName},
 		OnNode:   parentsLeftToRoot,
 	},
 	{
 		Reports:  []finding.Code{homeFileRoot},
-		Requires: []check.Requirement{facts.CommandsByProgram, facts.UsedPaths},
+		Requires: []check.Requirement{facts.ChownTargets, facts.UsedPaths},
 		OnNode:   filesLeftToRoot,
 	},
 	{
@@ -172,13 +172,27 @@ func parentsLeftToRoot(p *check.Pass) {
 	}
 }
 
-// isChownedAtBoot reports whether tmpfiles.d or a chown names a directory, or one above it, in so many words.
+// isChownedAtBoot reports whether tmpfiles.d names a directory, or a chown names it or a directory above it.
+// Unlike facts.MayChangeOwner, it counts only literal, absolute paths.
 func isChownedAtBoot(p *check.Pass, directory string) bool {
-	names := func(word string) bool {
-		return path.IsAbs(word) && machine.IsLiteral(word) && paths.Within(directory, p.Resolve(path.Clean(word)))
-	}
-	return len(p.TmpfilesAt(directory)) > 0 || slices.ContainsFunc(facts.Capped(facts.CommandsByProgram.Of(p)["chown"]),
-		func(command machine.Command) bool { return slices.ContainsFunc(command.Words, names) })
+	_, isChowned := paths.Closest(chownedPaths.Of(p), directory)
+	return isChowned || len(p.TmpfilesAt(directory)) > 0
+}
+
+// chownedPaths holds each literal, absolute path in a chown command, resolved.
+var chownedPaths = &check.Analysis[map[string]bool]{
+	Requires: []check.Requirement{facts.CommandsByProgram},
+	Compute: func(p *check.Pass) map[string]bool {
+		chowned := map[string]bool{}
+		for _, command := range facts.CommandsByProgram.Of(p)["chown"] {
+			for _, word := range command.Words {
+				if path.IsAbs(word) && machine.IsLiteral(word) {
+					chowned[p.Resolve(path.Clean(word))] = true
+				}
+			}
+		}
+		return chowned
+	},
 }
 
 // topmostRootOwned returns the highest directory between a home and an entry that is left to root, or "".
@@ -236,6 +250,7 @@ func usersWithoutLinger(p *check.Pass) {
 			lingering = append(lingering, path.Base(entry.Place))
 		}
 	}
+	lingeringNames := suggest.NewIndex(lingering)
 	told := map[string]bool{}
 	for _, unit := range p.Written() {
 		user := unit.Manager.User
@@ -247,7 +262,7 @@ func usersWithoutLinger(p *check.Pass) {
 			continue
 		}
 		told[user] = true
-		if meant, isNear := suggest.Nearest(user, facts.Capped(lingering)); isNear && p.Users.Find(meant) == nil &&
+		if meant, isNear := lingeringNames.Nearest(user); isNear && p.Users.Find(meant) == nil &&
 			facts.ConfiguresUser(p, user) {
 			p.Report(lingerMissing, check.PathPos(p.EntryAt(path.Join(machine.LingerDirectory, meant))),
 				"there is no user %s, so %s does not linger", check.Quoted(meant), user).
@@ -330,13 +345,8 @@ func hasRange(p *check.Pass, account *machine.Account, file string) bool {
 }
 
 func invalidSubordinateIDs(p *check.Pass) {
-	type span struct {
-		user         string
-		start, count uint64
-		at           diag.Position
-	}
 	for _, file := range subordinateFiles {
-		var spans []span
+		var ranges []idRange
 		for line := range facts.LinesOf(p.EntryAt(file)) {
 			fields := append(strings.Split(line.Text, ":"), "", "")
 			start, startErr := strconv.ParseUint(fields[1], 10, 32)
@@ -346,15 +356,21 @@ func invalidSubordinateIDs(p *check.Pass) {
 					AdviceIf(facts.IsPlaceholder(line.Text))
 				continue
 			}
-			overlaps := func(s span) bool {
-				return s.user != fields[0] && start < s.start+s.count && s.start < start+count
-			}
-			if i := slices.IndexFunc(facts.Capped(spans), overlaps); i >= 0 && min(count, spans[i].count) > 1 {
-				p.Report(subIDInvalid, line.At, "this range overlaps that of %s", check.Quoted(spans[i].user)).
-					Also(spans[i].at, "that range").
-					Hint("start at %d or later", spans[i].start+spans[i].count).AdviceIf(true)
-			}
-			spans = append(spans, span{fields[0], start, count, line.At})
+			ranges = append(ranges,
+				idRange{user: fields[0], start: start, end: start + count, at: line.At, order: len(ranges)})
+		}
+		reportOverlaps(p, ranges)
+	}
+}
+
+func reportOverlaps(p *check.Pass, ranges []idRange) {
+	tree := newRangeTree(ranges)
+	for _, later := range ranges {
+		earlier := ranges[tree.firstOverlap(later, later.order)]
+		// A range of one id is the usual way to share an account with a container.
+		if earlier.order < later.order && min(later.count(), earlier.count()) > 1 {
+			p.Report(subIDInvalid, later.at, "this range overlaps that of %s", check.Quoted(earlier.user)).
+				Also(earlier.at, "that range").Hint("start at %d or later", earlier.end).AdviceIf(true)
 		}
 	}
 }

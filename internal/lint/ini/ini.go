@@ -127,7 +127,7 @@ func (f Format) sectionFault(setting systemd.Setting) Fault {
 	if setting.Section != "" {
 		return Fault{
 			Kind: BadKey, Line: setting.SectionLine, Message: fmt.Sprintf("it has no section [%s]", setting.Section),
-			Hint: suggest.OneOf(setting.Section, f.Sections[:min(len(f.Sections), 80)]), Setting: setting,
+			Hint: suggest.OneOf(setting.Section, f.Sections), Setting: setting,
 			Unsure: isCosmetic(setting.Key) && setting.Section == "Unit",
 		}
 	}

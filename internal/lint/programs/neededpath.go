@@ -39,7 +39,7 @@ var (
 var neededPathChecks = []check.Check{
 	{
 		Reports:  []finding.Code{pathMissing},
-		Requires: []check.Requirement{facts.CreatedPaths, facts.UsedPaths, neededPaths, unusedFiles},
+		Requires: []check.Requirement{facts.CreatedPaths, neededPaths, unnamedPlaces, unusedFiles},
 		OnNode: func(p *check.Pass) {
 			for _, need := range neededPaths.Of(p) {
 				checkNeeded(p, need)

@@ -54,8 +54,8 @@ var programChecks = []check.Check{
 	{
 		Reports: []finding.Code{programMissing, programNotExecutable, programNoInterpreter, programInHome},
 		Requires: []check.Requirement{
-			facts.Boot, facts.CommandsByProgram, facts.CreatedPaths, facts.UsedPaths, installedNames,
-			unitsWithOwnPaths, unusedFiles,
+			facts.Boot, facts.ChmodTargets, facts.ChownTargets, facts.CommandsByProgram, facts.CreatedPaths,
+			installedNames, unitsWithOwnPaths, unnamedPlaces, unusedFiles,
 		},
 		OnNode: checkPrograms,
 	},

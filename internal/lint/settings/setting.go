@@ -40,7 +40,7 @@ var (
 var settingChecks = []check.Check{
 	{
 		Reports:  []finding.Code{settingNotRead, settingNoProgram, settingMode},
-		Requires: []check.Requirement{facts.CommandsByProgram, facts.UsedPaths},
+		Requires: []check.Requirement{facts.ChmodTargets, facts.ChownTargets, facts.CommandsByProgram, facts.UsedPaths},
 		OnNode:   checkSettingFiles,
 	},
 }

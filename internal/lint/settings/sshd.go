@@ -67,7 +67,7 @@ var sshdChecks = []check.Check{
 	},
 	{
 		Reports:  []finding.Code{sshdFileOpen},
-		Requires: []check.Requirement{facts.CommandsByProgram},
+		Requires: []check.Requirement{facts.ChmodTargets, facts.CommandsByProgram},
 		OnNode:   openSSHFiles,
 	},
 }
@@ -181,35 +181,52 @@ func isSSHDNumber(keyword, text string) bool {
 	return err == nil && (keyword != "Port" || 0 < number && number < 1<<16) || keyword == "Port" && text == "ssh"
 }
 
+// overriddenSSHDLines reports a line whose keyword one of the system's drop-ins has set to something else by then.
+// sshd reads the drop-ins in the order of their names, and keeps the first value of each keyword.
 func overriddenSSHDLines(p *check.Pass) {
-	for _, line := range sshdLines.Of(p) {
-		keyword := sshdKeywords.Of(p)[strings.ToLower(line.keyword)]
-		// The system's sshd_config includes the directory before its own lines.
-		isLast := line.file == sshdConfig && p.EntryAt(sshdConfig).Contents == nil
-		if line.inMatch || len(line.arguments) == 0 || line.file == sshdConfig && !isLast {
+	lines := sshdLines.Of(p)
+	// firstFile has the first name, in sshd's order, among the config's files that set a keyword.
+	firstFile := map[string]string{}
+	for _, line := range lines {
+		keyword := strings.ToLower(line.keyword)
+		if first, found := firstFile[keyword]; !found || path.Base(line.file) < first {
+			firstFile[keyword] = path.Base(line.file)
+		}
+	}
+	for _, line := range lines {
+		isInMainFile := line.file == sshdConfig
+		replacesMainFile := isInMainFile && p.EntryAt(sshdConfig).Contents != nil
+		if line.inMatch || len(line.arguments) == 0 || replacesMainFile {
 			continue
 		}
-		for _, stock := range slices.Sorted(maps.Keys(p.System.Software.SSHD)) {
-			i := slices.IndexFunc(p.System.Software.SSHD[stock], func(set string) bool {
-				return strings.HasPrefix(set, keyword.name+" ")
-			})
-			if i < 0 || !isLast && stock >= path.Base(line.file) || p.EntryAt(sshdConfig+".d/"+stock) != nil ||
-				p.Mentions(sshdConfig+".d/"+stock) {
-				continue
-			}
-			setEarlier := slices.ContainsFunc(facts.Capped(sshdLines.Of(p)), func(other sshdLine) bool {
-				return strings.EqualFold(other.keyword, line.keyword) && path.Base(other.file) < stock
-			})
-			if set := p.System.Software.SSHD[stock][i]; !strings.EqualFold(set, keyword.name+" "+line.arguments[0]) &&
-				!setEarlier {
-				p.Report(sshdOverridden, line.At,
-					"sshd ignores this: the system's %s comes first, and has %s", stock, set).
-					Also(check.PathPos(p.EntryAt(line.file)), "this name sorts after it").
-					Hint("write it into %s.d/20-local.conf", sshdConfig).
-					AdviceIf(facts.IsPlaceholder(line.Text))
+		for _, stockFile := range slices.Sorted(maps.Keys(p.System.Software.SSHD)) {
+			// The system's sshd_config includes the drop-ins before the lines that the config appends to it.
+			isReadEarlier := isInMainFile || stockFile < path.Base(line.file)
+			configSetsItFirst := firstFile[strings.ToLower(line.keyword)] < stockFile
+			if isReadEarlier && !configSetsItFirst {
+				checkAgainstStockFile(p, line, stockFile)
 			}
 		}
 	}
+}
+
+// checkAgainstStockFile reports a line if a drop-in of the system's gives its keyword another value.
+func checkAgainstStockFile(p *check.Pass, line sshdLine, stockFile string) {
+	keyword := sshdKeywords.Of(p)[strings.ToLower(line.keyword)].name
+	stockLines := p.System.Software.SSHD[stockFile]
+	i := slices.IndexFunc(stockLines, func(stockLine string) bool { return strings.HasPrefix(stockLine, keyword+" ") })
+	if i < 0 || strings.EqualFold(stockLines[i], keyword+" "+line.arguments[0]) {
+		return
+	}
+	place := sshdConfig + ".d/" + stockFile
+	if mayBeReplaced := p.EntryAt(place) != nil || p.Mentions(place); mayBeReplaced {
+		return
+	}
+	p.Report(sshdOverridden, line.At,
+		"sshd ignores this: the system's %s comes first, and has %s", stockFile, stockLines[i]).
+		Also(check.PathPos(p.EntryAt(line.file)), "this name sorts after it").
+		Hint("write it into %s.d/20-local.conf", sshdConfig).
+		AdviceIf(facts.IsPlaceholder(line.Text))
 }
 
 func sshdPorts(p *check.Pass) {

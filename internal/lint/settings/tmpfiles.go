@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/lint/check"
 	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
@@ -32,7 +31,7 @@ var (
 var tmpfilesChecks = []check.Check{
 	{
 		Reports:  []finding.Code{tmpfilesInvalid},
-		Requires: []check.Requirement{filesByDirectory},
+		Requires: []check.Requirement{facts.AccountNames, filesByDirectory},
 		OnNode: func(p *check.Pass) {
 			for _, entry := range filesIn(p, "/etc/tmpfiles.d", ".conf", "") {
 				for line := range facts.LinesOf(entry.Entry) {
@@ -92,9 +91,10 @@ func tmpfilesFault(p *check.Pass, fields []string) string {
 	}
 	for i, accounts := range []*machine.Accounts{p.Users, p.Groups} {
 		name := strings.TrimPrefix(fields[3+i], ":")
-		if meant, isSlip := suggest.Slip(name, accounts.Names(facts.MostCompared)); isSlip &&
-			accounts.Find(name) == nil &&
-			!accounts.MayGain(name) {
+		if name == "" || accounts.Find(name) != nil {
+			continue
+		}
+		if meant, isTypo := facts.AccountNames.Of(p)[accounts.Database].Slip(name); isTypo && !accounts.MayGain(name) {
 			return "there is no " + accounts.Database.Noun() + " " + name + ", but there is " + meant
 		}
 	}

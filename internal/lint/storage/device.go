@@ -7,7 +7,6 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/lint/check"
@@ -68,7 +67,7 @@ var deviceChecks = []check.Check{
 	},
 	{
 		Reports:  []finding.Code{deviceUnknown},
-		Requires: []check.Requirement{deviceGraph},
+		Requires: []check.Requirement{deviceGraph, spareDevices},
 		OnNode:   unknownDevices,
 	},
 	{
@@ -127,38 +126,110 @@ var deviceGraph = &check.Analysis[*disks.Graph]{
 	},
 }
 
+// unknownDevices reports a use of a device that the config does not make in time, if the config makes a device with
+// a similar name and leaves that one unused. Without such a device, a disk may well have the name already.
 func unknownDevices(p *check.Pass) {
-	graph := deviceGraph.Of(p)
-	for _, use := range graph.Uses {
-		directory, name := path.Split(use.Path)
-		_, isStock := p.System.BootDisk.Partition(name)
-		isOwnLabel := use.Device != nil && use.Device.Stage == disks.Formatting && use.Stage <= disks.Formatting
-		labelsVolume := slices.ContainsFunc(p.Config.Storage.Volumes, func(v ignition.Volume) bool {
-			return use.Path == disks.ByLabel+v.Label
-		})
-		if use.Device != nil && !isOwnLabel || isStock || labelsVolume || facts.IsPlaceholder(name) ||
-			!slices.Contains([]string{disks.ByPartitionLabel, disks.ByLabel, disks.Arrays, disks.Mapper, "/dev/"},
-				directory) {
+	volumeLabels := map[string]bool{}
+	for _, volume := range p.Config.Storage.Volumes {
+		volumeLabels[disks.ByLabel+volume.Label] = true
+	}
+	for _, use := range deviceGraph.Of(p).Uses {
+		if volumeLabels[use.Path] || !mayBeMistyped(p, use) {
 			continue
 		}
-		for _, device := range facts.Capped(graph.Devices) {
-			otherDirectory, other := path.Split(device.Path)
-			isUnused := !slices.ContainsFunc(device.Uses, func(u *disks.Use) bool {
-				return (u.Stage == disks.Running) == (use.Stage == disks.Running)
-			})
-			isNamesake := other == name && otherDirectory != directory &&
-				(directory != "/dev/" || !strings.HasPrefix(name, "md"))
-			if device.Stage < use.Stage && isUnused && (isNamesake ||
-				otherDirectory == directory && isTypoOfLabel(name, other)) {
-				p.Report(deviceUnknown, use.At.Pos(),
-					"this config makes no %s before it is needed, but it makes %s", use.Path,
-					device.Path).
-					Also(device.At.Pos(), "the %s", device.Noun()).Hint("did you mean %s?", device.Path).
-					AdviceIf(p.Config.Partial)
-				break
-			}
+		if meant := deviceMeantBy(p, use); meant != nil {
+			p.Report(deviceUnknown, use.At.Pos(),
+				"this config makes no %s before it is needed, but it makes %s", use.Path, meant.Path).
+				Also(meant.At.Pos(), "the %s", meant.Noun()).Hint("did you mean %s?", meant.Path).
+				AdviceIf(p.Config.Partial)
 		}
 	}
+}
+
+// namedDeviceDirectories are the directories in which a device has a name that a config may have chosen.
+var namedDeviceDirectories = []string{disks.ByPartitionLabel, disks.ByLabel, disks.Arrays, disks.Mapper, "/dev/"}
+
+// mayBeMistyped reports whether a use names a device that neither the config nor the image has by then.
+func mayBeMistyped(p *check.Pass, use *disks.Use) bool {
+	if use.Device != nil {
+		// A filesystem's label exists only once Ignition has formatted it.
+		labelComesLater := use.Device.Stage == disks.Formatting && use.Stage <= disks.Formatting
+		if !labelComesLater {
+			return false
+		}
+	}
+	directory, name := path.Split(use.Path)
+	_, isStock := p.System.BootDisk.Partition(name)
+	return !isStock && !facts.IsPlaceholder(name) && slices.Contains(namedDeviceDirectories, directory)
+}
+
+// spareDevice is a device of the config that Ignition or the running node does not use.
+type spareDevice struct {
+	path  string
+	stage disks.Stage
+	// isMounted says that the running node uses it, and isBuiltOn that one of Ignition's stages does.
+	isMounted, isBuiltOn bool
+}
+
+// spareDeviceIndex holds the spare devices, at the same position in each field.
+type spareDeviceIndex struct {
+	spares  []spareDevice
+	devices []*disks.Device
+	names   *suggest.Index
+}
+
+var spareDevices = &check.Analysis[spareDeviceIndex]{
+	Requires: []check.Requirement{deviceGraph},
+	Compute: func(p *check.Pass) (index spareDeviceIndex) {
+		var names []string
+		seen := map[spareDevice]bool{}
+		for _, device := range deviceGraph.Of(p).Devices {
+			spare := spareDevice{path: device.Path, stage: device.Stage}
+			for _, use := range device.Uses {
+				spare.isMounted = spare.isMounted || use.Stage == disks.Running
+				spare.isBuiltOn = spare.isBuiltOn || use.Stage != disks.Running
+			}
+			if seen[spare] || (spare.isMounted && spare.isBuiltOn) {
+				continue
+			}
+			seen[spare] = true
+			_, name := path.Split(device.Path)
+			names = append(names, name)
+			index.spares = append(index.spares, spare)
+			index.devices = append(index.devices, device)
+		}
+		index.names = suggest.NewIndex(names)
+		return index
+	},
+}
+
+// deviceMeantBy returns the first device that is made in time for a use, has no such use yet, and has a similar
+// path. It returns nil if there is none.
+func deviceMeantBy(p *check.Pass, use *disks.Use) *disks.Device {
+	index := spareDevices.Of(p)
+	for _, i := range index.names.Near(path.Base(use.Path)) {
+		spare := index.spares[i]
+		isTaken := spare.isBuiltOn
+		if use.Stage == disks.Running {
+			isTaken = spare.isMounted
+		}
+		if spare.stage < use.Stage && !isTaken && isMistakeFor(use.Path, spare.path) {
+			return index.devices[i]
+		}
+	}
+	return nil
+}
+
+// isMistakeFor reports whether a device's path has a typo in its name, or has the right name in the wrong directory.
+func isMistakeFor(typed, meant string) bool {
+	directory, name := path.Split(typed)
+	meantDirectory, meantName := path.Split(meant)
+	if directory == meantDirectory {
+		return isTypoOfLabel(name, meantName)
+	}
+	// The array /dev/md/md0 may be /dev/md0 too.
+	isKernelsArrayName := directory == "/dev/" && strings.HasPrefix(name, "md")
+	return name == meantName && !isKernelsArrayName
 }
 
 // isTypoOfLabel reports whether two labels differ in case or by one letter. Those that differ in a digit are siblings.

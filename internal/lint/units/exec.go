@@ -41,7 +41,7 @@ var (
 var execChecks = []check.Check{
 	{
 		Reports:  []finding.Code{execNeedsShell},
-		Requires: []check.Requirement{facts.CommandsByUnit},
+		Requires: []check.Requirement{namedDirectories},
 		OnNode: func(p *check.Pass) {
 			for _, command := range directCommands(p) {
 				if word := shellSyntaxIn(command); word != "" && !isLiteralDirectory(p, word, command.Unit) {
@@ -109,15 +109,39 @@ func shellSyntaxIn(command machine.Command) string {
 	return ""
 }
 
-// isLiteralDirectory reports whether a word is the name of a directory with a star in it, which a unit makes or mounts.
+// isLiteralDirectory reports whether a word with a star is no pattern, but the name of a directory that the unit
+// makes or that the config mounts.
 func isLiteralDirectory(p *check.Pass, word string, unit *machine.Unit) bool {
-	makes := func(other machine.Command) bool {
-		return strings.Contains(other.Setting.Value, "mkdir") && slices.Contains(other.Words, word)
+	if !strings.Contains(word, "*") {
+		return false
 	}
-	mounts := func(mount *machine.Mount) bool { return mount.Source == word || mount.Where == word }
-	return strings.Contains(word, "*") &&
-		(slices.ContainsFunc(facts.Capped(facts.CommandsByUnit.Of(p)[unit]), makes) ||
-			slices.ContainsFunc(p.Mounts(), mounts))
+	directories := namedDirectories.Of(p)
+	return directories[unitWord{unit, word}] || directories[unitWord{nil, word}]
+}
+
+// unitWord is a word in the settings of a unit.
+type unitWord struct {
+	unit *machine.Unit
+	word string
+}
+
+// namedDirectories holds the words of each line that runs mkdir, and, without a unit, the paths of each mount.
+var namedDirectories = &check.Analysis[map[unitWord]bool]{
+	Compute: func(p *check.Pass) map[unitWord]bool {
+		named := map[unitWord]bool{}
+		for _, command := range p.Commands() {
+			if strings.Contains(command.Setting.Value, "mkdir") {
+				for _, word := range command.Words {
+					named[unitWord{command.Unit, word}] = true
+				}
+			}
+		}
+		for _, mount := range p.Mounts() {
+			named[unitWord{nil, mount.Source}] = true
+			named[unitWord{nil, mount.Where}] = true
+		}
+		return named
+	},
 }
 
 var (
@@ -130,20 +154,15 @@ var (
 	})
 )
 
-type unitVariable struct {
-	unit *machine.Unit
-	name string
-}
-
 // environments holds each variable that a unit sets with Environment=.
-var environments = &check.Analysis[map[unitVariable]bool]{
-	Compute: func(p *check.Pass) map[unitVariable]bool {
-		set := map[unitVariable]bool{}
+var environments = &check.Analysis[map[unitWord]bool]{
+	Compute: func(p *check.Pass) map[unitWord]bool {
+		set := map[unitWord]bool{}
 		for _, unit := range p.Written() {
 			for _, setting := range unit.List("Service", "Environment") {
 				for _, word := range systemd.Words(setting.Value) {
 					name, _, _ := strings.Cut(word, "=")
-					set[unitVariable{unit, name}] = true
+					set[unitWord{unit, name}] = true
 				}
 			}
 		}
@@ -162,7 +181,7 @@ func checkExpansion(p *check.Pass, command machine.Command) {
 	if !strings.Contains(line, "$") || strings.Contains(command.Direct.Prefix, ":") {
 		return
 	}
-	isSet := func(name string) bool { return environments.Of(p)[unitVariable{command.Unit, name}] }
+	isSet := func(name string) bool { return environments.Of(p)[unitWord{command.Unit, name}] }
 	if text, isScript := command.InlineScript(); isScript {
 		script, _ := shell.Parse(text)
 		for _, match := range bracedVariable().FindAllStringSubmatch(line, -1) {

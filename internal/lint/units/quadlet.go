@@ -75,7 +75,7 @@ var quadletChecks = []check.Check{
 	},
 	{
 		Reports:  []finding.Code{quadletReference},
-		Requires: []check.Requirement{definedUnits, quadletsByFile},
+		Requires: []check.Requirement{definedUnits, quadletStems, quadletsByFile},
 		OnNode:   eachQuadlet(checkReferences),
 	},
 	{
@@ -146,6 +146,37 @@ var quadletsByFile = &check.Analysis[map[string][]*machine.Unit]{
 	},
 }
 
+// quadletStems holds, for each suffix such as .network, an index of the Quadlets' names without that suffix.
+var quadletStems = &check.Analysis[map[string]*suggest.Index]{
+	Compute: func(p *check.Pass) map[string]*suggest.Index {
+		stems := map[string][]string{}
+		seen := map[string]bool{}
+		for _, unit := range p.Written() {
+			if unit.Quadlet != nil && !seen[unit.Quadlet.File] {
+				seen[unit.Quadlet.File] = true
+				suffix := path.Ext(unit.Quadlet.File)
+				stems[suffix] = append(stems[suffix], strings.TrimSuffix(unit.Quadlet.File, suffix))
+			}
+		}
+		indexes := map[string]*suggest.Index{}
+		for suffix, names := range stems {
+			indexes[suffix] = suggest.NewIndex(names)
+		}
+		return indexes
+	},
+}
+
+// quadletMeantBy returns the Quadlet of the same kind whose file name is one typo from the given name.
+func quadletMeantBy(p *check.Pass, file string) (string, bool) {
+	suffix := path.Ext(file)
+	stems := quadletStems.Of(p)[suffix]
+	if stems == nil {
+		return "", false
+	}
+	stem, isTypo := stems.Slip(strings.TrimSuffix(file, suffix))
+	return stem + suffix, isTypo
+}
+
 func checkReferences(p *check.Pass, unit *machine.Unit) {
 	for _, setting := range unit.Settings {
 		name, _, _ := strings.Cut(setting.Value, ":")
@@ -160,23 +191,17 @@ func checkReferences(p *check.Pass, unit *machine.Unit) {
 			func(other *machine.Unit) bool { return other.Manager.IsUsers == unit.Manager.IsUsers }) {
 			continue
 		}
-		var siblings []string
-		for _, other := range facts.Capped(p.Written()) {
-			if other.Quadlet != nil && path.Ext(other.Quadlet.File) == path.Ext(name) {
-				siblings = append(siblings, strings.TrimSuffix(other.Quadlet.File, path.Ext(name)))
-			}
-		}
 		report := func(hint string) *finding.Draft {
 			return p.Report(quadletReference, setting.Pos(),
 				"Quadlet refuses %s unless %s is among its files", unit.Quadlet.File, name).
 				Hint("%s", hint)
 		}
-		switch meant, isSlip := suggest.Slip(strings.TrimSuffix(name, path.Ext(name)), siblings); {
+		switch meant, isSlip := quadletMeantBy(p, name); {
 		case len(others) > 0:
 			report("the system's Quadlets and a user's do not see each other: put both in one directory").
 				AdviceIf(p.Config.Partial)
 		case isSlip:
-			report("did you mean " + meant + path.Ext(name) + "?").AdviceIf(p.Config.Partial)
+			report("did you mean " + meant + "?").AdviceIf(p.Config.Partial)
 		case !p.Config.Partial && !definedUnits.Of(p).files[name]:
 			report("add it, unless another config brings it").AdviceIf(true)
 		}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/lint/check"
 	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
@@ -58,8 +57,9 @@ var unitChecks = []check.Check{
 		OnNode:   repeatedStarts,
 	},
 	{
-		Reports: []finding.Code{unitAccountUnknown},
-		OnNode:  unknownUnitAccounts,
+		Reports:  []finding.Code{unitAccountUnknown},
+		Requires: []check.Requirement{facts.AccountNames},
+		OnNode:   unknownUnitAccounts,
 	},
 	{
 		Reports:  []finding.Code{timerFiresOnce},
@@ -189,7 +189,7 @@ func checkUnitAccount(p *check.Pass, unit *machine.Unit, setting machine.Setting
 			continue
 		}
 		// An account of the system's may have a namesake that a package brings, as ftp has sftp.
-		meant, isSlip := suggest.Slip(name, accounts.Names(facts.MostCompared))
+		meant, isSlip := facts.AccountNames.Of(p)[accounts.Database].Slip(name)
 		draft := p.Report(unitAccountUnknown, setting.Pos(),
 			"%s cannot start: nothing creates the %s %s", check.FileName(unit),
 			accounts.Database.Noun(), check.Quoted(name)).Hint("%s", accounts.Hint(name))

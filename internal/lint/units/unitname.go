@@ -6,9 +6,7 @@ import (
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/lint/check"
-	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/plan"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/keys"
@@ -35,7 +33,7 @@ var (
 var unitNameChecks = []check.Check{
 	{
 		Reports:  []finding.Code{unitMisspelt, unitMissing},
-		Requires: []check.Requirement{definedUnits, stockUnitNames},
+		Requires: []check.Requirement{definedServices, definedUnits, knownNames, mountsByPlainName},
 		InPlan:   misspeltPlannedUnits,
 		OnNode:   unknownUnits,
 	},
@@ -44,24 +42,23 @@ var unitNameChecks = []check.Check{
 // unitIndex holds the units that the config defines.
 type unitIndex struct {
 	byName map[systemd.UnitName][]*machine.Unit
-	// files are the names of all entries, since a link or a script may put any of them in place.
+	// files has the units' aliases and the names of all entries, since a link or a script may put any in place.
 	files map[string]bool
+	// names has each key of byName, in the order of the config.
 	names []systemd.UnitName
-	// meant remembers the answers of unitMeantBy.
-	meant map[systemd.UnitName]systemd.UnitName
 }
 
 var definedUnits = &check.Analysis[*unitIndex]{
 	Compute: func(p *check.Pass) *unitIndex {
-		index := &unitIndex{
-			byName: map[systemd.UnitName][]*machine.Unit{}, files: map[string]bool{},
-			meant: map[systemd.UnitName]systemd.UnitName{},
-		}
+		index := &unitIndex{byName: map[systemd.UnitName][]*machine.Unit{}, files: map[string]bool{}}
 		for _, unit := range slices.Concat(p.Written(), p.Units) {
 			if !unit.HasFile() && !unit.FromFstab || slices.Contains(index.byName[unit.Name], unit) {
 				continue
 			}
-			index.byName[unit.Name], index.names = append(index.byName[unit.Name], unit), append(index.names, unit.Name)
+			if index.byName[unit.Name] == nil {
+				index.names = append(index.names, unit.Name)
+			}
+			index.byName[unit.Name] = append(index.byName[unit.Name], unit)
 			for _, setting := range unit.List("Install", "Alias") {
 				for alias := range strings.FieldsSeq(setting.Value) {
 					index.files[alias] = true
@@ -101,64 +98,6 @@ func isKnownUnit(p *check.Pass, name systemd.UnitName) bool {
 	return forUsers || slices.Contains([]systemd.UnitName{
 		"podman-user-wait-network-online.service", "syslog.target", "syslog.service",
 	}, name)
-}
-
-// namesOnOtherDistributions are what other distributions call a unit.
-var namesOnOtherDistributions = map[systemd.UnitName]systemd.UnitName{
-	"ssh.service": "sshd.service", "ssh.socket": "sshd.socket", "network-manager.service": "NetworkManager.service",
-}
-
-// milestoneTargets are targets that have no service of their name. Others, such as bluetooth.target, do.
-var milestoneTargets = []string{
-	"basic", "default", "local-fs", "multi-user", "network", "network-online", "remote-fs", "sysinit", "time-sync",
-	"timers",
-}
-
-// unitMeantBy returns the known unit that an unknown name is a slip for, or "".
-func unitMeantBy(p *check.Pass, name systemd.UnitName) systemd.UnitName {
-	index := definedUnits.Of(p)
-	meant, judged := index.meant[name]
-	if judged || len(index.meant) > 5*facts.MostCompared {
-		return meant
-	}
-	defer func() { index.meant[name] = meant }()
-	if name.Type() == systemd.Mount {
-		meant = mountMeantBy(p, name)
-		return meant
-	}
-	known := slices.Clone(facts.Capped(index.names))
-	for _, stock := range stockUnitNames.Of(p) {
-		known = append(known, systemd.UnitName(stock))
-	}
-	stem, instance := name.Template().Stem(), strings.TrimPrefix(name.Stem(), name.Template().Stem())
-	for _, other := range known {
-		isOtherType := other.Stem() == stem &&
-			(other.Type() == systemd.Target && slices.Contains(milestoneTargets, stem) ||
-				name.Type() == systemd.Target && other.Type() == systemd.Service)
-		isSlip := other.Type() == name.Type() && (suggest.OneSlipApart(stem, other.Stem()) ||
-			strings.EqualFold(strings.ReplaceAll(stem, "_", "-"), strings.ReplaceAll(other.Stem(), "_", "-")))
-		if isOtherType || isSlip || other == namesOnOtherDistributions[name] {
-			meant = systemd.UnitName(other.Stem() + instance + string(other.Type()))
-			break
-		}
-	}
-	return meant
-}
-
-var stockUnitNames = &check.Analysis[[]string]{
-	Compute: func(p *check.Pass) []string { return p.System.UnitNames() },
-}
-
-// mountMeantBy sees a name whose dashes are not escaped, or whose path leads through a symlink.
-func mountMeantBy(p *check.Pass, name systemd.UnitName) systemd.UnitName {
-	plain := func(name systemd.UnitName) string { return strings.ReplaceAll(string(name), `\x2d`, "-") }
-	resolved := systemd.PathUnit(p.Resolve(name.Path()), systemd.Mount)
-	for _, mount := range facts.Capped(p.Mounts()) {
-		if mount.Name != name && (plain(mount.Name) == plain(name) || plain(mount.Name) == plain(resolved)) {
-			return mount.Name
-		}
-	}
-	return ""
 }
 
 func misspeltPlannedUnits(p *check.Pass, planned *plan.Plan) {
@@ -298,21 +237,6 @@ func reportLackingUnit(p *check.Pass, name systemd.UnitName, at diag.Position) {
 // isAskedFor reports whether the config wants a unit to run. Masking or disabling one that is absent does its job.
 func isAskedFor(unit *machine.Unit) bool {
 	return !unit.Masked && (unit.IsEnabled() || unit.Enabled == nil && len(unit.Texts())+len(unit.LinkedFrom) > 0)
-}
-
-// renamedTo returns a unit of the config whose name is the unknown one with a word added or taken away, or "".
-func renamedTo(p *check.Pass, name systemd.UnitName, user *machine.Unit) systemd.UnitName {
-	extends := func(longer, shorter string) bool {
-		return strings.Contains(shorter, "-") && (strings.HasSuffix(longer, "-"+shorter) ||
-			strings.HasPrefix(longer, shorter+"-"))
-	}
-	for _, other := range facts.Capped(definedUnits.Of(p).names) {
-		if other != user.Name && other.Type() == systemd.Service && name.Type() == systemd.Service &&
-			(extends(other.Stem(), name.Stem()) || extends(name.Stem(), other.Stem())) {
-			return other
-		}
-	}
-	return ""
 }
 
 func isOrderedWith(unit *machine.Unit, name systemd.UnitName) bool {
