@@ -171,7 +171,8 @@ func isID(name string) bool {
 
 func unknownReferences(p *check.Pass, planned *plan.Plan) {
 	for _, reference := range planned.Accounts.References {
-		accounts, name := reference.Accounts, reference.Name.Value
+		accounts := reference.Accounts
+		name := reference.Name.Value
 		if accounts.Find(name) == nil && !accounts.MayGain(name) {
 			p.Report(accountUnknown, reference.Name.At.Pos(), "%s has no %s %q, and the config does not create it",
 				p.System.Name, accounts.Database.Noun(), name).Hint("%s", accounts.Hint(name))
@@ -189,8 +190,7 @@ func unknownFileOwners(p *check.Pass) {
 		}
 		reported[noun+" "+name] = true
 		draft := p.Report(accountUnknown, entry.At.Near(noun).Near("name").Pos(),
-			"%s %q does not exist when Ignition writes %s",
-			noun, name, entry.Path).
+			"%s %q does not exist when Ignition writes %s", noun, name, entry.Path).
 			Hint("%s; image.%ss also serves for one from a config that merges this one", accounts.Hint(name), noun)
 		if accounts.MayGain(name) {
 			draft.Hint("it is created only during the boot: give it a fixed id, and use that id here")
@@ -214,11 +214,11 @@ func unknownDeviceOwners(p *check.Pass) {
 
 func unknownGroups(p *check.Pass) {
 	for _, use := range groupUses.Of(p) {
-		if isID(use.name) || use.group != nil && !use.late || p.Groups.MayHave(use.name) {
+		if isID(use.name) || (use.group != nil && !use.late) || p.Groups.MayHave(use.name) {
 			continue
 		}
-		draft := p.Report(accountUnknown, use.at,
-			"group %q does not exist when Ignition sets up user %s", use.name, use.user).
+		draft := p.Report(accountUnknown, use.at, "group %q does not exist when Ignition sets up user %s",
+			use.name, use.user).
 			Hint("%s", p.Groups.Hint(use.name))
 		if use.late {
 			draft.Also(use.group.At.Pos(), "it is made later, here").
@@ -241,8 +241,7 @@ func declaredVendorAccounts(p *check.Pass) {
 		advisePackaged(p.Groups, group.Origin, group.Name)
 		if facts.ProviderOf(p.Groups.Find(group.Name)) == machine.Vendor && !group.Generated {
 			p.Report(accountIsVendors, group.At.Near("name").Pos(),
-				"Ignition cannot create or change group %q: %s has it outside /etc/group",
-				group.Name, p.System.Name).
+				"Ignition cannot create or change group %q: %s has it outside /etc/group", group.Name, p.System.Name).
 				Hint("remove it, and use accounts.promote.groups to copy it to /etc/group " +
 					"or accounts.memberships to join it")
 		}
@@ -261,8 +260,8 @@ func declaredVendorAccounts(p *check.Pass) {
 		if fails {
 			outcome = "makes Ignition fail"
 		}
-		p.Report(accountIsVendors, user.At.Near("name").Pos(), "%s has user %q outside /etc/passwd, so declaring it %s",
-			p.System.Name, user.Name, outcome).
+		p.Report(accountIsVendors, user.At.Near("name").Pos(),
+			"%s has user %q outside /etc/passwd, so declaring it %s", p.System.Name, user.Name, outcome).
 			Hint("remove it, and use accounts.promote.users to copy it to /etc/passwd " +
 				"or accounts.memberships to give it groups").
 			WarningIf(!fails && len(user.Groups) == 0)
@@ -310,8 +309,8 @@ func sharedHomes(p *check.Pass, planned *plan.Plan) {
 func invalidFields(p *check.Pass) {
 	checkName := func(item *yamldoc.Node, name string) {
 		if name == "" || len(name) > 256 || name[0] == '-' || strings.ContainsAny(name, ":, \t\n") {
-			p.Report(accountFieldInvalid, item.Near("name").Pos(),
-				"useradd and groupadd refuse the name %q", yamldoc.Abbreviate(name)).
+			p.Report(accountFieldInvalid, item.Near("name").Pos(), "useradd and groupadd refuse the name %q",
+				yamldoc.Abbreviate(name)).
 				Hint("use letters, digits and _-. and start with a letter")
 		}
 	}
@@ -329,9 +328,9 @@ func invalidFields(p *check.Pass) {
 	})
 	for _, user := range facts.ManagedUsers(p) {
 		checkField := func(value string, isPath bool, keys ...string) {
-			if strings.ContainsAny(value, ":\n") || isPath && value != "" && !strings.ContainsAny(value[:1], "/*") {
-				p.Report(accountFieldInvalid, user.At.Near(keys...).Pos(),
-					"useradd refuses %q as the %s", value, keys[0]).
+			if strings.ContainsAny(value, ":\n") || (isPath && value != "" && !strings.ContainsAny(value[:1], "/*")) {
+				p.Report(accountFieldInvalid, user.At.Near(keys...).Pos(), "useradd refuses %q as the %s",
+					value, keys[0]).
 					Hint("paths must be absolute, and no field can hold a colon or a line break")
 			}
 		}

@@ -127,7 +127,10 @@ var accountLines = &check.Analysis[[]accountLine]{
 				name, id, err := accounts.Database.ParseLine(text)
 				line := accountLine{at: at, file: entry.Path, accounts: accounts, err: err}
 				if err == nil {
-					line.account, line.id, line.repeats, previous[name] = accounts.Find(name), id, previous[name], &at
+					line.account = accounts.Find(name)
+					line.id = id
+					line.repeats = previous[name]
+					previous[name] = &at
 				}
 				if line.isNew() && entry.Contents == nil && isInEtc(line.account) {
 					line.repeats = new(line.account.At.Near("name").Pos())
@@ -149,8 +152,8 @@ func invalidLines(p *check.Pass) {
 		for i, text := range texts {
 			if text.Data != "" && !strings.HasSuffix(text.Data, "\n") {
 				p.Report(accountLineInvalid, text.At.Pos(),
-					"this text for %s does not end in a newline, so the next line will be glued to it",
-					entry.Path).Hint(`end it with \n, or use accounts.promote`).WarningIf(i == len(texts)-1)
+					"this text for %s does not end in a newline, so the next line will be glued to it", entry.Path).
+					Hint(`end it with \n, or use accounts.promote`).WarningIf(i == len(texts)-1)
 			}
 		}
 	}
@@ -191,8 +194,8 @@ func takenIDsInLines(p *check.Pass) {
 		}
 		key := line.accounts.Database.IDName()
 		if holder := line.accounts.Holder(line.id); holder != nil && holder != line.account {
-			p.Report(idCollision, line.at,
-				"%s %s of %s belongs to %s", key, line.id, line.account.Name, holder.Describe(p.System)).
+			p.Report(idCollision, line.at, "%s %s of %s belongs to %s",
+				key, line.id, line.account.Name, holder.Describe(p.System)).
 				Also(holder.At.Pos(), "%s is here", holder.Name).Hint("choose another %s", key).WarningIf(true)
 		}
 	}

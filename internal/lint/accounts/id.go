@@ -60,7 +60,8 @@ func takenIDs(p *check.Pass) {
 		p.Users: p.Users.NextLoginIDs(), p.Groups: p.Groups.NextLoginIDs(),
 	}
 	eachFixedID(p, func(accounts *machine.Accounts, origin ignition.Origin, name string, number *int) {
-		id, key := machine.ToID(number), accounts.Database.IDName()
+		id := machine.ToID(number)
+		key := accounts.Database.IDName()
 		// A generated id was checked in the plan, and with the better position.
 		if id == nil || origin.Generated {
 			return
@@ -70,8 +71,7 @@ func takenIDs(p *check.Pass) {
 			reportTakenID(p, accounts.Database, origin.At, name, holder)
 		case earlier != nil && p.System.HasFacts && !p.Config.Partial:
 			p.Report(idCollision, origin.At.Near(key).Pos(),
-				"%s %s of %s will have gone to %s, which is created first and names none",
-				key, id, name, earlier.Name).
+				"%s %s of %s will have gone to %s, which is created first and names none", key, id, name, earlier.Name).
 				Also(earlier.At.Near("name").Pos(), "%s is here", earlier.Name).
 				Hint("put %s first, or give %s a %s too", name, earlier.Name, key).WarningIf(true)
 		default:
@@ -82,26 +82,26 @@ func takenIDs(p *check.Pass) {
 
 func reportTakenID(p *check.Pass, database machine.Database, item *yamldoc.Node, name string, holder *machine.Account) {
 	key := database.IDName()
-	p.Report(idCollision, item.Near(key).Pos(),
-		"%s %s of %s belongs to %s", key, holder.ID, name, holder.Describe(p.System)).
+	p.Report(idCollision, item.Near(key).Pos(), "%s %s of %s belongs to %s",
+		key, holder.ID, name, holder.Describe(p.System)).
 		Also(holder.At.Near(key).Pos(), "%s is here", holder.Name).
 		Hint("choose another %s, or leave it out to get a free one", key)
 }
 
 // reportPackageID only advises for a hand-written id in the range, which may well be free in the user's release.
 func reportPackageID(p *check.Pass, accounts *machine.Accounts, origin ignition.Origin, name string, id users.ID) {
-	key, drawn := accounts.Database.IDName(), p.System.Accounts.PackageIDs
+	key := accounts.Database.IDName()
+	drawn := p.System.Accounts.PackageIDs
 	at := origin.At.Near(key).Pos()
 	switch holder := accounts.PackageHolding(id); {
 	case holder != "" && holder != name:
-		p.Report(idCollision, at,
-			"%s %s of %s belongs to %s, which a package of %s makes", key, id, name, holder, p.System.Name).
+		p.Report(idCollision, at, "%s %s of %s belongs to %s, which a package of %s makes",
+			key, id, name, holder, p.System.Name).
 			Hint("choose another %s, or leave it out to get a free one", key).WarningIf(true)
 	case drawn.Holds(id):
 		p.Report(idCollision, at,
 			"%s %s of %s may be taken: the packages of %s get ids from about %s to %s, differently in "+
-				"each release",
-			key, id, name, p.System.Name, drawn.First, drawn.Last).
+				"each release", key, id, name, p.System.Name, drawn.First, drawn.Last).
 			Hint("choose a %s from 600 to 899, or leave it out to get a free one", key).
 			WarningIf(true).AdviceIf(!origin.Generated)
 	}

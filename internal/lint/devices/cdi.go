@@ -96,14 +96,13 @@ func closedCDIDevices(p *check.Pass, planned *plan.Plan) {
 		switch {
 		case group == "":
 		case !isInGroup(p, planned, use.User, group):
-			p.Report(cdiNoAccess, use.At,
-				"%s cannot open the nodes of %s, which only group %s may", use.User, use.Name, group).
+			p.Report(cdiNoAccess, use.At, "%s cannot open the nodes of %s, which only group %s may",
+				use.User, use.Name, group).
 				Also(device.At.Pos(), "the entry").Hint("add users: [%s] to that entry of gpus", use.User).
 				AdviceIf(mayAddMemberships(p))
 		case use.NamesGroups && !use.KeepsGroups:
 			p.Report(cdiNoAccess, use.At,
-				"this container names its own groups, and so loses %s, which it needs for %s", group,
-				use.Name).
+				"this container names its own groups, and so loses %s, which it needs for %s", group, use.Name).
 				Hint("drop GroupAdd=, or make it keep-groups")
 		}
 	}
@@ -140,12 +139,13 @@ func closedDevicePaths(p *check.Pass, planned *plan.Plan) {
 		case slices.ContainsFunc(use.Closed, isOwnGroup):
 		case !slices.ContainsFunc(use.Closed, letsUserIn):
 			anotherCardMayBeOpen := len(use.Closed) < len(planned.GPUs.Entries) && rule.Class != plan.KFD
-			p.Report(gpuNoAccess, use.At,
-				"%s cannot open %s, which only group %s may", use.User, use.Path, groupOf(p, rule)).
+			p.Report(gpuNoAccess, use.At, "%s cannot open %s, which only group %s may",
+				use.User, use.Path, groupOf(p, rule)).
 				Also(rule.At.Pos(), "the entry").Hint("add users: [%s] to that entry of gpus", use.User).
 				AdviceIf(anotherCardMayBeOpen || mayAddMemberships(p))
 		case use.NamesGroups && !use.KeepsGroups:
-			p.Report(gpuNoAccess, use.At, "this container names its own groups, and so loses %s, which it needs for %s",
+			p.Report(gpuNoAccess, use.At,
+				"this container names its own groups, and so loses %s, which it needs for %s",
 				groupOf(p, rule), use.Path).Hint("drop GroupAdd=, or make it keep-groups")
 		}
 	}

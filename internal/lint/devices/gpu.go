@@ -104,7 +104,7 @@ func reportWorldAccess(p *check.Pass, at diag.Position, mode string) {
 func reportLoginOwner(p *check.Pass, owner facts.DeviceOwner) {
 	id, notNumeric := users.ParseID(owner.Name)
 	account := owner.Accounts.Find(owner.Name)
-	if notNumeric == nil && !machine.IsSystemID(id) || account != nil && !account.System {
+	if (notNumeric == nil && !machine.IsSystemID(id)) || (account != nil && !account.System) {
 		p.Report(deviceOwnerNotSystem, owner.At, "%s is not a system %s, so systemd 258 will not give it a device",
 			owner.Name, owner.Accounts.Database.Noun()).
 			Hint("give the node to a group from accounts.system_groups, and list the user under users")

@@ -46,17 +46,18 @@ func relabelledSystemSources(p *check.Pass, planned *plan.Plan) {
 		homes[user.Home] = true
 	}
 	for _, mount := range planned.Mounts {
-		source, key := mount.SourceView, mount.Labels.Key()
+		source := mount.SourceView
+		key := mount.Labels.Key()
 		forContainers := mount.Labels == plan.LabelsForContainers
 		// Onto itself, a directory gets the labels that it should have anyway.
-		changesLabels := forContainers || mount.Relabels() && source.Backing != mount.Mountpoint
+		changesLabels := forContainers || (mount.Relabels() && source.Backing != mount.Mountpoint)
 		refusedAlready := source.Access == distro.ReadOnly || source.Access == distro.Kernel
 		isNeeded := p.SystemNeedsLabels(source.Backing) ||
-			forContainers && (homes[source.Backing] || source.Backing == "/var/lib/containers")
+			(forContainers && (homes[source.Backing] || source.Backing == "/var/lib/containers"))
 		if changesLabels && p.System.EnforcesSELinux && !refusedAlready && isNeeded {
 			p.Report(selinuxRelabelSystem, mount.At.Near(key).Pos(),
-				"%s would rewrite the labels in %s, which the system depends on",
-				key, source.Backing).Hint("drop %s, or mount a directory that holds only your data", key)
+				"%s would rewrite the labels in %s, which the system depends on", key, source.Backing).
+				Hint("drop %s, or mount a directory that holds only your data", key)
 		}
 	}
 }
@@ -68,8 +69,7 @@ func persistentBooleans(p *check.Pass) {
 	inspect := func(line string, at diag.Position) {
 		if persistsBoolean(line) {
 			p.Report(selinuxPersistentBoolean, at,
-				"setsebool -P rebuilds the policy in /etc, which then misses the updates of %s",
-				p.System.Name).
+				"setsebool -P rebuilds the policy in /etc, which then misses the updates of %s", p.System.Name).
 				Hint("drop -P and let the unit run at every boot; for a GPU, gpus has containers: true")
 		}
 	}

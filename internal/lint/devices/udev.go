@@ -58,8 +58,7 @@ var udevChecks = []check.Check{
 				if meantAsRules && !facts.IsUdevRulesFile(entry) && !p.Mentions(entry.Place) {
 					stem := strings.TrimSuffix(path.Base(entry.Place), path.Ext(entry.Place))
 					p.Report(udevFileIgnored, check.PathPos(entry.Entry),
-						"udev will not read %s: it reads only %s/*.rules",
-						entry.Path, facts.UdevRulesDirectory).
+						"udev will not read %s: it reads only %s/*.rules", entry.Path, facts.UdevRulesDirectory).
 						Hint("name it %s/%s.rules", facts.UdevRulesDirectory, stem)
 				}
 			}
@@ -71,8 +70,8 @@ var udevChecks = []check.Check{
 		OnNode: func(p *check.Pass) {
 			for _, set := range facts.DevicePermissions.Of(p)[facts.Overridden] {
 				p.Report(udevOverridden, set.Rule.At,
-					"%s runs after this file, and sets the group and mode of these nodes again",
-					facts.DefaultRules).Hint("number the file above 50, or use gpus")
+					"%s runs after this file, and sets the group and mode of these nodes again", facts.DefaultRules).
+					Hint("number the file above 50, or use gpus")
 			}
 		},
 	},

@@ -27,7 +27,8 @@ func readLines(entry *ignition.Entry, joins bool) iter.Seq[Line] {
 		}
 		for _, text := range entry.Texts() {
 			var joined strings.Builder
-			number, start := 0, 0
+			number := 0
+			start := 0
 			for line := range strings.Lines(text.Data + "\n") {
 				if number++; joined.Len() == 0 {
 					start = number

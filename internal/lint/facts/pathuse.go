@@ -58,7 +58,8 @@ type creations struct {
 // CreatedPaths holds the paths that a command or a unit's own settings may create.
 var CreatedPaths = &check.Analysis[creations]{
 	Compute: func(p *check.Pass) (created creations) {
-		created.Exactly, created.Above = map[string]bool{}, map[string]bool{}
+		created.Exactly = map[string]bool{}
+		created.Above = map[string]bool{}
 		note := func(word string) {
 			if word, _, _ = strings.Cut(word, "$"); paths.IsPlausible(word) {
 				place := p.Resolve(path.Clean(word))
@@ -71,7 +72,7 @@ var CreatedPaths = &check.Analysis[creations]{
 		for _, command := range p.Commands() {
 			program, arguments := command.Name()
 			if _, runsFile := command.ScriptFile(); runsFile ||
-				program == "podman" && slices.Contains(arguments, "run") {
+				(program == "podman" && slices.Contains(arguments, "run")) {
 				arguments = nil
 			}
 			for _, word := range slices.Concat(arguments, command.Outputs) {

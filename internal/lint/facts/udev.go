@@ -74,7 +74,8 @@ func (r udevRule) covers(subsystem, name string) bool {
 			return matched
 		})
 	}
-	subsystems, names := r.match("SUBSYSTEM"), r.match("KERNEL")
+	subsystems := r.match("SUBSYSTEM")
+	names := r.match("KERNEL")
 	return subsystems+names != "" && matches(subsystems, subsystem) && matches(names, name)
 }
 
@@ -125,7 +126,7 @@ type DevicePermission struct {
 func (s DevicePermission) effect() permissionEffect {
 	rule := s.Rule
 	isRender := rule.covers("drm", "renderD128") || rule.covers("kfd", "kfd") || rule.covers("accel", "accel0")
-	hasDefault := s.Key == "GROUP" && (isRender || rule.CoversCards()) || s.Key == "MODE" && isRender
+	hasDefault := (s.Key == "GROUP" && (isRender || rule.CoversCards())) || (s.Key == "MODE" && isRender)
 	switch {
 	case strings.HasPrefix(rule.match("KERNEL"), "nvidia"):
 		return NotUdevs

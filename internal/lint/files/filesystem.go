@@ -39,7 +39,7 @@ var unmountedFilesystems = &check.Analysis[map[string]ignition.Filesystem]{
 		for _, filesystem := range p.Config.Filesystems {
 			place := p.Resolve(filesystem.Path)
 			// The system mounts its own /var, which is not this filesystem.
-			bySystem := place == "/" || place != "/var" && slices.Contains(p.System.Mounts, place)
+			bySystem := place == "/" || (place != "/var" && slices.Contains(p.System.Mounts, place))
 			if p.MountAt(place) == nil && !ignitionCannotMount(p, place) &&
 				!bySystem && !p.Config.Partial && !p.Mentions(filesystem.Path) {
 				unmounted[place] = filesystem
@@ -60,8 +60,7 @@ func sourcesNotMounted(p *check.Pass, planned *plan.Plan) {
 	for _, mount := range planned.Mounts {
 		if filesystem, found := unmountedHolder(p, mount.SourceView.Backing); found {
 			p.Report(filesystemNotMounted, check.SourcePos(mount),
-				"source %q is not on the filesystem for %s, which only Ignition mounts",
-				mount.Source, filesystem.Path).
+				"source %q is not on the filesystem for %s, which only Ignition mounts", mount.Source, filesystem.Path).
 				Also(filesystem.At.Near("path").Pos(), "that filesystem").Hint("give it with_mount_unit: true")
 		}
 	}

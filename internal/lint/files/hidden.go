@@ -43,7 +43,8 @@ var hiddenChecks = []check.Check{
 func hiddenEntries(p *check.Pass) {
 	for _, entry := range entriesByFault.Of(p)[writable] {
 		// A directory, or an empty file exactly there, is the usual way to make a mountpoint.
-		if entry.Kind == paths.Directory || entry.Generated || entry.Contents == nil && p.MountAt(entry.Place) != nil {
+		if entry.Kind == paths.Directory || entry.Generated ||
+			(entry.Contents == nil && p.MountAt(entry.Place) != nil) {
 			continue
 		}
 		mount, place := coveringMount(p, entry.Place)
@@ -96,8 +97,8 @@ func hiddenDirectories(p *check.Pass, planned *plan.Plan) {
 		shown := paths.Rebase(entry.Place, mount.Mountpoint, mount.Source)
 		if hasOwnPermissions(entry.Entry, setAnyway) && p.EntryAt(shown) == nil {
 			draft := p.Report(pathHidden, check.PathPos(entry.Entry),
-				"the owner and mode of %s will be hidden by the mount on %s",
-				entry.Path, mount.Mountpoint).Also(mount.At.Pos(), "that mount").Hint("declare it as %s", shown)
+				"the owner and mode of %s will be hidden by the mount on %s", entry.Path, mount.Mountpoint).
+				Also(mount.At.Pos(), "that mount").Hint("declare it as %s", shown)
 			if entry.Place == mount.Mountpoint {
 				draft.Hint("give the mount user, group and mode, which it sets on its source")
 			}
@@ -115,8 +116,7 @@ func directoriesUnderOwnMounts(p *check.Pass) {
 		}
 		if mount, place := coveringMount(p, entry.Place); mount != nil && !mount.Generated {
 			p.Report(pathHidden, check.PathPos(entry.Entry),
-				"the owner and mode of %s will be hidden by the mount on %s",
-				entry.Path, place).
+				"the owner and mode of %s will be hidden by the mount on %s", entry.Path, place).
 				Also(check.WherePos(mount.Unit), "that mount").Hint("set them on what is mounted there").AdviceIf(true)
 		}
 	}
@@ -124,9 +124,9 @@ func directoriesUnderOwnMounts(p *check.Pass) {
 
 // hasOwnPermissions reports whether a directory differs from one that is created in passing, beyond what is set anyway.
 func hasOwnPermissions(entry *ignition.Entry, setAnyway spec.Ownership) bool {
-	return entry.Mode != nil && *entry.Mode != 0o755 && setAnyway.Mode == nil ||
-		!machine.IsRootsOwn(entry.User) && setAnyway.User.Value == "" ||
-		!machine.IsRootsOwn(entry.Group) && setAnyway.Group.Value == ""
+	return (entry.Mode != nil && *entry.Mode != 0o755 && setAnyway.Mode == nil) ||
+		(!machine.IsRootsOwn(entry.User) && setAnyway.User.Value == "") ||
+		(!machine.IsRootsOwn(entry.Group) && setAnyway.Group.Value == "")
 }
 
 // hiddenSystemPaths covers what others write for the node. For a hand-written mount it only

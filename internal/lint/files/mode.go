@@ -53,8 +53,8 @@ func closedDirectories(p *check.Pass) {
 		if entry.Kind == paths.Directory && mode&0o111 == 0 && mode&0o444 != 0 && !facts.LooksDecimal(entry.Entry) &&
 			!entry.Generated {
 			told[entry.Entry] = true
-			p.Report(modeUnusable, check.ModePos(entry.Entry),
-				"only root can enter %s, which has mode %04o", entry.Path, mode).
+			p.Report(modeUnusable, check.ModePos(entry.Entry), "only root can enter %s, which has mode %04o",
+				entry.Path, mode).
 				Hint("use %04o", mode|mode&0o444>>2).
 				AdviceIf(machine.IsRootsOwn(entry.User) || facts.MayChangeMode(p, entry.Place))
 		}
@@ -71,9 +71,8 @@ func closedDirectories(p *check.Pass) {
 				!facts.MayChangeMode(p, ancestor) &&
 				!facts.MayChangeOwner(p, ancestor) {
 				told[above] = true
-				p.Report(modeUnusable, check.ModePos(above),
-					"%s cannot reach %s: only root can enter %s", entry.User.Name, entry.Path,
-					above.Path).
+				p.Report(modeUnusable, check.ModePos(above), "%s cannot reach %s: only root can enter %s",
+					entry.User.Name, entry.Path, above.Path).
 					Hint("give the directory that owner too, or mode 0711").AdviceIf(true)
 			}
 		}

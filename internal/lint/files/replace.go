@@ -39,8 +39,7 @@ var replaceChecks = []check.Check{
 				for _, text := range entry.Texts() {
 					if text.WrongHash != nil {
 						p.Report(finding.HashDiffers, text.WrongHash.Pos(),
-							"the contents of %s do not have this hash, so Ignition fails",
-							entry.Path).
+							"the contents of %s do not have this hash, so Ignition fails", entry.Path).
 							Hint("give the hash of the uncompressed contents, or drop verification")
 					}
 				}

@@ -78,14 +78,14 @@ var writeChecks = []check.Check{
 		OnNode: func(p *check.Pass) {
 			for _, entry := range entriesByFault.Of(p)[placeTaken] {
 				first := p.EntryAt(entry.Place)
-				p.Report(pathCollision, check.PathPos(entry.Entry),
-					"%s and %s are one place, %s", entry.Path, first.Path, entry.Place).
+				p.Report(pathCollision, check.PathPos(entry.Entry), "%s and %s are one place, %s",
+					entry.Path, first.Path, entry.Place).
 					Also(check.PathPos(first), "the other entry").Hint("keep one entry, as %s", entry.Place)
 			}
 			for _, entry := range entriesByFault.Of(p)[belowFile] {
 				file := fileAbove(p, entry.Place)
-				p.Report(pathCollision, check.PathPos(entry.Entry),
-					"%s cannot exist: %s is a file", entry.Path, file.Path).
+				p.Report(pathCollision, check.PathPos(entry.Entry), "%s cannot exist: %s is a file",
+					entry.Path, file.Path).
 					Also(check.PathPos(file), "that file").Hint("move one of the two")
 			}
 		},
@@ -140,7 +140,7 @@ func writeFaultOf(p *check.Pass, entry machine.Entry) writeFault {
 		return mountedAnew
 	case isFile && !entry.Overwrite && (entry.Contents != nil || entry.Kind != paths.File):
 		return shippedFile
-	case (isDirectory || entry.Kind != paths.Directory && shippedParents.Of(p)[entry.Place]) && !entry.Overwrite:
+	case (isDirectory || (entry.Kind != paths.Directory && shippedParents.Of(p)[entry.Place])) && !entry.Overwrite:
 		return shippedDirectory
 	}
 	return writable
@@ -154,7 +154,7 @@ func existsBeforeIgnition(p *check.Pass, place string) (certain, found bool) {
 	}
 	home := p.HomeHolding(place)
 	if home == nil || facts.ProviderOf(p.Users.Find(home.User)) != machine.Ignition ||
-		home.Item != nil && home.Item.NoCreateHome {
+		(home.Item != nil && home.Item.NoCreateHome) {
 		return false, false
 	}
 	certain, found = p.System.FilesBeforeIgnition[paths.Rebase(place, home.Place, "/etc/skel")]
@@ -188,8 +188,8 @@ func fileAbove(p *check.Pass, place string) *ignition.Entry {
 func shippedPaths(p *check.Pass) {
 	for _, entry := range entriesByFault.Of(p)[shippedLink] {
 		p.Report(pathExists, check.PathPos(entry.Entry),
-			"%s is a symlink on %s, which Ignition will not turn into a %s",
-			entry.Place, p.System.Name, entry.Kind).Hint("use %s", p.System.Links[entry.Place])
+			"%s is a symlink on %s, which Ignition will not turn into a %s", entry.Place, p.System.Name, entry.Kind).
+			Hint("use %s", p.System.Links[entry.Place])
 	}
 	for _, entry := range entriesByFault.Of(p)[shippedFile] {
 		hint := "set overwrite: true, or use append in place of contents"
@@ -204,8 +204,8 @@ func shippedPaths(p *check.Pass) {
 	}
 	for _, entry := range entriesByFault.Of(p)[shippedDirectory] {
 		p.Report(pathExists, check.PathPos(entry.Entry),
-			"%s is a directory on %s, which Ignition will not turn into a %s",
-			entry.Place, p.System.Name, entry.Kind).Hint("give the full path of the %s", entry.Kind).
+			"%s is a directory on %s, which Ignition will not turn into a %s", entry.Place, p.System.Name, entry.Kind).
+			Hint("give the full path of the %s", entry.Kind).
 			WarningIf(!slices.Contains(p.System.Directories, entry.Place) && !p.System.IsExact())
 	}
 }
@@ -241,8 +241,7 @@ func readOnlyMountpoints(p *check.Pass) {
 			impossible(check.WherePos(unit), place)
 		case presence == machine.Uncertain:
 			p.Report(pathReadOnly, check.WherePos(unit),
-				"mountpoint %q cannot be created, so the image must have it: %s",
-				place, p.ReadOnlyReason(place)).
+				"mountpoint %q cannot be created, so the image must have it: %s", place, p.ReadOnlyReason(place)).
 				Hint("use a path below /var, or list %s under image.directories if your image has it", place).
 				WarningIf(true)
 		}
@@ -259,8 +258,7 @@ func readOnlyHomes(p *check.Pass) {
 		created := path.IsAbs(user.Home) && !user.NoCreateHome
 		if created && p.AccessForIgnition(home) == distro.ReadOnly && p.Presence(home) != machine.Available {
 			p.Report(pathReadOnly, user.At.Near("home_dir", "homeDir").Pos(),
-				"useradd cannot create the home directory %q: %s",
-				user.Home, p.ReadOnlyReason(home)).
+				"useradd cannot create the home directory %q: %s", user.Home, p.ReadOnlyReason(home)).
 				Hint("use %s, or set no_create_home: true", machine.WritableAlternative(home)).
 				WarningIf(p.Presence(home) == machine.Uncertain)
 		}
@@ -283,7 +281,8 @@ func readOnlySources(p *check.Pass, planned *plan.Plan) {
 // readOnlyPlannedMountpoints covers what the finished config does not show: what lies below another bind mount.
 func readOnlyPlannedMountpoints(p *check.Pass, planned *plan.Plan) {
 	for _, mount := range planned.Mounts {
-		at, seen := mount.At.Near("mountpoint").Pos(), mount.MountpointView
+		at := mount.At.Near("mountpoint").Pos()
+		seen := mount.MountpointView
 		switch {
 		case !mount.NeedsMountpoint() || seen.IsCreatable():
 		case seen.Access == distro.Kernel:

@@ -99,8 +99,8 @@ var homeChecks = []check.Check{
 					p.Report(rootlessNoHome, user.At.Pos(), "root cannot be rootless").
 						Hint("name another user; root's Quadlets go in %s", machine.QuadletDirectory)
 				} else if user.Home == "" {
-					p.Report(rootlessNoHome, user.At.Pos(),
-						"%s has no home of its own to keep containers in", user.Name).
+					p.Report(rootlessNoHome, user.At.Pos(), "%s has no home of its own to keep containers in",
+						user.Name).
 						Hint("give it a home_dir, such as /var/lib/%s", user.Name)
 				}
 			}
@@ -117,8 +117,8 @@ func lateHomes(p *check.Pass, planned *plan.Plan) {
 	for _, user := range planned.Accounts.Rootless {
 		if user.HomeIsLate && user.UID == nil && slices.ContainsFunc(user.Owned, isUnit) {
 			p.Report(rootlessHomeLate, user.At.Pos(),
-				"the units of %s may not start: the boot does not wait for its home, %s",
-				user.Name, user.Home).Hint("give the user a uid, and its units will wait for the home")
+				"the units of %s may not start: the boot does not wait for its home, %s", user.Name, user.Home).
+				Hint("give the user a uid, and its units will wait for the home")
 		}
 	}
 }
@@ -129,7 +129,7 @@ func orRootless(user string) string { return "; or add accounts: {rootless: [" +
 func isOwnedBy(p *check.Pass, entry *ignition.Entry, user string) bool {
 	account := p.Users.Find(user)
 	return entry.User.Name == user ||
-		entry.User.ID != nil && account != nil && account.ID != nil && int(*account.ID) == *entry.User.ID
+		(entry.User.ID != nil && account != nil && account.ID != nil && int(*account.ID) == *entry.User.ID)
 }
 
 func parentsLeftToRoot(p *check.Pass) {
@@ -145,26 +145,28 @@ func parentsLeftToRoot(p *check.Pass) {
 		if home == nil || entry.Generated {
 			continue
 		}
-		owned, forContainers := isOwnedBy(p, entry.Entry, home.User), strings.Contains(entry.Place, "/containers/")
+		owned := isOwnedBy(p, entry.Entry, home.User)
+		forContainers := strings.Contains(entry.Place, "/containers/")
 		top := topmostRootOwned(p, entry, home)
 		isShared := slices.Contains([]string{"/.config", "/.local", "/.local/share", "/.cache", "/.config/containers"},
 			strings.TrimPrefix(top, home.Place))
-		if top == "" || !owned && !isShared {
+		if top == "" || (!owned && !isShared) {
 			continue
 		}
 		if found[top] == nil {
-			found[top], order = &left{entry: entry, home: home}, append(order, top)
+			found[top] = &left{entry: entry, home: home}
+			order = append(order, top)
 		}
-		harms := isShared && (owned && entry.Kind == paths.Directory && !p.Config.Partial ||
-			forContainers && facts.ConfiguresUser(p, home.User))
+		harms := isShared && ((owned && entry.Kind == paths.Directory && !p.Config.Partial) ||
+			(forContainers && facts.ConfiguresUser(p, home.User)))
 		if harms && !found[top].harms {
 			*found[top] = left{entry, home, true}
 		}
 	}
 	for _, top := range order {
 		if l := found[top]; !isChownedAtBoot(p, top) {
-			p.Report(homeParentRoot, check.PathPos(l.entry.Entry),
-				"%s will belong to root, so %s cannot write in it", top, l.home.User).
+			p.Report(homeParentRoot, check.PathPos(l.entry.Entry), "%s will belong to root, so %s cannot write in it",
+				top, l.home.User).
 				Hint("list it, and each directory below it, under storage.directories with user: {name: %s} and "+
 					"group: {name: %[1]s}%s", l.home.User, orRootless(l.home.User)).
 				AdviceIf(!l.harms || facts.IsPlaceholder(top) || facts.MayChangeOwner(p, top))
@@ -226,18 +228,17 @@ func filesLeftToRoot(p *check.Pass) {
 		}
 		_, isQuadlet := p.QuadletManager(entry.Place)
 		_, _, isUnit := p.UserUnitDirectory(entry.Place)
-		needed := isQuadlet || isUnit || paths.Below(entry.Place, home.Place+"/.ssh") &&
-			!facts.UsedPaths.Of(p)[entry.Place]
+		needed := isQuadlet || isUnit || (paths.Below(entry.Place, home.Place+"/.ssh") &&
+			!facts.UsedPaths.Of(p)[entry.Place])
 		hint := "add user: {name: " + home.User + "} and group: {name: " + home.User + "}" + orRootless(home.User)
 		switch {
 		case facts.ModeOf(entry.Entry)&0o004 == 0 && machine.IsRootsOwn(entry.Group) && needed:
-			p.Report(homeFileRoot, check.PathPos(entry.Entry),
-				"%s cannot read %s, which is root's and has mode %04o", home.User,
-				entry.Path, facts.ModeOf(entry.Entry)).Hint("%s", hint)
+			p.Report(homeFileRoot, check.PathPos(entry.Entry), "%s cannot read %s, which is root's and has mode %04o",
+				home.User, entry.Path, facts.ModeOf(entry.Entry)).Hint("%s", hint)
 		case !advised[home.Place]:
 			advised[home.Place] = true
-			p.Report(homeFileRoot, check.PathPos(entry.Entry),
-				"%s will belong to root, so %s cannot change it", entry.Path, home.User).
+			p.Report(homeFileRoot, check.PathPos(entry.Entry), "%s will belong to root, so %s cannot change it",
+				entry.Path, home.User).
 				Hint("%s", hint).AdviceIf(true)
 		}
 	}
@@ -258,7 +259,7 @@ func usersWithoutLinger(p *check.Pass) {
 		isNamed := user != "" && !systemd.IsNumber(user)
 		if !unit.Manager.IsUsers || told[user] || unit.Name.Type() == systemd.Socket || !facts.IsMeantToRun(p, unit) ||
 			p.Config.Partial ||
-			p.Lingers(user) || !isNamed && (len(lingering) > 0 || unit.Quadlet == nil) {
+			p.Lingers(user) || (!isNamed && (len(lingering) > 0 || unit.Quadlet == nil)) {
 			continue
 		}
 		told[user] = true
@@ -273,8 +274,7 @@ func usersWithoutLinger(p *check.Pass) {
 			user = "USER"
 		}
 		p.Report(lingerMissing, check.NamePos(unit),
-			"%s starts only when its user logs in, since that user does not linger",
-			check.FileName(unit)).
+			"%s starts only when its user logs in, since that user does not linger", check.FileName(unit)).
 			Hint("add the empty file %s/%s%s", machine.LingerDirectory, user, orRootless(user)).AdviceIf(true)
 	}
 }
@@ -294,8 +294,8 @@ func usersWithoutSubordinateIDs(p *check.Pass) {
 			user = unit.Last("Service", "User").Value
 		}
 		account := p.Users.Find(user)
-		if unit.Quadlet == nil && !runsPodman || account == nil ||
-			account.At == nil && user != p.System.Accounts.Admin || told[user] || user == "root" ||
+		if (unit.Quadlet == nil && !runsPodman) || account == nil ||
+			(account.At == nil && user != p.System.Accounts.Admin) || told[user] || user == "root" ||
 			rootlessUsers.Of(p)[user] {
 			continue
 		}
@@ -335,7 +335,7 @@ func hasRange(p *check.Pass, account *machine.Account, file string) bool {
 		for _, text := range entry.Texts() {
 			starts := func(name string) bool { return strings.Contains("\n"+text.Data, "\n"+name+":") }
 			if text.URL != "" || facts.IsPlaceholder(text.Data) || starts(account.Name) ||
-				account.ID != nil && starts(strconv.Itoa(int(*account.ID))) {
+				(account.ID != nil && starts(strconv.Itoa(int(*account.ID)))) {
 				return true
 			}
 		}

@@ -87,9 +87,8 @@ var loginChecks = []check.Check{
 		OnNode: func(p *check.Pass) {
 			for _, user := range p.Config.Users {
 				if path.IsAbs(user.Shell) && facts.LacksProgram(p, user.Shell) && !deniesLogin(user.Shell) {
-					p.Report(shellMissing, user.At.Near("shell").Pos(),
-						"%s cannot log in: %s has no %s", user.Name, p.System.Name,
-						user.Shell).
+					p.Report(shellMissing, user.At.Near("shell").Pos(), "%s cannot log in: %s has no %s",
+						user.Name, p.System.Name, user.Shell).
 						Hint("use /bin/bash").AdviceIf(p.MayGainSoftware())
 				}
 			}
@@ -119,8 +118,8 @@ func checkKey(p *check.Pass, key ignition.Text, user ignition.User) {
 		blob := slices.IndexFunc(fields, func(field string) bool { return strings.HasPrefix(field, "AAAA") })
 		if len(fields) == 0 || line[0] == '#' || facts.IsPlaceholder(fields[0]) || strings.Contains(line, "...") ||
 			strings.Contains(line, "…") ||
-			blob >= 0 && len(fields[blob]) < shortestKey && len(line) < 2*shortestKey ||
-			blob < 0 && len(line) < shortestKey && !strings.ContainsAny(line, "/~") {
+			(blob >= 0 && len(fields[blob]) < shortestKey && len(line) < 2*shortestKey) ||
+			(blob < 0 && len(line) < shortestKey && !strings.ContainsAny(line, "/~")) {
 			continue
 		}
 		keyType := ""
@@ -133,7 +132,7 @@ func checkKey(p *check.Pass, key ignition.Text, user ignition.User) {
 				"sshd ignores this key: it is cut short, broken in two, or no key at all").
 				Hint("paste the whole line of the .pub file; for a file's name, use ssh_authorized_keys_local").
 				AdviceIf(true)
-		case blob == 0 || fields[blob-1] != keyType && !strings.HasPrefix(fields[blob-1], "rsa-sha2-"):
+		case blob == 0 || (fields[blob-1] != keyType && !strings.HasPrefix(fields[blob-1], "rsa-sha2-")):
 			p.Report(sshKeyInvalid, key.At.Pos(), "sshd ignores this key: its type is not written as %s", keyType).
 				Hint("start the line with %s", keyType).AdviceIf(true)
 		}
@@ -147,7 +146,8 @@ func typeOfWholeKey(encoded string) string {
 	var fields []string
 	for len(data) >= 4 && uint64(binary.BigEndian.Uint32(data)) <= uint64(len(data)-4) {
 		end := 4 + binary.BigEndian.Uint32(data)
-		fields, data = append(fields, string(data[4:end])), data[end:]
+		fields = append(fields, string(data[4:end]))
+		data = data[end:]
 	}
 	if err != nil || len(fields) < 2 || !distro.IsName(fields[0]) {
 		return ""

@@ -62,15 +62,17 @@ func (f Format) keysOf(section string) (names []string) {
 func (f Format) Faults(text string) (faults []Fault) {
 	settings, strays := f.Dialect.Parse(text)
 	var last systemd.Setting
-	inBrokenLine, reportedSection := false, -1
+	inBrokenLine := false
+	reportedSection := -1
 	for len(settings)+len(strays) > 0 {
-		if len(settings) == 0 || len(strays) > 0 && strays[0].Line < settings[0].Line {
+		if len(settings) == 0 || (len(strays) > 0 && strays[0].Line < settings[0].Line) {
 			stray := strays[0]
 			if strays = strays[1:]; stray.IsHeader() {
 				return append(faults, headerFault(stray))
 			}
 			if !inBrokenLine && (last.Section == "" || slices.Contains(f.Sections, last.Section)) {
-				faults, inBrokenLine = append(faults, f.strayFault(stray, last)), true
+				faults = append(faults, f.strayFault(stray, last))
+				inBrokenLine = true
 			}
 			continue
 		}
@@ -78,11 +80,12 @@ func (f Format) Faults(text string) (faults []Fault) {
 		settings = settings[1:]
 		valueType, known := f.lookup(setting.Section, setting.Key)
 		switch {
-		case strings.HasPrefix(setting.Section, "X-") || strings.HasPrefix(setting.Key, "X-") &&
-			f.Dialect == systemd.Native:
+		case strings.HasPrefix(setting.Section, "X-") || (strings.HasPrefix(setting.Key, "X-") &&
+			f.Dialect == systemd.Native):
 		case !slices.Contains(f.Sections, setting.Section):
 			if reportedSection != setting.SectionLine {
-				faults, reportedSection = append(faults, f.sectionFault(setting)), setting.SectionLine
+				faults = append(faults, f.sectionFault(setting))
+				reportedSection = setting.SectionLine
 			}
 		case known:
 			inBrokenLine = setting.IsCutShort() && f.Dialect == systemd.Native
@@ -92,7 +95,8 @@ func (f Format) Faults(text string) (faults []Fault) {
 		case inBrokenLine:
 		case strings.ContainsAny(setting.Key, " \t") || strings.HasPrefix(setting.Key, "-"):
 			stray := systemd.Stray{Line: setting.Line, Text: setting.Key}
-			faults, inBrokenLine = append(faults, f.strayFault(stray, last)), true
+			faults = append(faults, f.strayFault(stray, last))
+			inBrokenLine = true
 		default:
 			faults = append(faults, f.keyFault(setting))
 		}
@@ -115,7 +119,7 @@ func (f Format) strayFault(stray systemd.Stray, before systemd.Setting) Fault {
 		Fatal: f.Dialect != systemd.Native,
 		// A template's own lines end in no backslash.
 		Unsure: facts.IsPlaceholder(stray.Text[:min(len(stray.Text), 3)]) ||
-			strings.HasSuffix(before.Value, "}") && IsTemplate(before.Value),
+			(strings.HasSuffix(before.Value, "}") && IsTemplate(before.Value)),
 	}
 	if strings.HasPrefix(before.Key, "Exec") || strings.HasPrefix(stray.Text, "-") {
 		fault.Hint = "if it continues the line above, end that one in a backslash, with no empty line between"
@@ -170,7 +174,8 @@ var borrowedKeys = map[string]string{
 }
 
 func (f Format) keyFault(setting systemd.Setting) Fault {
-	key, known := setting.Key, f.keysOf(setting.Section)
+	key := setting.Key
+	known := f.keysOf(setting.Section)
 	fault := Fault{
 		Kind: BadKey, Line: setting.Line, Setting: setting,
 		Message: fmt.Sprintf("[%s] has no key %s=", setting.Section, yamldoc.Abbreviate(key)),
@@ -178,21 +183,25 @@ func (f Format) keyFault(setting systemd.Setting) Fault {
 	meant, isNear := suggest.Key(key, known)
 	for word := range strings.FieldsSeq(borrowedKeys[key]) {
 		if slices.Contains(known, word) {
-			meant, isNear = word, true
+			meant = word
+			isNear = true
 		}
 	}
 	switch home := f.homeOf(key); {
 	case home != "" && (!isNear || !strings.EqualFold(meant, key)):
-		fault.Hint, fault.Unsure = fmt.Sprintf("move it to [%s]", home), isCosmetic(key)
+		fault.Hint = fmt.Sprintf("move it to [%s]", home)
+		fault.Unsure = isCosmetic(key)
 	case isNear:
-		fault.Hint, fault.Unsure = fmt.Sprintf("did you mean %s=?", meant), isCosmetic(meant)
+		fault.Hint = fmt.Sprintf("did you mean %s=?", meant)
+		fault.Unsure = isCosmetic(meant)
 	default:
 		fault.Hint = "remove it, unless the system is newer than fcos-prep and has it"
 		// No release will have a key that does not look like one.
-		fault.Unsure = 'A' <= key[0] && key[0] <= 'Z' && !strings.ContainsAny(key, "_-.:") || facts.IsPlaceholder(key)
+		fault.Unsure = ('A' <= key[0] && key[0] <= 'Z' && !strings.ContainsAny(key, "_-.:")) || facts.IsPlaceholder(key)
 		for _, section := range f.Sections {
 			if meant, isSlip := suggest.Slip(key, f.keysOf(section)); isSlip {
-				fault.Hint, fault.Unsure = fmt.Sprintf("did you mean %s=, in [%s]?", meant, section), false
+				fault.Hint = fmt.Sprintf("did you mean %s=, in [%s]?", meant, section)
+				fault.Unsure = false
 			}
 		}
 	}
@@ -202,8 +211,8 @@ func (f Format) keyFault(setting systemd.Setting) Fault {
 func valueFault(valueType keys.Type, setting systemd.Setting, cutShort bool) (Fault, bool) {
 	fault := Fault{Kind: BadValue, Line: setting.Line, Setting: setting}
 	if cutShort {
-		fault.Kind, fault.Message = BadLine,
-			"a space follows a backslash in "+setting.Key+"=, so the line does not go on"
+		fault.Kind = BadLine
+		fault.Message = "a space follows a backslash in " + setting.Key + "=, so the line does not go on"
 		fault.Hint = "remove the spaces at the end of the line"
 		return fault, true
 	}
@@ -211,7 +220,9 @@ func valueFault(valueType keys.Type, setting systemd.Setting, cutShort bool) (Fa
 	if problem == nil {
 		return fault, false
 	}
-	fault.Message, fault.Hint, fault.Fatal = "it cannot read "+setting.Key+"=", problem.Hint, problem.Fatal
+	fault.Message = "it cannot read " + setting.Key + "="
+	fault.Hint = problem.Hint
+	fault.Fatal = problem.Fatal
 	// The value of a variable may be a secret.
 	if problem.Word != "" && valueType != "environ" {
 		fault.Message = fmt.Sprintf("%s= cannot be %s", setting.Key, check.Quoted(problem.Word))
@@ -225,14 +236,14 @@ func valueFault(valueType keys.Type, setting systemd.Setting, cutShort bool) (Fa
 	uncommented := setting
 	uncommented.Value = strings.TrimSpace(before)
 	isList := valueType == "unit_deps" || valueType == "environ" || setting.Section == "Install"
-	harmless := commented && isList && systemd.CheckValue(valueType, uncommented) == nil || isCosmetic(setting.Key) ||
-		setting.Key == "Restart" && slices.Contains([]string{"never", "none", "false", "off"}, setting.Value)
+	harmless := (commented && isList && systemd.CheckValue(valueType, uncommented) == nil) || isCosmetic(setting.Key) ||
+		(setting.Key == "Restart" && slices.Contains([]string{"never", "none", "false", "off"}, setting.Value))
 	unreadable := setting.Value
 	if valueType == "exec" {
 		unreadable, _, _ = strings.Cut(unreadable, " ")
 	}
 	fault.Unsure = harmless ||
-		facts.IsPlaceholder(unreadable) && (valueType != "environ" || facts.IsPlaceholder(problem.Word)) ||
-		valueType == "exec" && strings.Contains(setting.Value, "{{ ")
+		(facts.IsPlaceholder(unreadable) && (valueType != "environ" || facts.IsPlaceholder(problem.Word))) ||
+		(valueType == "exec" && strings.Contains(setting.Value, "{{ "))
 	return fault, true
 }

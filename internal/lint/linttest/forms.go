@@ -69,14 +69,15 @@ func checkForm(t *testing.T, spec, form string, code diag.Code, want string) {
 		return f.Code != code && (f.Severity != diag.Error || !slices.Contains([]diag.Code{"syntax", "butane",
 			"invalid-value", "unknown-key", "conflict"}, f.Code))
 	})
-	got, text := "nothing", report.Text(found, report.Style{Terse: true})
+	got := "nothing"
+	text := report.Text(found, report.Style{Terse: true})
 	if len(found) > 1 {
 		got = "several"
 	} else if len(found) == 1 {
 		got = string(found[0].Severity)
 	}
 	verdict, words, _ := strings.Cut(want, ": ")
-	if got != verdict || !strings.Contains(text, words) || len(found) > 0 && found[0].Code != code {
+	if got != verdict || !strings.Contains(text, words) || (len(found) > 0 && found[0].Code != code) {
 		t.Errorf("%s: want %s, got %s\n%s", form, want, got, text)
 	}
 }

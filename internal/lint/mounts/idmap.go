@@ -32,9 +32,8 @@ var idMapChecks = []check.Check{
 		InPlan: func(p *check.Pass, planned *plan.Plan) {
 			for _, mount := range planned.Mounts {
 				if kind := unmappable(mount); !mount.IDMap.IsZero() && kind != "" {
-					p.Report(idMapSource, mount.IDMap.From.At.Pos(),
-						"ids cannot be mapped on %s, which lies on %s", mount.Source,
-						kind).
+					p.Report(idMapSource, mount.IDMap.From.At.Pos(), "ids cannot be mapped on %s, which lies on %s",
+						mount.Source, kind).
 						Hint("drop idmap, or map a directory of a local disk")
 				}
 			}
@@ -52,7 +51,8 @@ func mappingsOfRoot(p *check.Pass, planned *plan.Plan) {
 		if !planned.MapsRoot(mount) {
 			continue
 		}
-		root, user := mount.IDMap.From, mount.IDMap.To
+		root := mount.IDMap.From
+		user := mount.IDMap.To
 		if !p.HasRootsID(root.Value) {
 			root, user = user, root
 		}

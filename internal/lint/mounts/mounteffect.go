@@ -74,8 +74,7 @@ var mountEffectChecks = []check.Check{
 				canStop := refusal == "" || systemd.IsFalse(refusal)
 				if canStop && mount.HasOption("rbind") && !mount.HasOption("rslave", "rprivate", "runbindable") {
 					p.Report(mountStopUnmountsSource, optionsPos(mount),
-						"stopping %s will also unmount the submounts of its source",
-						mount.Name).
+						"stopping %s will also unmount the submounts of its source", mount.Name).
 						Hint("add rslave to Options=, or RefuseManualStop=yes if it has to be two-way; " +
 							"bind_mounts does this for you")
 				}
@@ -102,8 +101,8 @@ func mountsNotStarted(p *check.Pass) {
 			p.Config.Partial || p.Mentions(string(unit.Name)) || p.Mentions(unit.Mountpoint()) {
 			continue
 		}
-		p.Report(mountNotStarted, check.NamePos(unit),
-			"nothing starts %s: it is not enabled, and no unit pulls it in", unit.Name).
+		p.Report(mountNotStarted, check.NamePos(unit), "nothing starts %s: it is not enabled, and no unit pulls it in",
+			unit.Name).
 			Hint("list it under systemd.units with enabled: true, and give it WantedBy=local-fs.target in [Install]")
 	}
 }
@@ -127,13 +126,14 @@ var bindOptions = append(spec.OptionNames(),
 func reportIneffective(p *check.Pass, mount *machine.Mount, option string) {
 
 	word, value, _ := strings.Cut(option, "=")
-	at, flag := optionsPos(mount), spec.Option(word)
+	at := optionsPos(mount)
+	flag := spec.Option(word)
 	switch meant, isSlip := suggest.Nearest(word, bindOptions); {
 	case isSlip && value == "" && !slices.Contains(bindOptions, word):
 		p.Report(mountOptionIneffective, at, "a bind mount ignores the unknown option %q", word).
 			Hint("did you mean %q?", meant)
 	case !flag.IsAboutRights():
-	case p.System.ClassicMount && (value == "recursive" || flag != flag.Restriction() && flag != spec.ReadWrite):
+	case p.System.ClassicMount && (value == "recursive" || (flag != flag.Restriction() && flag != spec.ReadWrite)):
 		p.Report(mountOptionIneffective, at,
 			"the classic mount command, as on Flatcar and RHCOS 9, ignores %s on a bind mount", option).
 			Hint("use bind_mounts, whose flags hold there too").
@@ -160,14 +160,14 @@ func mountsThatTheBootRequires(p *check.Pass, planned *plan.Plan) {
 		for _, unit := range mount.Declared.RequiredBy {
 			if slices.Contains([]systemd.UnitName{systemd.LocalFS, systemd.Sysinit, systemd.Basic}, unit.Value) {
 				p.Report(mountEmergency, unit.At.Pos(),
-					"if this mount fails, so does %s, and the node does not finish booting",
-					unit.Value).Hint("name the services that need the mount; it is up before them anyway")
+					"if this mount fails, so does %s, and the node does not finish booting", unit.Value).
+					Hint("name the services that need the mount; it is up before them anyway")
 			}
 		}
 		if mount.Mountpoint == "/var/tmp" {
 			p.Report(mountEmergency, mount.At.Near("mountpoint").Pos(),
-				"%s requires /var/tmp, so if this mount fails no service starts",
-				systemd.Basic).Hint("mount on a directory below it")
+				"%s requires /var/tmp, so if this mount fails no service starts", systemd.Basic).
+				Hint("mount on a directory below it")
 		}
 	}
 	for _, inner := range p.Mounts() {

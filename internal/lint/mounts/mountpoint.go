@@ -76,15 +76,13 @@ var mountpointChecks = []check.Check{
 			for _, unit := range facts.MountpointsByFault.Of(p)[facts.ThroughSymlink] {
 				place := p.Resolve(unit.Mountpoint())
 				p.Report(mountNotCanonical, check.WherePos(unit),
-					"systemd will not mount on %s, which leads through a symlink to %s",
-					unit.Mountpoint(), place).
+					"systemd will not mount on %s, which leads through a symlink to %s", unit.Mountpoint(), place).
 					Hint("use %s, in a unit named %s; bind_mounts does this for you",
 						place, systemd.PathUnit(place, unit.Name.Type()))
 			}
 			for _, unit := range facts.MountpointsByFault.Of(p)[facts.OnSymlink] {
 				p.Report(mountNotCanonical, check.WherePos(unit),
-					"systemd will not mount on %s, which is a symlink on %s",
-					unit.Mountpoint(), p.System.Name).
+					"systemd will not mount on %s, which is a symlink on %s", unit.Mountpoint(), p.System.Name).
 					Hint("replace it with a file under storage.files, with overwrite: true")
 			}
 		},
@@ -94,8 +92,8 @@ var mountpointChecks = []check.Check{
 		Requires: []check.Requirement{facts.MountpointsByFault},
 		InPlan: func(p *check.Pass, planned *plan.Plan) {
 			for _, item := range droppedMounts(planned, plan.HidesSystem) {
-				p.Report(mountReserved, mountpointPos(item),
-					"a bind mount on %s would hide the running system", item.Mountpoint).
+				p.Report(mountReserved, mountpointPos(item), "a bind mount on %s would hide the running system",
+					item.Mountpoint).
 					Hint("mount on a directory below it")
 			}
 			for _, item := range droppedMounts(planned, plan.Reserved) {

@@ -68,8 +68,8 @@ var sourceChecks = []check.Check{
 		OnNode: func(p *check.Pass) {
 			for _, mount := range mountsBySourceFault.Of(p)[takenForDevice] {
 				p.Report(mountMissingBind, whatPos(mount),
-					"without the bind option, mount takes %s for a block device and fails",
-					mount.Source).Hint("add bind to Options=, or use bind_mounts")
+					"without the bind option, mount takes %s for a block device and fails", mount.Source).
+					Hint("add bind to Options=, or use bind_mounts")
 			}
 		},
 	},
@@ -99,8 +99,8 @@ var sourceChecks = []check.Check{
 				guessed := cmp.Or(mount.Declared.Type, mount.SourceView.Kind, mount.MountpointView.Kind) == ""
 				if guessed && slices.Contains(fileSuffixes, path.Ext(mount.Source)) {
 					p.Report(mountSourceType, check.SourcePos(mount),
-						"source %q is named like a file, but is taken for a directory",
-						mount.Source).Hint("add type: file, or type: directory if it is one")
+						"source %q is named like a file, but is taken for a directory", mount.Source).
+						Hint("add type: file, or type: directory if it is one")
 				}
 			}
 		},
@@ -178,7 +178,7 @@ func sourceFaultOf(p *check.Pass, mount *machine.Mount) sourceFault {
 	source := p.Resolve(mount.Source)
 	mayHaveAnotherUse := paths.Within(source, "/dev") || mount.IsRemote() ||
 		mount.HasOption("move", "remount", "loop") || strings.ContainsAny(mount.Last("Mount", "Options").Value, "$%")
-	if !mayHaveAnotherUse && (mount.Type == "none" || mount.Type == "" && p.KindAt(source) == paths.Directory) {
+	if !mayHaveAnotherUse && (mount.Type == "none" || (mount.Type == "" && p.KindAt(source) == paths.Directory)) {
 		return takenForDevice
 	}
 	return usableSource
@@ -188,7 +188,8 @@ func bindSourceFault(p *check.Pass, mount *machine.Mount) sourceFault {
 	source := p.Resolve(mount.Source)
 	holder := p.MountHolding(source)
 	onAnother := holder != nil && holder != mount
-	sourceKind, mountpointKind := p.KindAt(source), p.KindAt(mount.Where)
+	sourceKind := p.KindAt(source)
+	mountpointKind := p.KindAt(mount.Where)
 	switch {
 	case onAnother && !paths.Within(mount.Source, holder.Where) && !waitsExplicitly(mount, holder):
 		return holderNotAwaited
@@ -266,14 +267,14 @@ func incompleteMounts(p *check.Pass) {
 		mayExist := p.Config.Partial || p.EntryAt("/etc/fstab") != nil ||
 			slices.Contains(p.System.Mounts, unit.Mountpoint())
 		if p.Unit(name) == nil && !mayExist {
-			p.Report(mountIncomplete, check.NamePos(unit),
-				"systemd refuses %s: there is no %s for it to trigger", unit.Name, name).
+			p.Report(mountIncomplete, check.NamePos(unit), "systemd refuses %s: there is no %s for it to trigger",
+				unit.Name, name).
 				Hint("add that mount unit")
 		}
 	}
 	for _, mount := range mountsBySourceFault.Of(p)[noSource] {
-		p.Report(mountIncomplete, whatPos(mount),
-			"systemd refuses %s: it has no What= in a [Mount] section", mount.Name).
+		p.Report(mountIncomplete, whatPos(mount), "systemd refuses %s: it has no What= in a [Mount] section",
+			mount.Name).
 			Hint("add What= with the device or directory")
 	}
 }
@@ -282,13 +283,12 @@ func plannedKinds(p *check.Pass, planned *plan.Plan) {
 	for _, mount := range planned.Mounts {
 		switch source, covered := mount.SourceView.Kind, mount.MountpointView.Kind; {
 		case source != "" && source != mount.Kind:
-			p.Report(mountTypeMismatch, mount.At.Near("type").Pos(),
-				"type is %s, but %s is a %s", mount.Kind, mount.Source, source).
+			p.Report(mountTypeMismatch, mount.At.Near("type").Pos(), "type is %s, but %s is a %s",
+				mount.Kind, mount.Source, source).
 				Hint("remove type")
 		case covered != "" && covered != mount.Kind:
 			p.Report(mountTypeMismatch, mount.At.Near("mountpoint").Pos(),
-				"a %s cannot be mounted on %s, which is a %s",
-				mount.Kind, mount.Mountpoint, covered).
+				"a %s cannot be mounted on %s, which is a %s", mount.Kind, mount.Mountpoint, covered).
 				Hint("give the mountpoint as the full path that the %s should have", mount.Kind)
 		}
 		for _, place := range mount.BelowFiles {
@@ -307,8 +307,8 @@ func unusablePlannedSources(p *check.Pass, planned *plan.Plan) {
 	}
 	for _, mount := range plannedSources(p, planned, notThereYet) {
 		p.Report(mountSourceUnusable, check.SourcePos(mount),
-			"source %q is gone after each boot, and the mount does not wait for what creates it",
-			mount.Source).Hint("name that unit under after").WarningIf(true)
+			"source %q is gone after each boot, and the mount does not wait for what creates it", mount.Source).
+			Hint("name that unit under after").WarningIf(true)
 	}
 	for _, mount := range plannedSources(p, planned, sourceAbsent) {
 		reportAbsent(p, check.SourcePos(mount), mount.SourceView.Backing)
@@ -330,8 +330,8 @@ func unusablePlannedSources(p *check.Pass, planned *plan.Plan) {
 }
 
 func reportAbsent(p *check.Pass, at diag.Position, source string) {
-	p.Report(mountSourceUnusable, at,
-		"%s has no %s until something creates it, so the mount fails", p.System.Name, source).
+	p.Report(mountSourceUnusable, at, "%s has no %s until something creates it, so the mount fails",
+		p.System.Name, source).
 		Hint("create it under storage.links or storage.files").WarningIf(true).AdviceIf(!p.System.AbsentFiles[source])
 }
 

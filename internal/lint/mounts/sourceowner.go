@@ -35,7 +35,8 @@ func changedSystemSources(p *check.Pass, planned *plan.Plan) {
 		if mount.Owner.IsZero() || refusedAlready {
 			continue
 		}
-		key, why := "", "which the system depends on"
+		key := ""
+		why := "which the system depends on"
 		if user := userWhoLogsInThrough(p, source.Backing); user != "" {
 			key = keyThatTakesHome(p, mount.Owner, user)
 			why = "which must be writable by " + user + " alone"
@@ -43,8 +44,8 @@ func changedSystemSources(p *check.Pass, planned *plan.Plan) {
 			key = keyThatChanges(mount.Owner, spec.Mode(p.StockMode(source.Backing)))
 		}
 		if key != "" {
-			p.Report(mountOwnerSystem, mount.At.Near(key).Pos(),
-				"%s would change %s itself, %s", key, source.Backing, why).
+			p.Report(mountOwnerSystem, mount.At.Near(key).Pos(), "%s would change %s itself, %s",
+				key, source.Backing, why).
 				Hint("drop %s, or mount a directory that holds only your data", key)
 		}
 	}

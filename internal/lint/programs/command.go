@@ -71,7 +71,8 @@ func vendorGroupCommands(p *check.Pass) {
 		if len(arguments) < 2 {
 			continue
 		}
-		user, lists := arguments[len(arguments)-1], optionValues(arguments, "-G", "-aG", "--groups")
+		user := arguments[len(arguments)-1]
+		lists := optionValues(arguments, "-G", "-aG", "--groups")
 		if added := optionValues(arguments, "-a", "--add"); program == "gpasswd" && len(added) > 0 {
 			user, lists = added[0], []string{user}
 		}
@@ -79,8 +80,8 @@ func vendorGroupCommands(p *check.Pass) {
 			if facts.ProviderOf(p.Groups.Find(name)) == machine.Vendor && !p.Groups.HasLine(name) &&
 				!promotesAtBoot(p, name) {
 				p.Report(commandVendorGroup, command.At,
-					"%s cannot put %s in group %q, which %s keeps outside /etc/group", program, user,
-					name, p.System.Name).
+					"%s cannot put %s in group %q, which %s keeps outside /etc/group",
+					program, user, name, p.System.Name).
 					Hint("use accounts.memberships: [{user: %s, groups: [%s]}]", user, name).AdviceIf(p.Config.Partial)
 			}
 		}
@@ -139,12 +140,12 @@ func readOnlyCommands(p *check.Pass) {
 			place := p.Resolve(path.Clean(word))
 			// mkdir -p is content with what exists, and /boot and /sysroot can be remounted.
 			program, _ := command.Name()
-			mayExist := program == "mkdir" && p.Presence(place) != machine.Impossible ||
+			mayExist := (program == "mkdir" && p.Presence(place) != machine.Impossible) ||
 				paths.WithinAny(place, "/boot", "/sysroot")
 			if p.AccessForIgnition(place) == distro.ReadOnly && p.MountHolding(place) == nil && !mayExist &&
 				!unlocksSystem(p) {
-				p.Report(commandReadOnly, command.At,
-					"this command cannot write %s: %s", word, p.ReadOnlyReason(place)).
+				p.Report(commandReadOnly, command.At, "this command cannot write %s: %s",
+					word, p.ReadOnlyReason(place)).
 					Hint("use %s", machine.WritableAlternative(place))
 			}
 		}
@@ -159,8 +160,8 @@ func checkWorksInUnit(p *check.Pass, command machine.Command) {
 		!slices.ContainsFunc(arguments, func(word string) bool {
 			return strings.HasPrefix(word, "--") && word != "--assumeyes"
 		}) && !unlocksSystem(p):
-		p.Report(commandUnfit, command.At,
-			"%s cannot install packages on %s, whose /usr is read-only", program, p.System.Name).
+		p.Report(commandUnfit, command.At, "%s cannot install packages on %s, whose /usr is read-only",
+			program, p.System.Name).
 			Hint("use rpm-ostree install, or put the package into the image")
 	case program == "systemctl" && slices.Contains(arguments, "--user") && !command.Unit.Manager.IsUsers &&
 		command.Unit.Last("Service", "User").Value == "" && !p.Mentions("XDG_RUNTIME_DIR") &&

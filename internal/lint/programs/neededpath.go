@@ -61,8 +61,7 @@ var neededPathChecks = []check.Check{
 				if need.writable && isRoots && holder != nil && holder.HasOption("ro") &&
 					(holder.HasOption("bind") || holder.HasOption("rbind")) {
 					p.Report(volumeWritable, need.at,
-						"the container can write to %s, although that is mounted read-only",
-						holder.Where).
+						"the container can write to %s, although that is mounted read-only", holder.Where).
 						Hint("add the option ro to the volume, as in SOURCE:TARGET:ro")
 				}
 			}
@@ -76,7 +75,8 @@ func unlabelledVolumes(p *check.Pass) {
 			continue
 		}
 		isOrdinary := paths.Below(need.place, "/var") && !paths.WithinAny(need.place, "/var/usrlocal", "/var/opt")
-		entry, holder := p.EntryAt(need.place), p.MountHolding(need.place)
+		entry := p.EntryAt(need.place)
+		holder := p.MountHolding(need.place)
 		switch labelled, isOurs := paths.Closest(containerMounts.Of(p), need.place); {
 		case labelled:
 		case isOurs && paths.Below(holder.Source, "/var") && p.MountHolding(holder.Source) == p.MountHolding("/var"):
@@ -114,7 +114,8 @@ var neededPaths = &check.Analysis[[]neededPath]{
 		}
 		addVolume := func(need neededPath, volume string) {
 			parts := append(strings.Split(volume, ":"), "", "")
-			need.inContainer, need.unlabelled = parts[1], need.unlabelled && !strings.ContainsAny(parts[2], "zZO")
+			need.inContainer = parts[1]
+			need.unlabelled = need.unlabelled && !strings.ContainsAny(parts[2], "zZO")
 			need.writable = !need.createdIfMissing && !slices.ContainsFunc(strings.Split(parts[2], ","),
 				func(option string) bool { return option == "ro" || option == "O" })
 			if parts[1] != "" {
@@ -142,15 +143,16 @@ var neededPaths = &check.Analysis[[]neededPath]{
 		}
 		for _, command := range p.Commands() {
 			program, arguments := command.Name()
-			if program != "podman" && program != "docker" || !slices.Contains(arguments, "run") &&
-				!slices.Contains(arguments, "create") || command.Guarded {
+			if (program != "podman" && program != "docker") || (!slices.Contains(arguments, "run") &&
+				!slices.Contains(arguments, "create")) || command.Guarded {
 				continue
 			}
 			need := neededPath{unit: command.Unit, at: command.At}
 			for _, file := range optionValues(arguments, "--env-file") {
 				add(need, file)
 			}
-			need.createdIfMissing, need.unlabelled = program == "docker", !slices.ContainsFunc(arguments,
+			need.createdIfMissing = program == "docker"
+			need.unlabelled = !slices.ContainsFunc(arguments,
 				liftsConfinement)
 			for _, volume := range optionValues(arguments, "-v", "--volume") {
 				addVolume(need, volume)
@@ -166,8 +168,8 @@ func liftsConfinement(argument string) bool {
 }
 
 func checkNeeded(p *check.Pass, need neededPath) {
-	if !p.System.HasFacts || need.unit.Masked || p.System.Access(need.place) == distro.ReadOnly &&
-		p.Presence(need.place) != machine.Impossible ||
+	if !p.System.HasFacts || need.unit.Masked || (p.System.Access(need.place) == distro.ReadOnly &&
+		p.Presence(need.place) != machine.Impossible) ||
 		mayAppear(p, need.place) {
 		return
 	}
@@ -177,14 +179,14 @@ func checkNeeded(p *check.Pass, need neededPath) {
 	})
 	switch elsewhere := writtenElsewhere(p, need.place, need.inContainer); {
 	case elsewhere != nil:
-		p.Report(pathMissing, need.at,
-			"%s needs %s, but the config writes %s", check.FileName(need.unit), need.place, elsewhere.Path).
+		p.Report(pathMissing, need.at, "%s needs %s, but the config writes %s",
+			check.FileName(need.unit), need.place, elsewhere.Path).
 			Also(check.PathPos(elsewhere), "it is written here").Hint("use one path in both places").
 			AdviceIf(onOtherDisk || p.Config.Partial || waits)
 	case need.createdIfMissing || onOtherDisk || waits || p.Config.Partial || isFilledBySystem(p, need.place):
 	default:
-		p.Report(pathMissing, need.at,
-			"%s needs %s, which nothing in this config creates", check.FileName(need.unit), need.place).
+		p.Report(pathMissing, need.at, "%s needs %s, which nothing in this config creates",
+			check.FileName(need.unit), need.place).
 			Hint("add it under storage, unless another config or a disk brings it").AdviceIf(true)
 	}
 }
@@ -192,7 +194,7 @@ func checkNeeded(p *check.Pass, need neededPath) {
 // isFilledBySystem reports whether a path is in one of the directories that the system and its services fill.
 func isFilledBySystem(p *check.Pass, place string) bool {
 	home := p.HomeHolding(place)
-	return home != nil && home.Place == place || paths.WithinAny(place,
+	return (home != nil && home.Place == place) || paths.WithinAny(place,
 		"/etc/ssl", "/etc/pki", "/etc/systemd", "/etc/udev", "/etc/selinux", "/etc/sysconfig", "/etc/environment",
 		"/etc/os-release",
 		"/var/log", "/var/tmp", "/var/lib/containers", "/var/lib/docker", "/var/lib/containerd", "/var/lib/kubelet",

@@ -17,7 +17,8 @@ import (
 // mayAppear reports whether a resolved path exists, or something that we know of may create it.
 func mayAppear(p *check.Pass, place string) bool {
 	_, shipped := p.System.FilesBeforeIgnition[place]
-	access, created := p.System.Access(place), facts.CreatedPaths.Of(p)
+	access := p.System.Access(place)
+	created := facts.CreatedPaths.Of(p)
 	if shipped || p.KindAt(place) != "" || p.EntryAt(place) != nil || p.InImage(place) || created.Above[place] ||
 		access == distro.Volatile || access == distro.Kernel || len(p.TmpfilesAt(place)) > 0 {
 		return true

@@ -70,8 +70,8 @@ var programChecks = []check.Check{
 					}
 					// Carriage returns have a finding of their own.
 					if !strings.Contains(text, "\r\n") {
-						p.Report(scriptSyntax, script.LinePos(fault.Line),
-							"bash stops at a syntax error: %s", fault.Text).
+						p.Report(scriptSyntax, script.LinePos(fault.Line), "bash stops at a syntax error: %s",
+							fault.Text).
 							Hint("bash -n shows it too").AdviceIf(ini.IsTemplate(text))
 					}
 				}
@@ -86,7 +86,7 @@ func checkPrograms(p *check.Pass) {
 		words := command.Unwrapped()
 		if len(words) == 0 || !machine.IsLiteral(words[0]) || hasOwnPaths(p, command.Unit) ||
 			facts.IsPlaceholder(words[0]) ||
-			command.Direct != nil && (strings.Contains(command.Direct.Prefix, "|") || facts.IsShellWord(words[0])) {
+			(command.Direct != nil && (strings.Contains(command.Direct.Prefix, "|") || facts.IsShellWord(words[0]))) {
 			continue
 		}
 		if name, byShell := command.ScriptFile(); byShell && p.FileAt(name) != nil {
@@ -111,18 +111,19 @@ func failureIsCertain(p *check.Pass, command machine.Command) bool {
 
 // checkRunnable reports whether it found a fault.
 func checkRunnable(p *check.Pass, file *ignition.Entry, command machine.Command) bool {
-	place, user := p.Resolve(file.Path), command.Unit.Last("Service", "User").Value
+	place := p.Resolve(file.Path)
+	user := command.Unit.Last("Service", "User").Value
 	if command.Direct != nil && strings.ContainsAny(command.Direct.Prefix, "+!") {
 		user = ""
 	}
 	closedToUser := facts.ModeOf(file)&0o001 == 0 && machine.IsRootsOwn(file.User) && machine.IsRootsOwn(file.Group) &&
 		!machine.IsRoot(user)
 	home := p.HomeHolding(place)
-	inHome := home != nil && paths.Below(home.Place, p.Resolve("/home")) || paths.Below(place, p.Resolve("/root"))
+	inHome := (home != nil && paths.Below(home.Place, p.Resolve("/home"))) || paths.Below(place, p.Resolve("/root"))
 	runBySystemd := command.Direct != nil && len(command.Unwrapped()) == len(command.Words)
 	var draft *finding.Draft
 	switch {
-	case (facts.ModeOf(file)&0o111 == 0 || closedToUser && !facts.MayChangeOwner(p, place)) &&
+	case (facts.ModeOf(file)&0o111 == 0 || (closedToUser && !facts.MayChangeOwner(p, place))) &&
 		!facts.MayChangeMode(p, place):
 		hint := "set mode: 0755"
 		if file.At.Get("local") != nil {
@@ -149,8 +150,7 @@ func checkRunnable(p *check.Pass, file *ignition.Entry, command machine.Command)
 func checkInterpreter(p *check.Pass, file *ignition.Entry, command machine.Command, runBySystemd bool) *finding.Draft {
 	text := file.Contents.Data
 	refuse := func(cause, hint string) *finding.Draft {
-		return p.Report(programNoInterpreter, file.Contents.At.LinePos(1), "%s cannot be run: %s", file.Path,
-			cause).
+		return p.Report(programNoInterpreter, file.Contents.At.LinePos(1), "%s cannot be run: %s", file.Path, cause).
 			Hint("%s", hint).WarningIf(!failureIsCertain(p, command))
 	}
 	program, throughEnv := shell.Interpreter(text)
@@ -190,14 +190,16 @@ func checkLineEnds(p *check.Pass, script *ignition.Entry, command machine.Comman
 }
 
 func checkProgramExists(p *check.Pass, word string, command machine.Command) {
-	name, isBare := path.Base(word), !strings.Contains(word, "/")
-	if !p.System.HasFacts || !isBare && !path.IsAbs(word) || command.Direct == nil && command.Guarded {
+	name := path.Base(word)
+	isBare := !strings.Contains(word, "/")
+	if !p.System.HasFacts || (!isBare && !path.IsAbs(word)) || (command.Direct == nil && command.Guarded) {
 		return
 	}
-	ofSystem, software := isBare || facts.IsBinDirectory(path.Dir(word)), p.System.Software
+	ofSystem := isBare || facts.IsBinDirectory(path.Dir(word))
+	software := p.System.Software
 	lacks := facts.LacksProgram(p, word)
-	if ofSystem && software.Programs.Has(name) && !lacks || command.Script != nil &&
-		slices.Contains(command.Script.Functions, name) {
+	if (ofSystem && software.Programs.Has(name) && !lacks) || (command.Script != nil &&
+		slices.Contains(command.Script.Functions, name)) {
 		return
 	}
 	report := func(format string, args ...any) *finding.Draft {
@@ -208,10 +210,10 @@ func checkProgramExists(p *check.Pass, word string, command machine.Command) {
 		place = "/usr/bin/" + name
 	}
 	// A script may set its own PATH, and Flatcar's has /opt/bin.
-	if command.Direct == nil && isBare && !software.Lacks.Has(name) || !isBare && mayAppear(p, place) {
+	if (command.Direct == nil && isBare && !software.Lacks.Has(name)) || (!isBare && mayAppear(p, place)) {
 		return
 	}
-	unsure := command.Guarded || (ofSystem || lacks) && p.MayGainSoftware() || p.Config.Partial || mayInstall(p, name)
+	unsure := command.Guarded || ((ofSystem || lacks) && p.MayGainSoftware()) || p.Config.Partial || mayInstall(p, name)
 	switch elsewhere := writtenElsewhere(p, place, ""); {
 	case elsewhere != nil && command.Direct == nil && isBare:
 	case elsewhere != nil:

@@ -37,7 +37,7 @@ var installedNames = &check.Analysis[map[string]bool]{
 			program, arguments := command.Name()
 			file, byShell := command.ScriptFile()
 			_, inline := command.InlineScript()
-			if shell.IsShell(program) && !inline && (!byShell || file == "-") || program == "tar" ||
+			if (shell.IsShell(program) && !inline && (!byShell || file == "-")) || program == "tar" ||
 				program == "unzip" {
 				names[""] = true
 			}

@@ -101,7 +101,8 @@ func checkDaemonFiles(p *check.Pass) {
 }
 
 func checkDaemonFile(p *check.Pass, entry machine.Entry, name string, isWhole bool) {
-	table, text := keys.Of(name), entry.Contents
+	table := keys.Of(name)
+	text := entry.Contents
 	format := ini.Format{Tables: []keys.Table{table}, Sections: table.Sections()}
 	// A key that many sections have is most likely meant for one of these.
 	for _, usual := range []string{"Link", "Match", "NetDev", "Network"} {
@@ -119,8 +120,8 @@ func checkDaemonFile(p *check.Pass, entry machine.Entry, name string, isWhole bo
 		if isNewSection {
 			fault.Hint = "remove it, unless the system is newer than fcos-prep and has it"
 		}
-		p.Report(systemdSettingInvalid, text.At.LinePos(fault.Line),
-			"a line of %s is ignored: %s", path.Base(entry.Place), fault.Message).
+		p.Report(systemdSettingInvalid, text.At.LinePos(fault.Line), "a line of %s is ignored: %s",
+			path.Base(entry.Place), fault.Message).
 			Hint("%s", fault.Hint).AdviceIf(fault.Unsure || isNewSection)
 	}
 	if len(faults) > 0 || !isWhole || text.URL != "" || len(entry.Appends) > 0 ||
@@ -142,30 +143,32 @@ func checkDaemonFile(p *check.Pass, entry machine.Entry, name string, isWhole bo
 			path.Base(entry.Place), fallback).
 			Hint("start its name with a number, as in 10-%s", path.Base(entry.Place))
 	case fallback != "" && !has("Match", ""):
-		p.Report(systemdSettingInvalid, check.PathPos(entry.Entry),
-			"%s is ignored: it matches no interface", path.Base(entry.Place)).
+		p.Report(systemdSettingInvalid, check.PathPos(entry.Entry), "%s is ignored: it matches no interface",
+			path.Base(entry.Place)).
 			Hint("add [Match], with a name or an address")
 	case name == "netdev" && (!has("NetDev", "Name") || !has("NetDev", "Kind")):
-		p.Report(systemdSettingInvalid, check.PathPos(entry.Entry),
-			"%s is ignored: it lacks a name or a kind", path.Base(entry.Place)).
+		p.Report(systemdSettingInvalid, check.PathPos(entry.Entry), "%s is ignored: it lacks a name or a kind",
+			path.Base(entry.Place)).
 			Hint("add Name= and Kind= to [NetDev]")
 	}
 }
 
 func checkWellFormed(p *check.Pass, entry machine.Entry, text ignition.Text) {
-	place, directory := entry.Place, paths.Parent(entry.Place)
+	place := entry.Place
+	directory := paths.Parent(entry.Place)
 	var line int
 	var err error
 	switch {
 	case place == "/etc/docker/daemon.json" || place == "/etc/containers/policy.json" ||
-		directory == "/etc/cni/net.d" && path.Ext(place) == ".conflist":
+		(directory == "/etc/cni/net.d" && path.Ext(place) == ".conflist"):
 		err = json.Unmarshal([]byte(text.Data), new(json.RawMessage))
 		if fault := new(json.SyntaxError); errors.As(err, &fault) {
 			line = 1 + strings.Count(text.Data[:max(fault.Offset-1, 0)], "\n")
 		}
-	case place == "/etc/containerd/config.toml" || directory == "/etc/crio/crio.conf.d" || path.Ext(place) == ".conf" &&
-		slices.Contains([]string{"containers", "registries", "storage"},
-			strings.TrimSuffix(strings.TrimPrefix(strings.Split(place, ".conf")[0], "/etc/containers/"), ".d")):
+	case place == "/etc/containerd/config.toml" || directory == "/etc/crio/crio.conf.d" ||
+		(path.Ext(place) == ".conf" &&
+			slices.Contains([]string{"containers", "registries", "storage"},
+				strings.TrimSuffix(strings.TrimPrefix(strings.Split(place, ".conf")[0], "/etc/containers/"), ".d"))):
 		err = toml.Unmarshal([]byte(text.Data), new(map[string]any))
 		line = tomlLine(err)
 	}
@@ -203,8 +206,8 @@ func checkHostName(p *check.Pass) {
 	const letters = "abcdefghijklmnopqrstuvwxyz0123456789-.?"
 	for line := range facts.LinesOf(p.EntryAt("/etc/hostname")) {
 		if strings.Trim(strings.ToLower(line.Text), letters) != "" && !facts.IsPlaceholder(line.Text) {
-			p.Report(settingValue, line.At,
-				"systemd drops the characters of %s that a host name cannot have", check.Quoted(line.Text)).
+			p.Report(settingValue, line.At, "systemd drops the characters of %s that a host name cannot have",
+				check.Quoted(line.Text)).
 				Hint("use letters, digits, dashes and dots").AdviceIf(true)
 		}
 	}

@@ -94,7 +94,8 @@ func checkSysctls(p *check.Pass) {
 	for _, entry := range filesIn(p, "/etc/sysctl.d", ".conf", "/etc/sysctl.conf") {
 		for line := range facts.LinesOf(entry.Entry) {
 			key, value, assigns := strings.Cut(line.Text, "=")
-			key, value = strings.ReplaceAll(strings.TrimSpace(key), "/", "."), strings.TrimSpace(value)
+			key = strings.ReplaceAll(strings.TrimSpace(key), "/", ".")
+			value = strings.TrimSpace(value)
 			refuse := func(format string, args ...any) *finding.Draft {
 				return p.Report(sysctlInvalid, line.At, format, args...).AdviceIf(facts.IsPlaceholder(line.Text))
 			}
@@ -118,10 +119,10 @@ func checkSysctls(p *check.Pass) {
 			case module >= 0 && !told[sysctlModules[module][1]] && !mayLoadEarly(p, sysctlModules[module][1]):
 				name := sysctlModules[module][1]
 				told[name] = true
-				p.Report(sysctlNeedsModule, line.At,
-					"%s does not exist until %s is loaded, so it keeps its default", key, name).
+				p.Report(sysctlNeedsModule, line.At, "%s does not exist until %s is loaded, so it keeps its default",
+					key, name).
 					Hint("write the line %s into /etc/modules-load.d/%[1]s.conf", name).
-					AdviceIf(name == "br_netfilter" && value == "1" || p.Config.Partial || p.System.ManagedByOperator)
+					AdviceIf((name == "br_netfilter" && value == "1") || p.Config.Partial || p.System.ManagedByOperator)
 			}
 		}
 	}
@@ -137,7 +138,7 @@ func mayLoadEarly(p *check.Pass, module string) bool {
 			name := strings.ReplaceAll(line.Text, "-", "_")
 			tracks := slices.ContainsFunc([]string{"nf_", "nft_", "xt_", "ip_vs", "iptable_nat", "openvswitch"},
 				func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-			if strings.HasPrefix(name, module) || module == "nf_conntrack" && tracks {
+			if strings.HasPrefix(name, module) || (module == "nf_conntrack" && tracks) {
 				return true
 			}
 		}
@@ -164,12 +165,12 @@ func checkModuleFiles(p *check.Pass) {
 		for line := range facts.JoinedLinesOf(entry.Entry) {
 			switch words := strings.Fields(line.Text); {
 			case !slices.Contains(commands, words[0]):
-				p.Report(moduleLineInvalid, line.At,
-					"modprobe ignores a line that starts with %s", check.Quoted(words[0])).
+				p.Report(moduleLineInvalid, line.At, "modprobe ignores a line that starts with %s",
+					check.Quoted(words[0])).
 					Hint("%s", suggest.Hint(words[0], commands,
 						"write options NAME KEY=VALUE; to load a module, name it in /etc/modules-load.d")).
 					AdviceIf(facts.IsPlaceholder(line.Text))
-			case len(words) < 2 || len(words) < 3 && words[0] != "blacklist":
+			case len(words) < 2 || (len(words) < 3 && words[0] != "blacklist"):
 				p.Report(moduleLineInvalid, line.At, "modprobe ignores this line, which is not whole").
 					Hint("write %s NAME and what it is to get", words[0]).AdviceIf(facts.IsPlaceholder(line.Text))
 			}
@@ -197,10 +198,10 @@ var forcesLegacyCgroups = &check.Analysis[bool]{
 
 func checkKernelArgument(p *check.Pass, argument ignition.Text) {
 	forced := forcesLegacyCgroups.Of(p)
-	if strings.Contains(argument.Data, " =") || strings.Contains(argument.Data, "= ") &&
-		strings.Count(argument.Data, "=") == 1 {
-		p.Report(kernelArgumentInvalid, argument.At.Pos(),
-			"the spaces make several arguments of %s", check.Quoted(argument.Data)).
+	if strings.Contains(argument.Data, " =") || (strings.Contains(argument.Data, "= ") &&
+		strings.Count(argument.Data, "=") == 1) {
+		p.Report(kernelArgumentInvalid, argument.At.Pos(), "the spaces make several arguments of %s",
+			check.Quoted(argument.Data)).
 			Hint("remove those around =")
 		return
 	}

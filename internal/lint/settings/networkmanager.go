@@ -80,7 +80,8 @@ var settingNames = map[string]string{
 func settingOf(name string) string { return cmp.Or(settingNames[name], name) }
 
 func checkProfile(p *check.Pass, text ignition.Text, settings []systemd.Setting) {
-	before, table := p.FindingCount(), keys.Of("networkmanager")
+	before := p.FindingCount()
+	table := keys.Of("networkmanager")
 	sections := append(table.Sections(), "ethernet", "wifi", "wifi-security")
 	values := map[string]systemd.Setting{}
 	for _, setting := range settings {
@@ -95,8 +96,7 @@ func checkProfile(p *check.Pass, text ignition.Text, settings []systemd.Setting)
 			if meant, isNear := suggest.Nearest(section, sections); isNear &&
 				(suggest.OneSlipApart(section, meant) || strings.EqualFold(section, meant)) {
 				p.Report(networkManagerInvalid, text.At.LinePos(setting.SectionLine),
-					"NetworkManager does not know the section [%s]",
-					section).Hint("did you mean [%s]?", meant)
+					"NetworkManager does not know the section [%s]", section).Hint("did you mean [%s]?", meant)
 			}
 		} else if fault, hint := propertyFault(section, key, setting.Value); fault != "" {
 			p.Report(networkManagerInvalid, text.At.LinePos(setting.Line), "NetworkManager %s", fault).Hint("%s", hint).
@@ -116,7 +116,8 @@ func checkProfile(p *check.Pass, text ignition.Text, settings []systemd.Setting)
 			Hint("add type=ethernet, or another, to [connection]")
 	}
 	for _, family := range []string{"ipv4", "ipv6"} {
-		method, address := values[family+".method"], values[family+".address"]
+		method := values[family+".method"]
+		address := values[family+".address"]
 		switch {
 		case method.Value == "manual" && address.Value == "" && values[family+".route"].Value == "":
 			p.Report(networkManagerInvalid, text.At.LinePos(method.Line),
@@ -131,7 +132,8 @@ func checkProfile(p *check.Pass, text ignition.Text, settings []systemd.Setting)
 }
 
 func propertyFault(section, key, value string) (fault, hint string) {
-	table, isIP := keys.Of("networkmanager"), section == "ipv4" || section == "ipv6"
+	table := keys.Of("networkmanager")
+	isIP := section == "ipv4" || section == "ipv6"
 	valueType, known := table.Lookup(section, key)
 	_, namesSection := table[settingOf(value)]
 	cannot := "cannot read the value of " + key
@@ -162,8 +164,8 @@ func propertyFault(section, key, value string) (fault, hint string) {
 	case !known && key != "address" && !strings.HasPrefix(key, "rout") &&
 		(isIP || section == "connection" || section == "802-3-ethernet" || section == "vlan"):
 		if meant, isNear := suggest.Nearest(key, append(table.Keys(section), "address")); isNear &&
-			(suggest.OneSlipApart(key, meant) || len(key) == len(meant) &&
-				strings.EqualFold(strings.ReplaceAll(key, "_", "-"), meant)) {
+			(suggest.OneSlipApart(key, meant) || (len(key) == len(meant) &&
+				strings.EqualFold(strings.ReplaceAll(key, "_", "-"), meant))) {
 			return "ignores the key " + check.Quoted(key), "did you mean " + meant + "?"
 		}
 		if isIP && slices.Contains([]string{"netmask", "prefix", "nameserver", "nameservers", "dns1", "dns2", "ip",
@@ -183,11 +185,12 @@ func areAddresses(value, key string, isV4 bool) bool {
 		}
 		address, err := netip.ParseAddr(item)
 		if prefix, prefixErr := netip.ParsePrefix(item); prefixErr == nil && key == "address" {
-			address, err = prefix.Addr(), nil
+			address = prefix.Addr()
+			err = nil
 		}
 		// The oldest form has the prefix as an item of its own, and the newest takes a URI for a server.
-		isOtherForm := key == "address" && i > 0 && systemd.IsNumber(item) ||
-			key == "dns" && strings.Contains(item, "://")
+		isOtherForm := (key == "address" && i > 0 && systemd.IsNumber(item)) ||
+			(key == "dns" && strings.Contains(item, "://"))
 		if (err != nil || address.Is4() != isV4) && !isOtherForm {
 			return false
 		}

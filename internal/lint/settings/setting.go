@@ -139,8 +139,8 @@ func checkSettingFiles(p *check.Pass) {
 func isReferredTo(p *check.Pass, entry machine.Entry) bool {
 	parent := paths.Parent(entry.Place)
 	return facts.UsedPaths.Of(p)[entry.Place] || p.MentionsInFile(entry.Place) ||
-		parent != "/etc" && (facts.UsedPaths.Of(p)[parent] ||
-			p.MentionsInFile(parent) && !paths.Below(parent, "/etc/systemd"))
+		(parent != "/etc" && (facts.UsedPaths.Of(p)[parent] ||
+			(p.MentionsInFile(parent) && !paths.Below(parent, "/etc/systemd"))))
 }
 
 // alternatives say what does the job of a program that a system lacks.
@@ -156,14 +156,17 @@ var alternatives = map[string]string{
 }
 
 func checkSettingFile(p *check.Pass, entry machine.Entry, place settingPlace) {
-	name, suffixes, program := path.Base(entry.Place), strings.Fields(place.suffixes), place.program
+	name := path.Base(entry.Place)
+	suffixes := strings.Fields(place.suffixes)
+	program := place.program
 	if path.Ext(name) == ".link" {
-		program, place.mode = "udev", modeRule{}
+		program = "udev"
+		place.mode = modeRule{}
 	}
 	switch {
 	case facts.IsSetAside(name):
 	case p.System.Software.Lacks.Has(program):
-		installed := p.Mentions(program) || p.Unit(systemd.UnitName(program+".service")) != nil && p.MayGainSoftware()
+		installed := p.Mentions(program) || (p.Unit(systemd.UnitName(program+".service")) != nil && p.MayGainSoftware())
 		// A config for two systems may well hold the settings of both updaters.
 		if !installed && !isReferredTo(p, entry) {
 			p.Report(settingNoProgram, check.PathPos(entry.Entry), "%s has no %s, so nothing reads this file",
@@ -189,7 +192,8 @@ func checkSettingFile(p *check.Pass, entry machine.Entry, place settingPlace) {
 }
 
 func checkSettingMode(p *check.Pass, entry machine.Entry, program string, rule modeRule) {
-	mode, ofRoot := facts.ModeOf(entry.Entry), machine.IsRootsOwn(entry.User) && machine.IsRootsOwn(entry.Group)
+	mode := facts.ModeOf(entry.Entry)
+	ofRoot := machine.IsRootsOwn(entry.User) && machine.IsRootsOwn(entry.Group)
 	if rule == (modeRule{}) || facts.LooksDecimal(entry.Entry) || facts.MayChangeMode(p, entry.Place) ||
 		facts.MayChangeOwner(p, entry.Place) {
 		return
@@ -218,7 +222,8 @@ func checkSettingMode(p *check.Pass, entry machine.Entry, program string, rule m
 
 // checkSettingPlace is for a file that lies in none of settingPlaces.
 func checkSettingPlace(p *check.Pass, entry machine.Entry) {
-	directory, name := paths.Parent(entry.Place), path.Base(entry.Place)
+	directory := paths.Parent(entry.Place)
+	name := path.Base(entry.Place)
 	report := func(format string, args ...any) *finding.Draft {
 		return p.Report(settingNotRead, check.PathPos(entry.Entry), format, args...)
 	}
@@ -230,7 +235,7 @@ func checkSettingPlace(p *check.Pass, entry machine.Entry) {
 	instead := p.System.Software.ReadInstead[entry.Place]
 	inUnitDirectory := paths.Parent(directory) == systemd.UnitDirectory
 	switch {
-	case facts.IsSetAside(name) || machine.QuadletSection(name) != "" && strings.Contains(text.Data, "[Container]"):
+	case facts.IsSetAside(name) || (machine.QuadletSection(name) != "" && strings.Contains(text.Data, "[Container]")):
 	case instead != "" && p.EntryAt(instead) == nil:
 		report("%s does not read %s", p.System.Name, entry.Place).Hint("write %s, with overwrite: true", instead)
 	case directory == systemd.UnitDirectory && nameErr != nil && isUnit:
@@ -268,7 +273,8 @@ func isTypoOfDirectory(directory, known string) bool {
 		strings.HasPrefix(directory, known+"/") {
 		return false
 	}
-	a, b := withoutFiller.Replace(strings.ToLower(directory)), withoutFiller.Replace(strings.ToLower(known))
+	a := withoutFiller.Replace(strings.ToLower(directory))
+	b := withoutFiller.Replace(strings.ToLower(known))
 	// /etc/systemd/user is a place of its own.
 	return directory != known && directory != "/etc/systemd/user" && directory != "/etc/containers/registries.d" &&
 		(a == b || suggest.OneSlipApart(a, b))

@@ -178,7 +178,7 @@ func checkSSHDLine(p *check.Pass, line sshdLine) {
 
 func isSSHDNumber(keyword, text string) bool {
 	number, err := strconv.ParseUint(text, 10, 31)
-	return err == nil && (keyword != "Port" || 0 < number && number < 1<<16) || keyword == "Port" && text == "ssh"
+	return (err == nil && (keyword != "Port" || (0 < number && number < 1<<16))) || (keyword == "Port" && text == "ssh")
 }
 
 // overriddenSSHDLines reports a line whose keyword one of the system's drop-ins has set to something else by then.
@@ -222,8 +222,8 @@ func checkAgainstStockFile(p *check.Pass, line sshdLine, stockFile string) {
 	if mayBeReplaced := p.EntryAt(place) != nil || p.Mentions(place); mayBeReplaced {
 		return
 	}
-	p.Report(sshdOverridden, line.At,
-		"sshd ignores this: the system's %s comes first, and has %s", stockFile, stockLines[i]).
+	p.Report(sshdOverridden, line.At, "sshd ignores this: the system's %s comes first, and has %s",
+		stockFile, stockLines[i]).
 		Also(check.PathPos(p.EntryAt(line.file)), "this name sorts after it").
 		Hint("write it into %s.d/20-local.conf", sshdConfig).
 		AdviceIf(facts.IsPlaceholder(line.Text))
@@ -254,7 +254,8 @@ func sshdPorts(p *check.Pass) {
 
 func openSSHFiles(p *check.Pass) {
 	for _, entry := range p.Entries {
-		name, mode := path.Base(entry.Place), facts.ModeOf(entry.Entry)
+		name := path.Base(entry.Place)
+		mode := facts.ModeOf(entry.Entry)
 		if entry.Kind == paths.Link || !strings.Contains(entry.Place, "ssh") || facts.LooksDecimal(entry.Entry) {
 			continue
 		}

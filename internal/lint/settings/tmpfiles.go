@@ -73,8 +73,10 @@ func fieldsOf(line string) []string {
 }
 
 func tmpfilesFault(p *check.Pass, fields []string) string {
-	kind, place, mode, age := fields[0], fields[1], strings.TrimLeft(fields[2], "~:"),
-		strings.TrimPrefix(fields[5], "~")
+	kind := fields[0]
+	place := fields[1]
+	mode := strings.TrimLeft(fields[2], "~:")
+	age := strings.TrimPrefix(fields[5], "~")
 	_, modeErr := strconv.ParseUint(mode, 8, 12)
 	switch age = age[strings.LastIndex(age, ":")+1:]; {
 	case kind == "" || !strings.ContainsAny(kind[:1], "fFwdDevqQpLcbCxXrRzZtThHaAmkK") ||
@@ -102,7 +104,9 @@ func tmpfilesFault(p *check.Pass, fields []string) string {
 }
 
 func sysusersFault(fields []string) string {
-	kind, name, id := strings.TrimSuffix(fields[0], "!"), fields[1], fields[2]
+	kind := strings.TrimSuffix(fields[0], "!")
+	name := fields[1]
+	id := fields[2]
 	const letters = "abcdefghijklmnopqrstuvwxyz0123456789_-%"
 	uid, _, _ := strings.Cut(id, ":")
 	switch {

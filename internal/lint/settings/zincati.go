@@ -93,7 +93,8 @@ func checkZincati(p *check.Pass) {
 	slices.SortFunc(files, func(a, b machine.Entry) int { return strings.Compare(a.Place, b.Place) })
 	var strategy string
 	var strategyAt, windowAt diag.Position
-	hasLock, allSeen := false, !p.Config.Partial
+	hasLock := false
+	allSeen := !p.Config.Partial
 	for _, entry := range files {
 		text, whole := wholeText(entry)
 		var file zincatiFile
@@ -104,12 +105,12 @@ func checkZincati(p *check.Pass) {
 		if given := file.Updates.Strategy; given != "" && given != "immediate" &&
 			path.Base(entry.Place) < zincatiDefault {
 			p.Report(zincatiInvalid, lineWith(text, "strategy"),
-				"the system's %s sorts after this file, and sets the strategy back",
-				zincatiDefault).
+				"the system's %s sorts after this file, and sets the strategy back", zincatiDefault).
 				Hint("start this file's name with 55-").AdviceIf(p.EntryAt(zincatiDirectory+"/"+zincatiDefault) != nil)
 		}
 		if file.Updates.Strategy != "" {
-			strategy, strategyAt = file.Updates.Strategy, lineWith(text, "strategy")
+			strategy = file.Updates.Strategy
+			strategyAt = lineWith(text, "strategy")
 		}
 		if len(file.Updates.Periodic.Window) > 0 {
 			windowAt = lineWith(text, "window")
@@ -142,8 +143,8 @@ func readZincatiFile(p *check.Pass, text ignition.Text, file *zincatiFile) bool 
 			if meant == key || !isNear {
 				hint = "check the [table] above it against Zincati's manual"
 			}
-			p.Report(zincatiInvalid, text.At.LinePos(tomlLine(&fault)),
-				"Zincati ignores %s", check.Quoted(strings.Join(fault.Key(), "."))).
+			p.Report(zincatiInvalid, text.At.LinePos(tomlLine(&fault)), "Zincati ignores %s",
+				check.Quoted(strings.Join(fault.Key(), "."))).
 				Hint("%s", hint).AdviceIf(!isNear)
 		}
 	} else if err != nil {

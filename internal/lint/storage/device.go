@@ -55,9 +55,8 @@ var deviceChecks = []check.Check{
 			for _, use := range deviceGraph.Of(p).Uses {
 				// A label may be there from before, on the very filesystem that is made anew.
 				if made := use.Device; made != nil && made.Stage >= use.Stage && made.Stage != disks.Formatting {
-					p.Report(deviceTooLate, use.At.Pos(),
-						"%s cannot be %s: Ignition makes that %s only later", use.Path, use.Role(),
-						made.Noun()).
+					p.Report(deviceTooLate, use.At.Pos(), "%s cannot be %s: Ignition makes that %s only later",
+						use.Path, use.Role(), made.Noun()).
 						Also(made.At.Pos(), "the %s", made.Noun()).
 						Hint("Ignition's order is partitions, arrays, LUKS volumes, filesystems; put each on an " +
 							"earlier one")
@@ -98,8 +97,8 @@ var deviceChecks = []check.Check{
 					"10": 2}[strings.TrimPrefix(array.Level, "raid")])
 				if active := len(array.Devices) - array.Spares; active < least {
 					p.Report(raidTooFew, array.At.Near("level").Pos(),
-						"%s needs %d devices beside its spares, and this array has %d", array.Level, least,
-						max(active, 0)).
+						"%s needs %d devices beside its spares, and this array has %d",
+						array.Level, least, max(active, 0)).
 						Hint("add devices, or use another level").WarningIf(p.Config.Partial || array.HasOptions)
 				}
 			}
@@ -138,8 +137,8 @@ func unknownDevices(p *check.Pass) {
 			continue
 		}
 		if meant := deviceMeantBy(p, use); meant != nil {
-			p.Report(deviceUnknown, use.At.Pos(),
-				"this config makes no %s before it is needed, but it makes %s", use.Path, meant.Path).
+			p.Report(deviceUnknown, use.At.Pos(), "this config makes no %s before it is needed, but it makes %s",
+				use.Path, meant.Path).
 				Also(meant.At.Pos(), "the %s", meant.Noun()).Hint("did you mean %s?", meant.Path).
 				AdviceIf(p.Config.Partial)
 		}
@@ -235,8 +234,8 @@ func isMistakeFor(typed, meant string) bool {
 // isTypoOfLabel reports whether two labels differ in case or by one letter. Those that differ in a digit are siblings.
 func isTypoOfLabel(a, b string) bool {
 	withoutDigits := func(label string) string { return strings.TrimRight(label, "0123456789") }
-	return strings.EqualFold(a, b) || withoutDigits(a) != withoutDigits(b) && len(a) > 2 &&
-		(levenshtein.ComputeDistance(a, b) == 1 || suggest.OneSlipApart(a, b))
+	return strings.EqualFold(a, b) || (withoutDigits(a) != withoutDigits(b) && len(a) > 2 &&
+		(levenshtein.ComputeDistance(a, b) == 1 || suggest.OneSlipApart(a, b)))
 }
 
 func devicesUsedTwice(p *check.Pass) {
@@ -254,8 +253,8 @@ func devicesUsedTwice(p *check.Pass) {
 		case earlier.Stage == disks.Partitioning && use.Stage == disks.Formatting:
 			// Ignition's validator warns of this one.
 		default:
-			p.Report(deviceUsedTwice, use.At.Pos(),
-				"%s cannot be %s: it is %s already", use.Path, use.Role(), earlier.Role()).
+			p.Report(deviceUsedTwice, use.At.Pos(), "%s cannot be %s: it is %s already",
+				use.Path, use.Role(), earlier.Role()).
 				Also(earlier.At.Pos(), "the other use").Hint("name the partition, array or volume that is made of it")
 		}
 	}

@@ -145,8 +145,8 @@ func stockPartition(p *check.Pass, device string) (distro.StockPartition, bool) 
 func missingWipes(p *check.Pass) {
 	for _, format := range p.Config.Storage.Formats {
 		stock, isStock := stockPartition(p, format.Device)
-		differs := stock.Format != "" && format.Type != stock.Format ||
-			format.Label != nil && *format.Label != stock.Label
+		differs := (stock.Format != "" && format.Type != stock.Format) ||
+			(format.Label != nil && *format.Label != stock.Label)
 		if isStock && (stock.Root || stock.Format != "") && format.Type != "" && differs && !format.Wipe {
 			p.Report(wipeNeeded, format.At.Near("format").Pos(),
 				"%s holds the image's own filesystem, which Ignition will not replace", format.Device).
@@ -202,8 +202,10 @@ func lostRoot(p *check.Pass) {
 }
 
 func unusedSections(p *check.Pass) {
-	storage, bootDevice := p.Config.Storage, p.Config.Tree.Get("boot_device")
-	luks, mirror := bootDevice.Pair("luks"), bootDevice.Pair("mirror")
+	storage := p.Config.Storage
+	bootDevice := p.Config.Tree.Get("boot_device")
+	luks := bootDevice.Pair("luks")
+	mirror := bootDevice.Pair("mirror")
 	switchedOff := luks.Value.Get("tpm2") != nil || luks.Value.Get("tang") != nil || luks.Value.Get("cex") != nil
 	if luks.Key != nil && !slices.ContainsFunc(storage.Volumes,
 		func(volume ignition.Volume) bool { return volume.Name == "root" }) {

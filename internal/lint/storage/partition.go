@@ -72,8 +72,8 @@ func checkStockPartitions(p *check.Pass, disk ignition.Disk) {
 			case stock.Number != partition.Number || partition.WipeEntry:
 			case partition.Deleted:
 				p.Report(partitionDiffers, partition.At.Near("number").Pos(),
-					"partition %d of the boot disk is %s, which Ignition does not delete unasked", stock.Number,
-					stock.Label).
+					"partition %d of the boot disk is %s, which Ignition does not delete unasked",
+					stock.Number, stock.Label).
 					Hint("add wipe_partition_entry: true").WarningIf(stock.Number < 3)
 			case partition.Label != "" && partition.Label != stock.Label:
 				// The first two differ between architectures.

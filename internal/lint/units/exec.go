@@ -45,8 +45,8 @@ var execChecks = []check.Check{
 		OnNode: func(p *check.Pass) {
 			for _, command := range directCommands(p) {
 				if word := shellSyntaxIn(command); word != "" && !isLiteralDirectory(p, word, command.Unit) {
-					p.Report(execNeedsShell, command.At,
-						"systemd runs no shell, so %s has no special meaning here", check.Quoted(word)).
+					p.Report(execNeedsShell, command.At, "systemd runs no shell, so %s has no special meaning here",
+						check.Quoted(word)).
 						Hint("write %s=/bin/sh -c '...'", command.Setting.Key).
 						AdviceIf(command.Guarded && (word == "||" || word[0] == '2'))
 				}
@@ -82,8 +82,9 @@ var shellOperator = sync.OnceValue(func() *regexp.Regexp {
 
 // shellSyntaxIn returns the first word of a command that only a shell would understand, or "".
 func shellSyntaxIn(command machine.Command) string {
-	words, program := command.Direct.Words, command.Words[0]
-	if facts.IsShellWord(program) || strings.Contains(program, "=") && !strings.Contains(program, "/") {
+	words := command.Direct.Words
+	program := command.Words[0]
+	if facts.IsShellWord(program) || (strings.Contains(program, "=") && !strings.Contains(program, "/")) {
 		return program
 	}
 	// These hand their arguments to a shell, or have such operators in a language of their own.
@@ -186,8 +187,8 @@ func checkExpansion(p *check.Pass, command machine.Command) {
 		script, _ := shell.Parse(text)
 		for _, match := range bracedVariable().FindAllStringSubmatch(line, -1) {
 			if name := match[2]; slices.Contains(script.Variables, name) && !isSet(name) {
-				p.Report(execExpansion, command.At,
-					"systemd replaces ${%s} with nothing before the shell sets it", name).
+				p.Report(execExpansion, command.At, "systemd replaces ${%s} with nothing before the shell sets it",
+					name).
 					Hint("write $${%s}", name).
 					AdviceIf(command.Unit.Last("Service", "EnvironmentFile").Value != "" &&
 						name == strings.ToUpper(name))
@@ -226,26 +227,27 @@ func checkHomeSpecifiers(p *check.Pass) {
 func selfWaits(p *check.Pass) {
 	for _, command := range p.Commands() {
 		verb, names := systemctlUnits(command)
-		unit, key := command.Unit, command.Setting.Key
+		unit := command.Unit
+		key := command.Setting.Key
 		starting := key == "ExecStartPre" || key == "ExecStartPost" ||
-			key == "ExecStart" && facts.ServiceType(unit) == "oneshot"
+			(key == "ExecStart" && facts.ServiceType(unit) == "oneshot")
 		if verb == "enable" && slices.Contains(command.Words, "--now") {
 			verb = "start"
 		}
-		if !starting || command.Guarded || unit.Manager.IsUsers || verb != "start" && verb != "restart" {
+		if !starting || command.Guarded || unit.Manager.IsUsers || (verb != "start" && verb != "restart") {
 			continue
 		}
 		for _, name := range names {
 			other := p.Unit(name)
-			follows := other != nil && other.Defined && declaresOrder(other, "After", unit.Name) ||
+			follows := (other != nil && other.Defined && declaresOrder(other, "After", unit.Name)) ||
 				declaresOrder(unit, "Before", name)
 			switch {
 			case name == unit.Name && verb == "restart":
 				p.Report(execWaitsForItself, command.At, "%s restarts itself, so it never finishes starting", name).
 					Hint("name the unit that it is to restart")
 			case follows && !slices.Contains(command.Words, "--no-block"):
-				p.Report(execWaitsForItself, command.At,
-					"systemctl waits for %s, which waits until %s has started", name, unit.Name).
+				p.Report(execWaitsForItself, command.At, "systemctl waits for %s, which waits until %s has started",
+					name, unit.Name).
 					Hint("add --no-block")
 			}
 		}

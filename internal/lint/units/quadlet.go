@@ -113,7 +113,8 @@ func quadletFault(unit *machine.Unit) (at machine.Setting, fault, hint string) {
 	required := map[string]string{"Container": "Image", "Image": "Image", "Kube": "Yaml", "Build": "ImageTag",
 		"Artifact": "Artifact"}[section]
 	runs := section == "Container" || section == "Kube"
-	kind, killMode := unit.Last("Service", "Type"), unit.Last("Service", "KillMode")
+	kind := unit.Last("Service", "Type")
+	killMode := unit.Last("Service", "KillMode")
 	switch {
 	case required != "" && !has(required) && !has("Rootfs"):
 		return get(required), "it has no " + required + "=", "add it to [" + section + "]"
@@ -192,8 +193,8 @@ func checkReferences(p *check.Pass, unit *machine.Unit) {
 			continue
 		}
 		report := func(hint string) *finding.Draft {
-			return p.Report(quadletReference, setting.Pos(),
-				"Quadlet refuses %s unless %s is among its files", unit.Quadlet.File, name).
+			return p.Report(quadletReference, setting.Pos(), "Quadlet refuses %s unless %s is among its files",
+				unit.Quadlet.File, name).
 				Hint("%s", hint)
 		}
 		switch meant, isSlip := quadletMeantBy(p, name); {
@@ -214,7 +215,8 @@ func misplacedQuadlets(p *check.Pass) {
 			continue
 		}
 		_, isRead := p.QuadletManager(entry.Place)
-		section, text := machine.QuadletSection(entry.Place), entry.Contents.Data
+		section := machine.QuadletSection(entry.Place)
+		text := entry.Contents.Data
 		holds := func(section string) bool { return strings.Contains("\n"+text, "\n["+section+"]") }
 		_, _, inUserUnits := p.UserUnitDirectory(entry.Place)
 		nearQuadlets := inUserUnits || paths.WithinAny(entry.Place, "/etc/containers", "/etc/systemd") ||
@@ -229,7 +231,7 @@ func misplacedQuadlets(p *check.Pass) {
 			!facts.UsedPaths.Of(p)[entry.Place]:
 			report("Quadlet does not read %s", paths.Parent(entry.Place)).
 				Hint("use %s, or ~/.config/containers/systemd for a user's", machine.QuadletDirectory)
-		case !isRead || inDropins && path.Ext(entry.Place) == ".conf":
+		case !isRead || (inDropins && path.Ext(entry.Place) == ".conf"):
 		case section == "" && holds("Container"):
 			suffix := map[bool]string{false: ".container", true: ".conf"}[inDropins]
 			report("Quadlet does not read %s", path.Base(entry.Place)).Hint("end its name in %s", suffix).
@@ -245,8 +247,8 @@ func misplacedQuadlets(p *check.Pass) {
 	}
 	eachQuadlet(func(p *check.Pass, unit *machine.Unit) {
 		if hiding := p.Unit(unit.Name); hiding != nil && hiding.HasFile() && !unit.Manager.IsUsers {
-			p.Report(quadletMisplaced, check.NamePos(hiding),
-				"%s hides the service that Quadlet makes of %s", unit.Name, unit.Quadlet.File).
+			p.Report(quadletMisplaced, check.NamePos(hiding), "%s hides the service that Quadlet makes of %s",
+				unit.Name, unit.Quadlet.File).
 				Also(check.NamePos(unit), "that Quadlet").
 				Hint("move these settings into the Quadlet, or into a drop-in")
 		}
@@ -270,12 +272,12 @@ var enablingCommands = &check.Analysis[map[systemd.UnitName]machine.Command]{
 func checkQuadletStarts(p *check.Pass, unit *machine.Unit) {
 	installed := len(facts.InstalledBy(unit)) > 0
 	pulledIn := pulledInUnits.Of(p)[unit.Name.Template()] || pulledInUnits.Of(p)[systemd.UnitName(unit.Quadlet.File)]
-	isWorkload := unit.Quadlet.Section == "Container" && unit.Last("Container", "Pod").Value == "" ||
+	isWorkload := (unit.Quadlet.Section == "Container" && unit.Last("Container", "Pod").Value == "") ||
 		unit.Quadlet.Section == "Kube"
 	hint := "put WantedBy=default.target under [Install] in " + unit.Quadlet.File
 	if item := p.Unit(unit.Name); item != nil && item.IsEnabled() && !item.HasFile() {
-		p.Report(quadletNotStarted, check.NamePos(item),
-			"enabling does nothing for %s, which Quadlet generates", unit.Name).
+		p.Report(quadletNotStarted, check.NamePos(item), "enabling does nothing for %s, which Quadlet generates",
+			unit.Name).
 			Also(check.NamePos(unit), "from this file").Hint("drop enabled, and %s", hint).
 			AdviceIf(installed || pulledIn || !unit.Defined || !isWorkload)
 		return
@@ -297,7 +299,7 @@ func checkContainerValues(p *check.Pass, unit *machine.Unit) {
 	registry, _, hasPath := strings.Cut(image.Value, "/")
 	isShort := image.Value != "" && machine.QuadletSection(image.Value) == "" && !facts.IsPlaceholder(image.Value) &&
 		!strings.Contains(image.Value, "%") &&
-		(!hasPath || !strings.ContainsAny(registry, ".:") && registry != "localhost")
+		(!hasPath || (!strings.ContainsAny(registry, ".:") && registry != "localhost"))
 	if isShort && unit.Last("Container", "AutoUpdate").Value == "registry" {
 		p.Report(containerValue, image.Pos(), "Podman refuses AutoUpdate=registry for an image without its registry").
 			Hint("write the whole name, as in docker.io/library/NAME")
@@ -366,9 +368,8 @@ func keysOfLaterPodman(p *check.Pass) {
 		for _, setting := range unit.Settings {
 			if unit.Quadlet != nil && setting.Section == unit.Quadlet.Section &&
 				p.System.Software.QuadletLacks.Has(setting.Key) {
-				p.Report(quadletUnknownKey, setting.Pos(),
-					"Quadlet refuses %s: the Podman of %s does not know %s yet", check.FileName(unit),
-					p.System.Name, setting.Key).Hint("use PodmanArgs=, or a newer image").
+				p.Report(quadletUnknownKey, setting.Pos(), "Quadlet refuses %s: the Podman of %s does not know %s yet",
+					check.FileName(unit), p.System.Name, setting.Key).Hint("use PodmanArgs=, or a newer image").
 					WarningIf(!facts.IsMeantToRun(p, unit) || p.MayGainSoftware())
 			}
 		}

@@ -71,8 +71,8 @@ var unitChecks = []check.Check{
 		OnNode: func(p *check.Pass) {
 			for _, unit := range p.Units {
 				if unit.Generated && unit.Masked {
-					p.Report(finding.Conflict, unit.At.Near("mask").Pos(),
-						"%s is masked, but fcos-prep generates it", unit.Name).
+					p.Report(finding.Conflict, unit.At.Near("mask").Pos(), "%s is masked, but fcos-prep generates it",
+						unit.Name).
 						Also(unit.Last("Unit", "Before").Pos(), "it is generated for this").
 						Hint("remove the mask, or the item that it is generated for")
 				}
@@ -113,13 +113,14 @@ func checkComplete(p *check.Pass, unit *machine.Unit) {
 }
 
 func checkService(unit *machine.Unit, refuse func(at diag.Position, lack, hint string)) {
-	kind, restart := facts.ServiceType(unit), unit.Last("Service", "Restart")
+	kind := facts.ServiceType(unit)
+	restart := unit.Last("Service", "Restart")
 	starts := len(unit.List("Service", "ExecStart")) > 0 || unit.Quadlet != nil
 	onlyStops := len(unit.List("Service", "ExecStop")) > 0 &&
 		systemd.IsTrue(unit.Last("Service", "RemainAfterExit").Value)
 	hasAction := !slices.Contains([]string{"", "none"}, unit.Last("Unit", "SuccessAction").Value)
 	switch {
-	case !starts && (kind != "oneshot" || !onlyStops && !hasAction):
+	case !starts && (kind != "oneshot" || (!onlyStops && !hasAction)):
 		refuse(check.NamePos(unit), "it has no ExecStart=",
 			"add one; to change a unit of the system's, write a drop-in in place of contents")
 	case kind == "oneshot" && (restart.Value == "always" || restart.Value == "on-success"):
@@ -143,9 +144,9 @@ func repeatedStarts(p *check.Pass) {
 		ofSystem := !unit.HasFile() && !unit.Manager.IsUsers && p.System.HasDaemon(unit.Name)
 		ofQuadlet := unit.Quadlet != nil && slices.Contains([]string{"Container", "Kube"}, unit.Quadlet.Section)
 		count := 0
-		if ofQuadlet || ofSystem && !cleared {
+		if ofQuadlet || (ofSystem && !cleared) {
 			count++
-		} else if !unit.Defined && !ofSystem || unit.Quadlet != nil {
+		} else if (!unit.Defined && !ofSystem) || unit.Quadlet != nil {
 			continue
 		}
 		for _, start := range starts {
@@ -157,8 +158,8 @@ func repeatedStarts(p *check.Pass) {
 			if ofQuadlet {
 				hint = "Quadlet writes the first; for the container's command, use Exec= in [Container]"
 			}
-			p.Report(execStartRepeated, start.Pos(),
-				"systemd refuses %s: this is its second ExecStart= command", check.FileName(unit)).
+			p.Report(execStartRepeated, start.Pos(), "systemd refuses %s: this is its second ExecStart= command",
+				check.FileName(unit)).
 				Also(starts[0].Pos(), "the first").Hint("%s", hint).WarningIf(!facts.IsMeantToRun(p, unit))
 			break
 		}
@@ -190,10 +191,9 @@ func checkUnitAccount(p *check.Pass, unit *machine.Unit, setting machine.Setting
 		}
 		// An account of the system's may have a namesake that a package brings, as ftp has sftp.
 		meant, isSlip := facts.AccountNames.Of(p)[accounts.Database].Slip(name)
-		draft := p.Report(unitAccountUnknown, setting.Pos(),
-			"%s cannot start: nothing creates the %s %s", check.FileName(unit),
-			accounts.Database.Noun(), check.Quoted(name)).Hint("%s", accounts.Hint(name))
-		draft.AdviceIf(!isSlip || accounts.Find(meant).At == nil && p.MayGainSoftware())
+		draft := p.Report(unitAccountUnknown, setting.Pos(), "%s cannot start: nothing creates the %s %s",
+			check.FileName(unit), accounts.Database.Noun(), check.Quoted(name)).Hint("%s", accounts.Hint(name))
+		draft.AdviceIf(!isSlip || (accounts.Find(meant).At == nil && p.MayGainSoftware()))
 	}
 }
 
@@ -229,9 +229,8 @@ func timersOfActiveServices(p *check.Pass) {
 		once := service.Last("Unit", "ConditionPathExists").Value != "" ||
 			slices.ContainsFunc(facts.CommandsByUnit.Of(p)[service], endsTheBoot)
 		if remains := service.Last("Service", "RemainAfterExit"); systemd.IsTrue(remains.Value) {
-			p.Report(timerFiresOnce, remains.Pos(),
-				"%s stays active after its first run, so %s never starts it again", name,
-				timer.Name).
+			p.Report(timerFiresOnce, remains.Pos(), "%s stays active after its first run, so %s never starts it again",
+				name, timer.Name).
 				Hint("remove RemainAfterExit=").AdviceIf(once)
 		}
 	}

@@ -52,7 +52,7 @@ var definedUnits = &check.Analysis[*unitIndex]{
 	Compute: func(p *check.Pass) *unitIndex {
 		index := &unitIndex{byName: map[systemd.UnitName][]*machine.Unit{}, files: map[string]bool{}}
 		for _, unit := range slices.Concat(p.Written(), p.Units) {
-			if !unit.HasFile() && !unit.FromFstab || slices.Contains(index.byName[unit.Name], unit) {
+			if (!unit.HasFile() && !unit.FromFstab) || slices.Contains(index.byName[unit.Name], unit) {
 				continue
 			}
 			if index.byName[unit.Name] == nil {
@@ -78,8 +78,8 @@ var definedUnits = &check.Analysis[*unitIndex]{
 func writtenUnit(p *check.Pass, manager machine.Manager, name systemd.UnitName) *machine.Unit {
 	byName := definedUnits.Of(p).byName
 	for _, unit := range slices.Concat(byName[name], byName[name.Template()]) {
-		if other := unit.Manager; other == manager || other.IsUsers && manager.IsUsers &&
-			(other.User == "" || manager.User == "") {
+		if other := unit.Manager; other == manager || (other.IsUsers && manager.IsUsers &&
+			(other.User == "" || manager.User == "")) {
 			return unit
 		}
 	}
@@ -207,13 +207,13 @@ func checkUnitName(p *check.Pass, name systemd.UnitName, at diag.Position, use u
 	switch meant := unitMeantBy(p, name); {
 	case meant != "" && (meant != user.Name || use == requires):
 		// An order with a unit of another system, beside the right one, is a common way to serve both.
-		harmless := (use == ordersBy || name == user.Name) && meant.Type() != name.Type() || p.Config.Partial ||
-			use == ordersBy && isOrderedWith(user, meant)
+		harmless := ((use == ordersBy || name == user.Name) && meant.Type() != name.Type()) || p.Config.Partial ||
+			(use == ordersBy && isOrderedWith(user, meant))
 		reportMisspelt(p, name, at).AdviceIf(harmless)
 	case name != user.Name && renamedTo(p, name, user) != "" && !p.Config.Partial:
 		p.Report(unitMissing, at, "%s names %s, which this config does not have", check.FileName(user), name).
 			Hint("did you mean %s?", renamedTo(p, name, user))
-	case lacksUnit(p, name) && (use == requires || name == user.Name && isAskedFor(user)) && !user.Manager.IsUsers:
+	case lacksUnit(p, name) && (use == requires || (name == user.Name && isAskedFor(user))) && !user.Manager.IsUsers:
 		reportLackingUnit(p, name, at)
 	case use == requires && name.Type() != systemd.Mount && !p.Config.Partial && p.System.HasFacts:
 		p.Report(unitMissing, at, "%s needs %s, which this config does not have", check.FileName(user), name).
@@ -236,7 +236,7 @@ func reportLackingUnit(p *check.Pass, name systemd.UnitName, at diag.Position) {
 
 // isAskedFor reports whether the config wants a unit to run. Masking or disabling one that is absent does its job.
 func isAskedFor(unit *machine.Unit) bool {
-	return !unit.Masked && (unit.IsEnabled() || unit.Enabled == nil && len(unit.Texts())+len(unit.LinkedFrom) > 0)
+	return !unit.Masked && (unit.IsEnabled() || (unit.Enabled == nil && len(unit.Texts())+len(unit.LinkedFrom) > 0))
 }
 
 func isOrderedWith(unit *machine.Unit, name systemd.UnitName) bool {

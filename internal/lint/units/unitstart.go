@@ -97,7 +97,7 @@ var pulledInUnits = &check.Analysis[map[systemd.UnitName]bool]{
 		for _, unit := range slices.Concat(p.Written(), p.Units) {
 			for _, setting := range unit.Settings {
 				use, relates := useOf(setting.Setting)
-				if relates && use != ordersBy && (setting.Section == "Unit" || setting.Key == "Also") ||
+				if (relates && use != ordersBy && (setting.Section == "Unit" || setting.Key == "Also")) ||
 					setting.Key == "Sockets" {
 					for word := range strings.FieldsSeq(setting.Value) {
 						named[systemd.UnitName(word).Template()] = true
@@ -156,7 +156,7 @@ func checkUnitStarts(p *check.Pass, unit *machine.Unit) {
 	case unit.IsEnabled() && unit.Masked:
 		p.Report(unitNotStarted, check.NamePos(unit), "%s is both enabled and masked, and the mask wins", unit.Name).
 			Hint("remove one of the two").AdviceIf(true)
-	case !unit.Defined || unit.Masked || facts.IsMountUnit(unit) && !unit.IsEnabled():
+	case !unit.Defined || unit.Masked || (facts.IsMountUnit(unit) && !unit.IsEnabled()):
 	case unit.IsEnabled() && len(installs) == 0 &&
 		unit.Last("Install", "Also").Value+unit.Last("Install", "Alias").Value == "":
 		if !told || strings.Contains(unit.Texts()[0].Data, "[Install]") {
@@ -192,18 +192,19 @@ func checkUserUnitStarts(p *check.Pass, unit *machine.Unit) {
 	}
 	if unit.Quadlet != nil {
 		for _, setting := range facts.InstalledBy(unit) {
-			targets, at = append(targets, strings.Fields(setting.Value)...), setting.Pos()
+			targets = append(targets, strings.Fields(setting.Value)...)
+			at = setting.Pos()
 		}
 	}
 	isOther := func(target string) bool { return target != string(systemd.MultiUser) && target != "graphical.target" }
 	switch {
 	case len(targets) > 0 && !slices.ContainsFunc(targets, isOther):
-		p.Report(unitNotStarted, at,
-			"a user's systemd never reaches %s, so it does not start %s", targets[0], check.FileName(unit)).
+		p.Report(unitNotStarted, at, "a user's systemd never reaches %s, so it does not start %s",
+			targets[0], check.FileName(unit)).
 			Hint("use default.target").AdviceIf(isNamedByCommand(p, unit))
 	case len(targets) == 0 && unit.Quadlet == nil && len(facts.InstalledBy(unit)) > 0 && !mayBeStarted(p, unit):
-		p.Report(unitNotStarted, at,
-			"nothing starts the user's unit %s: [Install] counts only once it is enabled", unit.Name).
+		p.Report(unitNotStarted, at, "nothing starts the user's unit %s: [Install] counts only once it is enabled",
+			unit.Name).
 			Hint("add a link to it in the directory %s.wants beside it",
 				strings.Split(facts.InstalledBy(unit)[0].Value, " ")[0]).
 			AdviceIf(true)
@@ -215,7 +216,7 @@ func linksThatPresetsRemove(p *check.Pass) {
 		directory := paths.Parent(entry.Place)
 		if !p.System.FullPreset || entry.Kind != paths.Link || entry.Generated ||
 			paths.Parent(directory) != systemd.UnitDirectory ||
-			path.Ext(directory) != ".wants" && path.Ext(directory) != ".requires" {
+			(path.Ext(directory) != ".wants" && path.Ext(directory) != ".requires") {
 			continue
 		}
 		unit := p.Unit(systemd.UnitName(path.Base(entry.Place)))
@@ -224,10 +225,9 @@ func linksThatPresetsRemove(p *check.Pass) {
 		}
 		// A preset may enable a unit of the system's that the config replaces.
 		if p.System.Software.Disabled.Has(string(unit.Name.Template())) ||
-			unit.Defined && !unit.FromFstab && !p.System.HasUnit(unit.Name) {
+			(unit.Defined && !unit.FromFstab && !p.System.HasUnit(unit.Name)) {
 			p.Report(unitLinkRemoved, check.PathPos(entry.Entry),
-				"the first boot of %s removes this link, as no preset enables %s",
-				p.System.Name, unit.Name).
+				"the first boot of %s removes this link, as no preset enables %s", p.System.Name, unit.Name).
 				Hint("list the unit under systemd.units with enabled: true")
 		}
 	}
@@ -254,13 +254,12 @@ func checkNetworkWait(p *check.Pass, unit *machine.Unit) {
 	switch {
 	case after != nil && wanted == nil && !facts.Boot.Of(p).IsStarted(systemd.NetworkOnline):
 		p.Report(networkNotAwaited, after.Pos(),
-			"%s comes after network-online.target, but nothing in this config asks for that target",
-			unit.Name).
+			"%s comes after network-online.target, but nothing in this config asks for that target", unit.Name).
 			Hint("add Wants=network-online.target")
 	case after != nil || waitsForOther:
 	case wanted != nil:
-		p.Report(networkNotAwaited, wanted.Pos(),
-			"%s asks for network-online.target, but does not wait for it", unit.Name).
+		p.Report(networkNotAwaited, wanted.Pos(), "%s asks for network-online.target, but does not wait for it",
+			unit.Name).
 			Hint("add After=network-online.target")
 	case unit.IsEnabled() && unit.Last("Service", "Restart").Value == "":
 		if i := slices.IndexFunc(facts.CommandsByUnit.Of(p)[unit], usesNetwork); i >= 0 {
@@ -335,14 +334,13 @@ func checkStamp(p *check.Pass, unit *machine.Unit, condition machine.Setting, st
 		}
 		for _, word := range arguments {
 			other := stampPath(p, unit, word)
-			isLike := program == "touch" || paths.Parent(other) == paths.Parent(stamp) &&
+			isLike := program == "touch" || (paths.Parent(other) == paths.Parent(stamp) &&
 				(suggest.OneSlipApart(other, stamp) ||
-					strings.TrimRight(stamp, "0123456789") == strings.TrimRight(other, "0123456789"))
+					strings.TrimRight(stamp, "0123456789") == strings.TrimRight(other, "0123456789")))
 			if path.IsAbs(word) && machine.IsLiteral(word) && isLike && !tested[other] {
 				isSibling := paths.Parent(other) == paths.Parent(stamp) || path.Base(other) == path.Base(stamp)
 				p.Report(stampNeverWritten, condition.Pos(),
-					"nothing creates %s, so this never keeps %s from running again", stamp,
-					unit.Name).
+					"nothing creates %s, so this never keeps %s from running again", stamp, unit.Name).
 					Also(command.At, "it creates %s", word).Hint("use the same path in both places").
 					AdviceIf(disablesItself || !isSibling || len(unit.List("Unit", "ConditionPathExists")) > 1)
 				return
@@ -350,8 +348,8 @@ func checkStamp(p *check.Pass, unit *machine.Unit, condition machine.Setting, st
 		}
 	}
 	if suffix := path.Ext(stamp); suffix == ".stamp" || suffix == ".done" {
-		p.Report(stampNeverWritten, condition.Pos(),
-			"nothing in this config creates %s, so %s runs at every boot", stamp, unit.Name).
+		p.Report(stampNeverWritten, condition.Pos(), "nothing in this config creates %s, so %s runs at every boot",
+			stamp, unit.Name).
 			Hint("add ExecStartPost=/usr/bin/touch %s", condition.Value[1:]).AdviceIf(true)
 	}
 }

@@ -110,12 +110,14 @@ var misreadUnits = &check.Analysis[map[*machine.Unit]bool]{
 
 func reportUnitFault(p *check.Pass, unit *machine.Unit, at diag.Position, fault ini.Fault) {
 	code := []finding.Code{ini.BadLine: unitSyntax, ini.BadKey: unitUnknownKey, ini.BadValue: unitBadValue}[fault.Kind]
-	reader, outcome := "systemd", "ignores a line of"
+	reader := "systemd"
+	outcome := "ignores a line of"
 	if quadlet := unit.Quadlet; quadlet != nil {
 		isQuadlets := fault.Kind == ini.BadKey && fault.Line == fault.Setting.Line &&
 			(fault.Setting.Section == quadlet.Section || fault.Setting.Section == "Quadlet")
 		if isQuadlets {
-			code, fault.Fatal = quadletUnknownKey, true
+			code = quadletUnknownKey
+			fault.Fatal = true
 		}
 		if fault.Fatal && fault.Kind != ini.BadValue {
 			reader = "Quadlet"
