@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 )
 
@@ -33,4 +34,9 @@ func IsSetAside(place string) bool {
 	return strings.HasPrefix(path.Base(place), ".") || strings.HasPrefix(path.Base(place), "README") ||
 		slices.Contains([]string{".bak", ".disabled", ".example", ".sample", ".orig", ".off", ".tmpl", ".tpl",
 			".template", ".in", ".md"}, path.Ext(place))
+}
+
+// BelongsToRoot reports whether both the owner and the group of an entry are root, which is the default.
+func BelongsToRoot(entry *ignition.Entry) bool {
+	return machine.IsRootsOwn(entry.User) && machine.IsRootsOwn(entry.Group)
 }

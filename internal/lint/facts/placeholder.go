@@ -2,6 +2,7 @@ package facts
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -14,3 +15,13 @@ func IsPlaceholder(text string) bool {
 var placeholderPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\$\{|\{\{|\{%|%\{|<%|\$[A-Za-z]|<[\w -]+>|__[A-Z]\w*__|@[A-Z_]+@|^[A-Z]+(_[A-Z]+)+$`)
 })
+
+// StartsWithPlaceholder reports whether the first bytes of a text open a placeholder, such as {{ or ${.
+func StartsWithPlaceholder(text string) bool { return IsPlaceholder(text[:min(len(text), 3)]) }
+
+// IsTemplate reports whether a text has the marks of a template engine. Unlike ${NAME}, no shell uses these.
+func IsTemplate(text string) bool {
+	return slices.ContainsFunc([]string{"{{", "{%", "%{", "$${"}, func(mark string) bool {
+		return strings.Contains(text, mark)
+	})
+}

@@ -118,8 +118,8 @@ func (f Format) strayFault(stray systemd.Stray, before systemd.Setting) Fault {
 		Line: stray.Line, Message: "this line is no setting", Hint: "write Key=value, or start a comment with #",
 		Fatal: f.Dialect != systemd.Native,
 		// A template's own lines end in no backslash.
-		Unsure: facts.IsPlaceholder(stray.Text[:min(len(stray.Text), 3)]) ||
-			(strings.HasSuffix(before.Value, "}") && IsTemplate(before.Value)),
+		Unsure: facts.StartsWithPlaceholder(stray.Text) ||
+			(strings.HasSuffix(before.Value, "}") && facts.IsTemplate(before.Value)),
 	}
 	if strings.HasPrefix(before.Key, "Exec") || strings.HasPrefix(stray.Text, "-") {
 		fault.Hint = "if it continues the line above, end that one in a backslash, with no empty line between"
@@ -153,13 +153,6 @@ func (f Format) homeOf(key string) string {
 		}
 	}
 	return ""
-}
-
-// IsTemplate reports whether a text has the marks of a template engine, which no shell would take for its own.
-func IsTemplate(text string) bool {
-	return slices.ContainsFunc([]string{"{{", "{%", "%{", "$${"}, func(mark string) bool {
-		return strings.Contains(text, mark)
-	})
 }
 
 // isCosmetic reports whether a unit works the same without the key.

@@ -60,32 +60,39 @@ var commandChecks = []check.Check{
 	},
 }
 
+// vendorGroupCommands reports a usermod, useradd or gpasswd that adds a user to a group outside /etc/group.
 func vendorGroupCommands(p *check.Pass) {
-	// A config that copies the vendor's line to /etc/group first knows what it is doing.
-	run := facts.CommandsByProgram.Of(p)
+	// A config that names /etc/group most likely copies the vendor's line there first.
 	if !facts.RunsAny(p, "usermod", "useradd", "gpasswd") || p.Mentions("/etc/group") {
 		return
 	}
-	for _, command := range slices.Concat(run["usermod"], run["useradd"], run["gpasswd"]) {
+	commands := facts.CommandsByProgram.Of(p)
+	for _, command := range slices.Concat(commands["usermod"], commands["useradd"], commands["gpasswd"]) {
 		program, arguments := command.Name()
 		if len(arguments) < 2 {
 			continue
 		}
-		user := arguments[len(arguments)-1]
-		lists := optionValues(arguments, "-G", "-aG", "--groups")
-		if added := optionValues(arguments, "-a", "--add"); program == "gpasswd" && len(added) > 0 {
-			user, lists = added[0], []string{user}
-		}
-		for name := range strings.SplitSeq(strings.Join(lists, ","), ",") {
-			if facts.ProviderOf(p.Groups.Find(name)) == machine.Vendor && !p.Groups.HasLine(name) &&
-				!promotesAtBoot(p, name) {
+		user, groups := membershipsIn(program, arguments)
+		for _, group := range groups {
+			isOnlyVendors := facts.ProviderOf(p.Groups.Find(group)) == machine.Vendor && !p.Groups.HasLine(group)
+			if isOnlyVendors && !promotesAtBoot(p, group) {
 				p.Report(commandVendorGroup, command.At,
 					"%s cannot put %s in group %q, which %s keeps outside /etc/group",
-					program, user, name, p.System.Name).
-					Hint("use accounts.memberships: [{user: %s, groups: [%s]}]", user, name).AdviceIf(p.Config.Partial)
+					program, user, group, p.System.Name).
+					Hint("use accounts.memberships: [{user: %s, groups: [%s]}]", user, group).AdviceIf(p.Config.Partial)
 			}
 		}
 	}
+}
+
+// membershipsIn reads "gpasswd -a USER GROUP", and "-G GROUPS USER" for usermod and useradd.
+func membershipsIn(program string, arguments []string) (user string, groups []string) {
+	last := arguments[len(arguments)-1]
+	if added := optionValues(arguments, "-a", "--add"); program == "gpasswd" && len(added) > 0 {
+		return added[0], strings.Split(last, ",")
+	}
+	lists := optionValues(arguments, "-G", "-aG", "--groups")
+	return last, strings.Split(strings.Join(lists, ","), ",")
 }
 
 // promotesAtBoot reports whether a script that fcos-prep generated names a group.
@@ -115,7 +122,9 @@ func writtenBy(command machine.Command) []string {
 	case "wget":
 		return optionValues(arguments, "-O", "-qO")
 	case "tar":
-		if len(arguments) > 0 && strings.Contains(arguments[0], "x") && !strings.HasPrefix(arguments[0], "--") {
+		extracts := len(arguments) > 0 && strings.Contains(arguments[0], "x") && !strings.HasPrefix(arguments[0], "--")
+		if extracts {
+			// An archive for / or /usr may well hold only paths that are writable, such as /usr/local.
 			return slices.DeleteFunc(optionValues(arguments, "-C"), func(into string) bool {
 				return into == "/" || into == "/usr"
 			})
@@ -126,9 +135,9 @@ func writtenBy(command machine.Command) []string {
 
 // unlocksSystem reports whether the config may make a read-only place writable.
 func unlocksSystem(p *check.Pass) bool {
-	return p.Config.Partial || facts.RunsAny(p, "mount", "chattr", "ostree", "bootc", "unshare", "systemd-sysext") ||
-		p.Mentions("usroverlay") ||
-		p.Mentions("chattr") || p.Mentions("/usr/bin/chattr")
+	return p.Config.Partial ||
+		facts.RunsAny(p, "mount", "chattr", "ostree", "bootc", "unshare", "systemd-sysext") ||
+		slices.ContainsFunc([]string{"usroverlay", "chattr", "/usr/bin/chattr"}, p.Mentions)
 }
 
 func readOnlyCommands(p *check.Pass) {
@@ -140,10 +149,10 @@ func readOnlyCommands(p *check.Pass) {
 			place := p.Resolve(path.Clean(word))
 			// mkdir -p is content with what exists, and /boot and /sysroot can be remounted.
 			program, _ := command.Name()
-			mayExist := (program == "mkdir" && p.Presence(place) != machine.Impossible) ||
+			mayWork := (program == "mkdir" && p.Presence(place) != machine.Impossible) ||
 				paths.WithinAny(place, "/boot", "/sysroot")
-			if p.AccessForIgnition(place) == distro.ReadOnly && p.MountHolding(place) == nil && !mayExist &&
-				!unlocksSystem(p) {
+			isReadOnly := p.AccessForIgnition(place) == distro.ReadOnly && p.MountHolding(place) == nil
+			if isReadOnly && !mayWork && !unlocksSystem(p) {
 				p.Report(commandReadOnly, command.At, "this command cannot write %s: %s",
 					word, p.ReadOnlyReason(place)).
 					Hint("use %s", machine.WritableAlternative(place))
@@ -153,45 +162,84 @@ func readOnlyCommands(p *check.Pass) {
 }
 
 func checkWorksInUnit(p *check.Pass, command machine.Command) {
+	switch program, _ := command.Name(); program {
+	case "dnf", "yum":
+		checkPackageInstall(p, command)
+	case "systemctl":
+		checkUserManager(p, command)
+	case "podman":
+		checkDetachedPodman(p, command)
+	case "docker":
+		checkDockerTerminal(p, command)
+	}
+}
+
+// checkPackageInstall reports a plain "dnf install" on an image-based system.
+func checkPackageInstall(p *check.Pass, command machine.Command) {
 	program, arguments := command.Name()
-	switch {
-	case (program == "dnf" || program == "yum") && slices.Contains(arguments, "install") &&
-		p.System.Software.Programs.Has("rpm-ostree") &&
-		!slices.ContainsFunc(arguments, func(word string) bool {
-			return strings.HasPrefix(word, "--") && word != "--assumeyes"
-		}) && !unlocksSystem(p):
+	// An option such as --installroot or --transient may make it work.
+	hasLongOption := slices.ContainsFunc(arguments, func(word string) bool {
+		return strings.HasPrefix(word, "--") && word != "--assumeyes"
+	})
+	isPlainInstall := slices.Contains(arguments, "install") && !hasLongOption
+	if isPlainInstall && p.System.Software.Programs.Has("rpm-ostree") && !unlocksSystem(p) {
 		p.Report(commandUnfit, command.At, "%s cannot install packages on %s, whose /usr is read-only",
 			program, p.System.Name).
 			Hint("use rpm-ostree install, or put the package into the image")
-	case program == "systemctl" && slices.Contains(arguments, "--user") && !command.Unit.Manager.IsUsers &&
-		command.Unit.Last("Service", "User").Value == "" && !p.Mentions("XDG_RUNTIME_DIR") &&
-		!slices.ContainsFunc(arguments, func(word string) bool {
-			return strings.HasPrefix(word, "-M") || strings.HasPrefix(word, "--machine")
-		}):
-		p.Report(commandUnfit, command.At, "systemctl --user finds no user's systemd in a unit of the system's").
-			Hint("add --machine USER@")
-	case program == "podman" && command.Direct != nil && command.Setting.Key == "ExecStart" &&
-		facts.ServiceType(command.Unit) == "simple" &&
-		len(arguments) > 1 && arguments[0] == "run" && (arguments[1] == "-d" || arguments[1] == "--detach") &&
-		command.Unit.Last("Service", "RemainAfterExit").Value == "":
-		p.Report(commandUnfit, command.At, "podman -d exits at once, and systemd then stops the service").
-			Hint("drop -d, or write a Quadlet").AdviceIf(true)
-	case program == "docker" && len(arguments) > 0 && (arguments[0] == "run" || arguments[0] == "exec") &&
-		command.Unit.Last("Service", "StandardInput").Value == "":
-		// Only the options before the first operand or value are surely Docker's own.
-		flags := ""
-		for _, word := range arguments[1:] {
-			if !strings.HasPrefix(word, "-") {
-				break
-			}
-			if !strings.HasPrefix(word, "--") {
-				flags += word
-			}
-		}
-		detached := slices.ContainsFunc(arguments, func(word string) bool { return word == "-d" || word == "--detach" })
-		if strings.Trim(flags, "-it") == "" && strings.Contains(flags, "i") && strings.Contains(flags, "t") &&
-			!detached {
-			p.Report(commandUnfit, command.At, "docker refuses -it, since a unit has no terminal").Hint("drop -it")
-		}
 	}
 }
+
+// checkUserManager reports a "systemctl --user" that runs as root and does not say whose systemd it means.
+func checkUserManager(p *check.Pass, command machine.Command) {
+	_, arguments := command.Name()
+	if !slices.Contains(arguments, "--user") {
+		return
+	}
+	runsAsRoot := !command.Unit.Manager.IsUsers && command.Unit.Last("Service", "User").Value == ""
+	namesMachine := slices.ContainsFunc(arguments, func(word string) bool {
+		return strings.HasPrefix(word, "-M") || strings.HasPrefix(word, "--machine")
+	})
+	if runsAsRoot && !namesMachine && !p.Mentions("XDG_RUNTIME_DIR") {
+		p.Report(commandUnfit, command.At, "systemctl --user finds no user's systemd in a unit of the system's").
+			Hint("add --machine USER@")
+	}
+}
+
+// checkDetachedPodman reports a "podman run -d" as the main process of a service that stops when that process exits.
+func checkDetachedPodman(p *check.Pass, command machine.Command) {
+	_, arguments := command.Name()
+	isMainProcess := command.Direct != nil && command.Setting.Key == "ExecStart"
+	runsDetached := len(arguments) > 1 && arguments[0] == "run" && isDetachOption(arguments[1])
+	if !isMainProcess || !runsDetached {
+		return
+	}
+	if facts.ServiceType(command.Unit) == "simple" && command.Unit.Last("Service", "RemainAfterExit").Value == "" {
+		p.Report(commandUnfit, command.At, "podman -d exits at once, and systemd then stops the service").
+			Hint("drop -d, or write a Quadlet").AdviceIf(true)
+	}
+}
+
+// checkDockerTerminal reports a "docker run -it" or "docker exec -it" in a unit that has no terminal.
+func checkDockerTerminal(p *check.Pass, command machine.Command) {
+	_, arguments := command.Name()
+	startsProcess := len(arguments) > 0 && (arguments[0] == "run" || arguments[0] == "exec")
+	if !startsProcess || command.Unit.Last("Service", "StandardInput").Value != "" {
+		return
+	}
+	// Only the options before the first operand or value are surely Docker's own.
+	flags := ""
+	for _, word := range arguments[1:] {
+		if !strings.HasPrefix(word, "-") {
+			break
+		}
+		if !strings.HasPrefix(word, "--") {
+			flags += word
+		}
+	}
+	wantsTerminal := strings.Trim(flags, "-it") == "" && strings.Contains(flags, "i") && strings.Contains(flags, "t")
+	if wantsTerminal && !slices.ContainsFunc(arguments, isDetachOption) {
+		p.Report(commandUnfit, command.At, "docker refuses -it, since a unit has no terminal").Hint("drop -it")
+	}
+}
+
+func isDetachOption(word string) bool { return word == "-d" || word == "--detach" }

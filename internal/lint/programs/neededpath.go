@@ -54,139 +54,186 @@ var neededPathChecks = []check.Check{
 	{
 		Reports:  []finding.Code{volumeWritable},
 		Requires: []check.Requirement{neededPaths},
-		OnNode: func(p *check.Pass) {
-			for _, need := range neededPaths.Of(p) {
-				holder := p.MountHolding(need.place)
-				isRoots := !need.unit.Manager.IsUsers && machine.IsRoot(need.unit.Last("Service", "User").Value)
-				if need.writable && isRoots && holder != nil && holder.HasOption("ro") &&
-					(holder.HasOption("bind") || holder.HasOption("rbind")) {
-					p.Report(volumeWritable, need.at,
-						"the container can write to %s, although that is mounted read-only", holder.Where).
-						Hint("add the option ro to the volume, as in SOURCE:TARGET:ro")
-				}
-			}
-		},
+		OnNode:   writableVolumes,
 	},
 }
 
+// unlabelledVolumes reports a volume of a confined container whose source the config makes below /var, with the
+// labels of /var. The source is either a mountpoint of bind_mounts, or an entry that Ignition writes.
 func unlabelledVolumes(p *check.Pass) {
 	for _, need := range neededPaths.Of(p) {
 		if !need.unlabelled || !facts.EnforcesSELinux(p) || facts.RunsAny(p, "chcon", "semanage") {
 			continue
 		}
-		isOrdinary := paths.Below(need.place, "/var") && !paths.WithinAny(need.place, "/var/usrlocal", "/var/opt")
+		hasVarLabels := paths.Below(need.place, "/var") && !paths.WithinAny(need.place, "/var/usrlocal", "/var/opt")
 		entry := p.EntryAt(need.place)
 		holder := p.MountHolding(need.place)
-		switch labelled, isOurs := paths.Closest(containerMounts.Of(p), need.place); {
-		case labelled:
-		case isOurs && paths.Below(holder.Source, "/var") && p.MountHolding(holder.Source) == p.MountHolding("/var"):
+		switch isLabelled, isGenerated := paths.Closest(containerMounts.Of(p), need.place); {
+		case isLabelled:
+		case isGenerated && paths.Below(holder.Source, "/var") &&
+			p.MountHolding(holder.Source) == p.MountHolding("/var"):
 			p.Report(volumeNotLabelled, need.at, "SELinux keeps the container from %s", holder.Where).
 				Hint("add containers: true to that item of bind_mounts")
-		case entry != nil && isOrdinary && holder == nil:
+		case entry != nil && hasVarLabels && holder == nil:
 			p.Report(volumeNotLabelled, need.at, "SELinux keeps the container from %s", entry.Path).
 				Hint("add the option z to the volume, as in SOURCE:TARGET:z")
 		}
 	}
 }
 
-// neededPath is one without which a unit does not start.
+// writableVolumes reports a volume without ro, in one of root's containers, whose source is on a read-only bind mount.
+func writableVolumes(p *check.Pass) {
+	for _, need := range neededPaths.Of(p) {
+		runsAsRoot := !need.unit.Manager.IsUsers && machine.IsRoot(need.unit.Last("Service", "User").Value)
+		holder := p.MountHolding(need.place)
+		isOnReadOnlyBind := holder != nil && holder.HasOption("ro") && holder.HasOption("bind", "rbind")
+		if need.writable && runsAsRoot && isOnReadOnlyBind {
+			p.Report(volumeWritable, need.at, "the container can write to %s, although that is mounted read-only",
+				holder.Where).
+				Hint("add the option ro to the volume, as in SOURCE:TARGET:ro")
+		}
+	}
+}
+
+// neededPath is a file or directory without which a unit does not start.
 type neededPath struct {
-	unit  *machine.Unit
-	at    diag.Position
-	place string
-	// inContainer is where a volume appears.
+	unit *machine.Unit
+	at   diag.Position
+	// typed is the path as the config gives it, and place is the path with its symlinks followed.
+	typed, place string
+
+	// The other fields are set only for the source of a volume.
+
+	// inContainer is where the volume appears in the container.
 	inContainer string
-	// unlabelled volumes are for a confined container and are not relabelled. Docker creates what is missing.
-	unlabelled, createdIfMissing bool
-	// writable volumes are Podman's, and are neither read-only nor an overlay.
+	// unlabelled says that the container is confined by SELinux, and that the volume is not relabelled for it.
+	unlabelled bool
+	// createdIfMissing is set for Docker, which creates a source that is missing.
+	createdIfMissing bool
+	// writable says that the volume is Podman's, and is neither read-only nor an overlay.
 	writable bool
 }
 
+// neededPaths has the literal, absolute paths that units need, first from their settings and then from their commands.
 var neededPaths = &check.Analysis[[]neededPath]{
 	Requires: []check.Requirement{unitsWithOwnPaths},
 	Compute: func(p *check.Pass) (needs []neededPath) {
-		add := func(need neededPath, written string) {
-			if paths.IsPlausible(written) && !strings.ContainsAny(written, "%$*?") && !facts.IsPlaceholder(written) &&
-				!hasOwnPaths(p, need.unit) {
-				need.place = p.Resolve(path.Clean(written))
-				needs = append(needs, need)
-			}
-		}
-		addVolume := func(need neededPath, volume string) {
-			parts := append(strings.Split(volume, ":"), "", "")
-			need.inContainer = parts[1]
-			need.unlabelled = need.unlabelled && !strings.ContainsAny(parts[2], "zZO")
-			need.writable = !need.createdIfMissing && !slices.ContainsFunc(strings.Split(parts[2], ","),
-				func(option string) bool { return option == "ro" || option == "O" })
-			if parts[1] != "" {
-				add(need, parts[0])
-			}
-		}
+		var named []neededPath
 		for _, unit := range p.Written() {
-			for _, setting := range append(unit.List("Service", "EnvironmentFile"),
-				unit.Last("Service", "WorkingDirectory")) {
-				add(neededPath{unit: unit, at: setting.Pos()}, setting.Value)
-			}
-			if unit.Quadlet == nil {
-				continue
-			}
-			section := unit.Quadlet.Section
-			for _, setting := range slices.Concat(unit.List(section, "EnvironmentFile"), unit.List(section, "Yaml")) {
-				add(neededPath{unit: unit, at: setting.Pos()}, setting.Value)
-			}
-			confined := !slices.ContainsFunc(unit.Settings, func(s machine.Setting) bool {
-				return strings.HasPrefix(s.Key, "SecurityLabel") || s.Key == "Pod" || liftsConfinement(s.Value)
-			})
-			for _, setting := range unit.List(section, "Volume") {
-				addVolume(neededPath{unit: unit, at: setting.Pos(), unlabelled: confined}, setting.Value)
-			}
+			named = append(named, pathsInSettings(unit)...)
 		}
 		for _, command := range p.Commands() {
-			program, arguments := command.Name()
-			if (program != "podman" && program != "docker") || (!slices.Contains(arguments, "run") &&
-				!slices.Contains(arguments, "create")) || command.Guarded {
-				continue
-			}
-			need := neededPath{unit: command.Unit, at: command.At}
-			for _, file := range optionValues(arguments, "--env-file") {
-				add(need, file)
-			}
-			need.createdIfMissing = program == "docker"
-			need.unlabelled = !slices.ContainsFunc(arguments,
-				liftsConfinement)
-			for _, volume := range optionValues(arguments, "-v", "--volume") {
-				addVolume(need, volume)
+			named = append(named, pathsInContainerCommand(command)...)
+		}
+		for _, need := range named {
+			if isLiteralPath(need.typed) && !hasOwnPaths(p, need.unit) {
+				need.place = p.Resolve(path.Clean(need.typed))
+				needs = append(needs, need)
 			}
 		}
 		return needs
 	},
 }
 
+func isLiteralPath(typed string) bool {
+	return paths.IsPlausible(typed) && !strings.ContainsAny(typed, "%$*?") && !facts.IsPlaceholder(typed)
+}
+
+func pathsInSettings(unit *machine.Unit) (needs []neededPath) {
+	add := func(settings ...machine.Setting) {
+		for _, setting := range settings {
+			if setting.Value != "" {
+				needs = append(needs, neededPath{unit: unit, at: setting.Pos(), typed: setting.Value})
+			}
+		}
+	}
+	add(unit.List("Service", "EnvironmentFile")...)
+	add(unit.Last("Service", "WorkingDirectory"))
+	if unit.Quadlet == nil {
+		return needs
+	}
+	section := unit.Quadlet.Section
+	add(unit.List(section, "EnvironmentFile")...)
+	add(unit.List(section, "Yaml")...)
+	isConfined := !slices.ContainsFunc(unit.Settings, func(s machine.Setting) bool {
+		return strings.HasPrefix(s.Key, "SecurityLabel") || s.Key == "Pod" || liftsConfinement(s.Value)
+	})
+	for _, setting := range unit.List(section, "Volume") {
+		needs = appendVolume(needs, neededPath{unit: unit, at: setting.Pos(), unlabelled: isConfined}, setting.Value)
+	}
+	return needs
+}
+
+// pathsInContainerCommand returns the env files and volumes of a podman or docker command that makes a container.
+func pathsInContainerCommand(command machine.Command) (needs []neededPath) {
+	program, arguments := command.Name()
+	isEngine := program == "podman" || program == "docker"
+	makesContainer := slices.Contains(arguments, "run") || slices.Contains(arguments, "create")
+	if !isEngine || !makesContainer || command.Guarded {
+		return nil
+	}
+	for _, file := range optionValues(arguments, "--env-file") {
+		needs = append(needs, neededPath{unit: command.Unit, at: command.At, typed: file})
+	}
+	container := neededPath{
+		unit:             command.Unit,
+		at:               command.At,
+		createdIfMissing: program == "docker",
+		unlabelled:       !slices.ContainsFunc(arguments, liftsConfinement),
+	}
+	for _, volume := range optionValues(arguments, "-v", "--volume") {
+		needs = appendVolume(needs, container, volume)
+	}
+	return needs
+}
+
+// appendVolume adds the source of a volume, written SOURCE:TARGET[:OPTIONS]. need has what is known of the container.
+func appendVolume(needs []neededPath, need neededPath, volume string) []neededPath {
+	source, rest, _ := strings.Cut(volume, ":")
+	target, rest, _ := strings.Cut(rest, ":")
+	options, _, _ := strings.Cut(rest, ":")
+	if target == "" {
+		return needs
+	}
+	protectsSource := slices.ContainsFunc(strings.Split(options, ","), func(option string) bool {
+		return option == "ro" || option == "O"
+	})
+	need.typed = source
+	need.inContainer = target
+	need.unlabelled = need.unlabelled && !strings.ContainsAny(options, "zZO")
+	need.writable = !need.createdIfMissing && !protectsSource
+	return append(needs, need)
+}
+
+// liftsConfinement reports whether an option of a container may free it from SELinux's rules.
 func liftsConfinement(argument string) bool {
 	return strings.Contains(argument, "--privileged") || strings.Contains(argument, "label") ||
 		strings.Contains(argument, "--pid")
 }
 
+// checkNeeded reports a needed path that nothing is known to create. That is a warning if the config writes the file
+// elsewhere, and otherwise advice. Where the path may well come from outside the config, each is one step milder.
 func checkNeeded(p *check.Pass, need neededPath) {
-	if !p.System.HasFacts || need.unit.Masked || (p.System.Access(need.place) == distro.ReadOnly &&
-		p.Presence(need.place) != machine.Impossible) ||
-		mayAppear(p, need.place) {
+	if !p.System.HasFacts || need.unit.Masked {
 		return
 	}
-	onOtherDisk := p.MountHolding(need.place) != nil && p.MountHolding(need.place).Where != "/var"
-	waits := slices.ContainsFunc(need.unit.Settings, func(s machine.Setting) bool {
+	mayBeInImage := p.System.Access(need.place) == distro.ReadOnly && p.Presence(need.place) != machine.Impossible
+	if mayBeInImage || mayAppear(p, need.place) {
+		return
+	}
+	holder := p.MountHolding(need.place)
+	isOnOtherDisk := holder != nil && holder.Where != "/var"
+	isInCondition := slices.ContainsFunc(need.unit.Settings, func(s machine.Setting) bool {
 		return strings.HasPrefix(s.Key, "Condition") && strings.Contains(s.Value, path.Base(need.place))
 	})
-	switch elsewhere := writtenElsewhere(p, need.place, need.inContainer); {
-	case elsewhere != nil:
-		p.Report(pathMissing, need.at, "%s needs %s, but the config writes %s",
-			check.FileName(need.unit), need.place, elsewhere.Path).
+	mayComeFromOutside := isOnOtherDisk || isInCondition || p.Config.Partial
+	unit := check.FileName(need.unit)
+	if elsewhere := writtenElsewhere(p, need.place, need.inContainer); elsewhere != nil {
+		p.Report(pathMissing, need.at, "%s needs %s, but the config writes %s", unit, need.place, elsewhere.Path).
 			Also(check.PathPos(elsewhere), "it is written here").Hint("use one path in both places").
-			AdviceIf(onOtherDisk || p.Config.Partial || waits)
-	case need.createdIfMissing || onOtherDisk || waits || p.Config.Partial || isFilledBySystem(p, need.place):
-	default:
-		p.Report(pathMissing, need.at, "%s needs %s, which nothing in this config creates",
-			check.FileName(need.unit), need.place).
+			AdviceIf(mayComeFromOutside)
+	} else if !mayComeFromOutside && !need.createdIfMissing && !isFilledBySystem(p, need.place) {
+		p.Report(pathMissing, need.at, "%s needs %s, which nothing in this config creates", unit, need.place).
 			Hint("add it under storage, unless another config or a disk brings it").AdviceIf(true)
 	}
 }
@@ -194,11 +241,11 @@ func checkNeeded(p *check.Pass, need neededPath) {
 // isFilledBySystem reports whether a path is in one of the directories that the system and its services fill.
 func isFilledBySystem(p *check.Pass, place string) bool {
 	home := p.HomeHolding(place)
-	return (home != nil && home.Place == place) || paths.WithinAny(place,
-		"/etc/ssl", "/etc/pki", "/etc/systemd", "/etc/udev", "/etc/selinux", "/etc/sysconfig", "/etc/environment",
-		"/etc/os-release",
-		"/var/log", "/var/tmp", "/var/lib/containers", "/var/lib/docker", "/var/lib/containerd", "/var/lib/kubelet",
-		"/etc/kubernetes")
+	isHome := home != nil && home.Place == place
+	return isHome || paths.WithinAny(place,
+		"/etc/environment", "/etc/kubernetes", "/etc/os-release", "/etc/pki", "/etc/selinux", "/etc/ssl",
+		"/etc/sysconfig", "/etc/systemd", "/etc/udev",
+		"/var/lib/containerd", "/var/lib/containers", "/var/lib/docker", "/var/lib/kubelet", "/var/log", "/var/tmp")
 }
 
 // containerMounts says, for the source and the mountpoint of each generated mount, whether it is labelled for
@@ -211,7 +258,9 @@ var containerMounts = &check.Analysis[map[string]bool]{
 			if !p.Unit(mount.Unit).Generated {
 				continue
 			}
-			if labelled[mount.Mountpoint] = mount.Labels == plan.LabelsForContainers; labelled[mount.Mountpoint] {
+			isForContainers := mount.Labels == plan.LabelsForContainers
+			labelled[mount.Mountpoint] = isForContainers
+			if isForContainers {
 				labelled[mount.Source] = true
 			}
 		}

@@ -16,15 +16,18 @@ import (
 
 // mayAppear reports whether a resolved path exists, or something that we know of may create it.
 func mayAppear(p *check.Pass, place string) bool {
-	_, shipped := p.System.FilesBeforeIgnition[place]
+	_, isShipped := p.System.FilesBeforeIgnition[place]
+	if isShipped || p.KindAt(place) != "" || p.EntryAt(place) != nil || p.InImage(place) {
+		return true
+	}
 	access := p.System.Access(place)
+	isFilledAtBoot := access == distro.Volatile || access == distro.Kernel
 	created := facts.CreatedPaths.Of(p)
-	if shipped || p.KindAt(place) != "" || p.EntryAt(place) != nil || p.InImage(place) || created.Above[place] ||
-		access == distro.Volatile || access == distro.Kernel || len(p.TmpfilesAt(place)) > 0 {
+	if isFilledAtBoot || created.Above[place] || len(p.TmpfilesAt(place)) > 0 {
 		return true
 	}
 	for ancestor := range paths.Upward(paths.Parent(place)) {
-		// What is copied or cloned into a directory may be anything. That says little of /etc or /var/lib.
+		// A command may copy anything into a directory that it names, other than one like /etc or /var/lib.
 		if created.Exactly[ancestor] && !slices.Contains(p.System.Directories, ancestor) {
 			return true
 		}

@@ -1,18 +1,15 @@
 package programs
 
 import (
+	"cmp"
 	"path"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/lint/check"
 	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
-	"github.com/fcos-prep/fcos-prep/internal/lint/ini"
-	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/shell"
@@ -61,46 +58,60 @@ var programChecks = []check.Check{
 	},
 	{
 		Reports: []finding.Code{scriptSyntax},
-		OnNode: func(p *check.Pass) {
-			for _, script := range p.Scripts() {
-				if fault := script.Fault; fault != nil {
-					text := ""
-					if script.Entry != nil {
-						text = script.Entry.Contents.Data
-					}
-					// Carriage returns have a finding of their own.
-					if !strings.Contains(text, "\r\n") {
-						p.Report(scriptSyntax, script.LinePos(fault.Line), "bash stops at a syntax error: %s",
-							fault.Text).
-							Hint("bash -n shows it too").AdviceIf(ini.IsTemplate(text))
-					}
-				}
-			}
-		},
+		OnNode:  scriptSyntaxErrors,
 	},
 }
 
-func checkPrograms(p *check.Pass) {
-	judged := map[*ignition.Entry]bool{}
-	for _, command := range p.Commands() {
-		words := command.Unwrapped()
-		if len(words) == 0 || !machine.IsLiteral(words[0]) || hasOwnPaths(p, command.Unit) ||
-			facts.IsPlaceholder(words[0]) ||
-			(command.Direct != nil && (strings.Contains(command.Direct.Prefix, "|") || facts.IsShellWord(words[0]))) {
+func scriptSyntaxErrors(p *check.Pass) {
+	for _, script := range p.Scripts() {
+		if script.Fault == nil {
 			continue
 		}
-		if name, byShell := command.ScriptFile(); byShell && p.FileAt(name) != nil {
-			checkLineEnds(p, p.FileAt(name), command)
-		} else if byShell && path.IsAbs(name) && machine.IsLiteral(name) {
-			checkProgramExists(p, name, command)
+		text := ""
+		if script.Entry != nil {
+			text = script.Entry.Contents.Data
 		}
-		switch file := p.Program(words[0]); {
-		case file == nil:
-			checkProgramExists(p, words[0], command)
-		case !judged[file] && !file.Generated:
-			judged[file] = checkRunnable(p, file, command)
+		// Carriage returns have a finding of their own.
+		if !strings.Contains(text, "\r\n") {
+			p.Report(scriptSyntax, script.LinePos(script.Fault.Line), "bash stops at a syntax error: %s",
+				script.Fault.Text).
+				Hint("bash -n shows it too").AdviceIf(facts.IsTemplate(text))
 		}
 	}
+}
+
+// checkPrograms looks at the program of each command, and at the script of a command such as "bash FILE".
+// A program that the config writes must be able to run, and gets at most one finding. Any other must exist.
+func checkPrograms(p *check.Pass) {
+	reported := map[*ignition.Entry]bool{}
+	for _, command := range p.Commands() {
+		program, isKnown := programOf(command)
+		if !isKnown || hasOwnPaths(p, command.Unit) {
+			continue
+		}
+		if script, isRunByShell := command.ScriptFile(); isRunByShell && p.FileAt(script) != nil {
+			checkLineEnds(p, p.FileAt(script), command)
+		} else if isRunByShell && path.IsAbs(script) && machine.IsLiteral(script) {
+			checkProgramExists(p, script, command)
+		}
+		switch file := p.Program(program); {
+		case file == nil:
+			checkProgramExists(p, program, command)
+		case !reported[file] && !file.Generated:
+			reported[file] = checkRunnable(p, file, command)
+		}
+	}
+}
+
+// programOf returns the word that names a command's program, if it is literal and is meant as a program.
+func programOf(command machine.Command) (string, bool) {
+	words := command.Unwrapped()
+	if len(words) == 0 || !machine.IsLiteral(words[0]) || facts.IsPlaceholder(words[0]) {
+		return "", false
+	}
+	// With the prefix |, systemd hands the line to a shell. Without it, a word such as cd is exec-needs-shell.
+	isForShell := command.Direct != nil && (strings.Contains(command.Direct.Prefix, "|") || facts.IsShellWord(words[0]))
+	return words[0], !isForShell
 }
 
 // failureIsCertain reports whether the boot will reach the command, and suffer from its failure.
@@ -109,37 +120,26 @@ func failureIsCertain(p *check.Pass, command machine.Command) bool {
 		facts.IsMeantToRun(p, command.Unit)
 }
 
-// checkRunnable reports whether it found a fault.
+// checkRunnable reports the first reason why a command cannot run a file of the config: its mode, its place in a
+// home, or its interpreter. It returns whether there is one.
 func checkRunnable(p *check.Pass, file *ignition.Entry, command machine.Command) bool {
 	place := p.Resolve(file.Path)
-	user := command.Unit.Last("Service", "User").Value
-	if command.Direct != nil && strings.ContainsAny(command.Direct.Prefix, "+!") {
-		user = ""
-	}
-	closedToUser := facts.ModeOf(file)&0o001 == 0 && machine.IsRootsOwn(file.User) && machine.IsRootsOwn(file.Group) &&
-		!machine.IsRoot(user)
-	home := p.HomeHolding(place)
-	inHome := (home != nil && paths.Below(home.Place, p.Resolve("/home"))) || paths.Below(place, p.Resolve("/root"))
-	runBySystemd := command.Direct != nil && len(command.Unwrapped()) == len(command.Words)
 	var draft *finding.Draft
 	switch {
-	case (facts.ModeOf(file)&0o111 == 0 || (closedToUser && !facts.MayChangeOwner(p, place))) &&
-		!facts.MayChangeMode(p, place):
+	case lacksExecuteBit(p, file, command):
 		hint := "set mode: 0755"
 		if file.At.Get("local") != nil {
 			hint = "make the local file executable, or list the path under storage.files with mode: 0755"
 		}
 		draft = p.Report(programNotExecutable, check.ModePos(file), "%s cannot run %s, which has mode %04o",
-			check.FileName(command.Unit), file.Path, facts.ModeOf(file)).Hint("%s", hint).
-			WarningIf(!failureIsCertain(p, command))
-	case runBySystemd && inHome && !command.Unit.Manager.IsUsers && !strings.Contains(place, "/bin/") &&
-		facts.EnforcesSELinux(p) &&
-		!facts.RunsAny(p, "chcon", "semanage", "semodule"):
+			check.FileName(command.Unit), file.Path, facts.ModeOf(file)).
+			Hint("%s", hint).WarningIf(!failureIsCertain(p, command))
+	case isRunBySystemd(command) && !command.Unit.Manager.IsUsers && hasHomeLabel(p, place):
 		draft = p.Report(programInHome, check.PathPos(file),
 			"SELinux does not let systemd run %s, as it lies in a home", file.Path).
 			Hint("use /usr/local/bin/%s", path.Base(place))
 	case file.Contents != nil && file.Contents.URL == "":
-		draft = checkInterpreter(p, file, command, runBySystemd)
+		draft = checkInterpreter(p, file, command)
 	}
 	if draft != nil {
 		draft.Also(command.At, "it is run here")
@@ -147,38 +147,79 @@ func checkRunnable(p *check.Pass, file *ignition.Entry, command machine.Command)
 	return draft != nil
 }
 
-func checkInterpreter(p *check.Pass, file *ignition.Entry, command machine.Command, runBySystemd bool) *finding.Draft {
+// isRunBySystemd reports whether systemd itself executes the program, and not a shell or a wrapper such as env.
+func isRunBySystemd(command machine.Command) bool {
+	return command.Direct != nil && len(command.Unwrapped()) == len(command.Words)
+}
+
+// lacksExecuteBit reports whether a file has no execute bit for the command's user, and nothing may give it one.
+func lacksExecuteBit(p *check.Pass, file *ignition.Entry, command machine.Command) bool {
+	// With the prefix + or !, a command runs as root whatever User= says (systemd.service(5)).
+	isPrivileged := command.Direct != nil && strings.ContainsAny(command.Direct.Prefix, "+!")
+	runsAsRoot := isPrivileged || machine.IsRoot(command.Unit.Last("Service", "User").Value)
+	mode := facts.ModeOf(file)
+	isOnlyForRoot := mode&0o001 == 0 && facts.BelongsToRoot(file)
+	place := p.Resolve(file.Path)
+	isDenied := mode&0o111 == 0 || (isOnlyForRoot && !runsAsRoot && !facts.MayChangeOwner(p, place))
+	return isDenied && !facts.MayChangeMode(p, place)
+}
+
+// hasHomeLabel reports whether SELinux takes a resolved path for a user's data. A bin directory in a home differs.
+func hasHomeLabel(p *check.Pass, place string) bool {
+	home := p.HomeHolding(place)
+	isInHome := (home != nil && paths.Below(home.Place, p.Resolve("/home"))) || paths.Below(place, p.Resolve("/root"))
+	if !isInHome || strings.Contains(place, "/bin/") {
+		return false
+	}
+	return facts.EnforcesSELinux(p) && !facts.RunsAny(p, "chcon", "semanage", "semodule")
+}
+
+// checkInterpreter reports a script whose #! line is missing, ends in a carriage return, or names a program that
+// the node lacks. It returns the finding, or nil.
+func checkInterpreter(p *check.Pass, file *ignition.Entry, command machine.Command) *finding.Draft {
 	text := file.Contents.Data
 	refuse := func(cause, hint string) *finding.Draft {
 		return p.Report(programNoInterpreter, file.Contents.At.LinePos(1), "%s cannot be run: %s", file.Path, cause).
 			Hint("%s", hint).WarningIf(!failureIsCertain(p, command))
 	}
-	program, throughEnv := shell.Interpreter(text)
-	name := path.Base(program)
-	if throughEnv != "" {
-		name = throughEnv
-	}
-	switch {
-	case program == "" && (!runBySystemd || !utf8.ValidString(text) || strings.Contains(text, "\x00")):
-		// A shell runs such a file itself, and a binary needs no interpreter.
-	case program == "" && strings.HasPrefix(text, "\ufeff"):
-		return refuse("a byte order mark stands before its #!", "save it as UTF-8 without one")
-	case program == "":
+	interpreter, throughEnv := shell.Interpreter(text)
+	if interpreter == "" {
+		// A shell runs a script without #! itself, and a binary needs no interpreter.
+		if !isRunBySystemd(command) || !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+			return nil
+		}
+		if strings.HasPrefix(text, "\ufeff") {
+			return refuse("a byte order mark stands before its #!", "save it as UTF-8 without one")
+		}
 		return refuse("its first line does not start with #!", "make #!/bin/bash its very first line").
-			AdviceIf(facts.IsPlaceholder(strings.TrimSpace(text)[:min(len(strings.TrimSpace(text)), 3)]))
-	case strings.HasSuffix(name, "\r"):
+			AdviceIf(facts.StartsWithPlaceholder(strings.TrimSpace(text)))
+	}
+	name := cmp.Or(throughEnv, path.Base(interpreter))
+	if strings.HasSuffix(name, "\r") {
 		return refuse("its lines end in a carriage return", "save it with Unix line ends (LF)")
-	case p.Program(name) != nil || p.FileAt(program) != nil || !p.System.HasFacts:
-	case !path.IsAbs(program) && command.Unit.Last("Service", "WorkingDirectory").Value == "" &&
-		!strings.Contains(program, "bin/"),
-		shell.IsShell(program) && path.IsAbs(program) && !facts.IsBinDirectory(path.Dir(program)):
-		return refuse("there is no "+check.Quoted(program), "write #!/bin/bash").WarningIf(true)
-	case facts.LacksProgram(p, program), throughEnv != "" && p.System.Software.Lacks.Has(name) &&
-		facts.IsBinDirectory(path.Dir(program)):
+	}
+	if isInConfig := p.Program(name) != nil || p.FileAt(interpreter) != nil; isInConfig || !p.System.HasFacts {
+		return nil
+	}
+	if hasWrongPath(interpreter, command.Unit) {
+		return refuse("there is no "+check.Quoted(interpreter), "write #!/bin/bash").WarningIf(true)
+	}
+	envFindsNothing := throughEnv != "" && p.System.Software.Lacks.Has(name) &&
+		facts.IsBinDirectory(path.Dir(interpreter))
+	if facts.LacksProgram(p, interpreter) || envFindsNothing {
 		return refuse(p.System.Name+" has no "+name, "run it in a container, or write it for bash").WarningIf(true).
 			AdviceIf(p.MayGainSoftware() || mayInstall(p, name))
 	}
 	return nil
+}
+
+// hasWrongPath reports whether the path in a #! line leads nowhere, as in #!bash or #!/user/bin/bash.
+// The kernel looks for a relative path in the working directory, which is / by default, so #!bin/bash works.
+func hasWrongPath(interpreter string, unit *machine.Unit) bool {
+	if path.IsAbs(interpreter) {
+		return shell.IsShell(interpreter) && !facts.IsBinDirectory(path.Dir(interpreter))
+	}
+	return unit.Last("Service", "WorkingDirectory").Value == "" && !strings.Contains(interpreter, "bin/")
 }
 
 func checkLineEnds(p *check.Pass, script *ignition.Entry, command machine.Command) {
@@ -187,68 +228,4 @@ func checkLineEnds(p *check.Pass, script *ignition.Entry, command machine.Comman
 			"bash takes the carriage returns in %s for part of its commands", script.Path).
 			Also(command.At, "it is run here").Hint("save it with Unix line ends (LF)").WarningIf(true)
 	}
-}
-
-func checkProgramExists(p *check.Pass, word string, command machine.Command) {
-	name := path.Base(word)
-	isBare := !strings.Contains(word, "/")
-	if !p.System.HasFacts || (!isBare && !path.IsAbs(word)) || (command.Direct == nil && command.Guarded) {
-		return
-	}
-	ofSystem := isBare || facts.IsBinDirectory(path.Dir(word))
-	software := p.System.Software
-	lacks := facts.LacksProgram(p, word)
-	if (ofSystem && software.Programs.Has(name) && !lacks) || (command.Script != nil &&
-		slices.Contains(command.Script.Functions, name)) {
-		return
-	}
-	report := func(format string, args ...any) *finding.Draft {
-		return p.Report(programMissing, command.At, format, args...)
-	}
-	place := p.Resolve(path.Clean(word))
-	if isBare {
-		place = "/usr/bin/" + name
-	}
-	// A script may set its own PATH, and Flatcar's has /opt/bin.
-	if (command.Direct == nil && isBare && !software.Lacks.Has(name)) || (!isBare && mayAppear(p, place)) {
-		return
-	}
-	unsure := command.Guarded || ((ofSystem || lacks) && p.MayGainSoftware()) || p.Config.Partial || mayInstall(p, name)
-	switch elsewhere := writtenElsewhere(p, place, ""); {
-	case elsewhere != nil && command.Direct == nil && isBare:
-	case elsewhere != nil:
-		report("%s runs %s, but the config writes %s", check.FileName(command.Unit), word, elsewhere.Path).
-			Also(check.PathPos(elsewhere), "it is written here").Hint("use one path in both places").AdviceIf(unsure)
-	case lacks && software.Programs.Has(name):
-		report("%s has no %s", p.System.Name, word).Hint("it has %s elsewhere: give only that name", name).
-			AdviceIf(unsure)
-	case lacks:
-		hint := substituteFor(name)
-		if meant, isSlip := suggest.Slip(name, software.Programs.All()); isSlip && !software.Lacks.Has(name) {
-			hint = "did you mean " + meant + "? If not, " + hint
-		}
-		report("%s has no %s", p.System.Name, name).Hint("%s", hint).AdviceIf(unsure)
-	case command.Direct == nil:
-	case ofSystem:
-		if meant, isSlip := suggest.Slip(name, software.Programs.All()); isSlip {
-			report("%s is not known to have %s", p.System.Name, word).Hint("did you mean %s?", meant).AdviceIf(true)
-		}
-	case software.Programs.Has(name) && paths.Within(word, "/usr/local"):
-		report("nothing in this config writes %s", word).Hint("the system's own is /usr/bin/%s", name).AdviceIf(true)
-	case p.System.Access(place) == distro.Writable && !p.Config.Partial && !command.Guarded && !mayInstall(p, name):
-		report("nothing in this config writes %s", word).Hint("add it, unless another config or a download brings it").
-			AdviceIf(true)
-	}
-}
-
-func substituteFor(program string) string {
-	switch program {
-	case "wget":
-		return "use curl"
-	case "apt", "apt-get", "dnf", "yum", "apk":
-		return "run the software in a container, or put it into the image"
-	case "crontab", "crond":
-		return "use a timer unit"
-	}
-	return "run it in a container, or put it into the image"
 }

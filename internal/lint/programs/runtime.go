@@ -11,7 +11,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/shell"
 )
 
-// hasOwnPaths reports whether paths mean something else to the unit than to the node.
+// hasOwnPaths reports whether a path may lead elsewhere in a unit than on the node, as with RootDirectory=.
 func hasOwnPaths(p *check.Pass, unit *machine.Unit) bool { return unitsWithOwnPaths.Of(p)[unit] }
 
 var unitsWithOwnPaths = &check.Analysis[map[*machine.Unit]bool]{
@@ -25,30 +25,43 @@ var unitsWithOwnPaths = &check.Analysis[map[*machine.Unit]bool]{
 	},
 }
 
-// mayInstall reports whether a command may put a program in place: it names it, or unpacks or runs what we cannot see.
+// mayInstall reports whether one of the config's commands may put a program of that name in place.
 func mayInstall(p *check.Pass, name string) bool {
-	return installedNames.Of(p)[name] || installedNames.Of(p)[""]
+	installed := installedNames.Of(p)
+	return installed.anything || installed.names[name]
 }
 
-var installedNames = &check.Analysis[map[string]bool]{
-	Compute: func(p *check.Pass) map[string]bool {
-		names := map[string]bool{}
+// installations says which files the config's commands may put in place.
+type installations struct {
+	// anything is set if a command unpacks an archive, or runs a script that we cannot see, as in "curl | sh".
+	anything bool
+	// names has the last element of each argument of a command that downloads or copies.
+	names map[string]bool
+}
+
+var installedNames = &check.Analysis[installations]{
+	Compute: func(p *check.Pass) installations {
+		installed := installations{names: map[string]bool{}}
 		for _, command := range p.Commands() {
-			program, arguments := command.Name()
-			file, byShell := command.ScriptFile()
-			_, inline := command.InlineScript()
-			if (shell.IsShell(program) && !inline && (!byShell || file == "-")) || program == "tar" ||
-				program == "unzip" {
-				names[""] = true
-			}
-			if slices.Contains([]string{"curl", "wget", "install", "cp", "mv", "ln", "chmod"}, program) {
+			switch program, arguments := command.Name(); program {
+			case "tar", "unzip":
+				installed.anything = true
+			case "curl", "wget", "install", "cp", "mv", "ln", "chmod":
 				for _, word := range slices.Concat(arguments, command.Outputs) {
-					names[path.Base(word)] = true
+					installed.names[path.Base(word)] = true
 				}
+			default:
+				installed.anything = installed.anything || (shell.IsShell(program) && readsScriptFromInput(command))
 			}
 		}
-		return names
+		return installed
 	},
+}
+
+func readsScriptFromInput(command machine.Command) bool {
+	file, hasFile := command.ScriptFile()
+	_, isInline := command.InlineScript()
+	return !isInline && (!hasFile || file == "-")
 }
 
 // optionValues returns what follows the options, after a space or an equals sign.
