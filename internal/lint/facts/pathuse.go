@@ -87,3 +87,8 @@ var CreatedPaths = &check.Analysis[creations]{
 		return created
 	},
 }
+
+// IsNamedInConfig reports whether a unit, a command or a file names a resolved path, and so may have a use for it.
+func IsNamedInConfig(p *check.Pass, place string) bool {
+	return UsedPaths.Of(p)[place] || p.MentionsInFile(place)
+}

@@ -42,16 +42,7 @@ var execChecks = []check.Check{
 	{
 		Reports:  []finding.Code{execNeedsShell},
 		Requires: []check.Requirement{namedDirectories},
-		OnNode: func(p *check.Pass) {
-			for _, command := range directCommands(p) {
-				if word := shellSyntaxIn(command); word != "" && !isLiteralDirectory(p, word, command.Unit) {
-					p.Report(execNeedsShell, command.At, "systemd runs no shell, so %s has no special meaning here",
-						check.Quoted(word)).
-						Hint("write %s=/bin/sh -c '...'", command.Setting.Key).
-						AdviceIf(command.Guarded && (word == "||" || word[0] == '2'))
-				}
-			}
-		},
+		OnNode:   commandsThatNeedAShell,
 	},
 	{
 		Reports:  []finding.Code{execExpansion},
@@ -69,41 +60,64 @@ var execChecks = []check.Check{
 	},
 }
 
-// directCommands returns those that systemd itself runs, other than through a shell.
+// directCommands returns the commands that systemd itself runs. With the prefix |, it runs a shell for them.
 func directCommands(p *check.Pass) []machine.Command {
 	return slices.DeleteFunc(slices.Clone(p.Commands()), func(command machine.Command) bool {
 		return command.Direct == nil || strings.Contains(command.Direct.Prefix, "|")
 	})
 }
 
+func commandsThatNeedAShell(p *check.Pass) {
+	for _, command := range directCommands(p) {
+		word := shellSyntaxIn(command)
+		if word == "" || isLiteralDirectory(p, word, command.Unit) {
+			continue
+		}
+		// "|| true" and "2>/dev/null" only hide a failure, which the prefix - ignores anyway.
+		onlyHidesFailure := word == "||" || word[0] == '2'
+		p.Report(execNeedsShell, command.At, "systemd runs no shell, so %s has no special meaning here",
+			check.Quoted(word)).
+			Hint("write %s=/bin/sh -c '...'", command.Setting.Key).AdviceIf(command.Guarded && onlyHidesFailure)
+	}
+}
+
+// shellOperator matches a word that is a pipe, a redirection, & or &&, or that has a command substitution.
 var shellOperator = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile("^(&&|\\|\\|?|&|<<?<?|[12&]?>>?(&[12]|/.*)?|</.*)$|\\$\\(|^`|=`")
 })
 
-// shellSyntaxIn returns the first word of a command that only a shell would understand, or "".
+var (
+	// programsWithOwnSyntax hand their arguments to a shell, or have operators like a shell's in their own language.
+	programsWithOwnSyntax = []string{"ssh", "watch", "nft", "tcpdump", "expr", "test", "[", "sg", "tmux", "eval"}
+	// programsTakingFiles do not expand * or ~ themselves.
+	programsTakingFiles = []string{"rm", "cp", "mv", "chmod", "chown", "chgrp", "chcon", "cat", "ln"}
+	// separatorOptions take a character that splits fields, as in "cut -d |".
+	separatorOptions = []string{"-d", "-F", "-t", "-s"}
+)
+
+// shellSyntaxIn returns the first word of a command that only a shell would understand, or "". That is a builtin
+// or an assignment in place of the program, an operator without quotes, or a pattern where a file is expected.
 func shellSyntaxIn(command machine.Command) string {
-	words := command.Direct.Words
 	program := command.Words[0]
-	if facts.IsShellWord(program) || (strings.Contains(program, "=") && !strings.Contains(program, "/")) {
+	isAssignment := strings.Contains(program, "=") && !strings.Contains(program, "/")
+	if facts.IsShellWord(program) || isAssignment {
 		return program
 	}
-	// These hand their arguments to a shell, or have such operators in a language of their own.
-	hasOwnSyntax := func(word string) bool {
-		return slices.Contains([]string{"ssh", "watch", "nft", "tcpdump", "expr", "test", "[", "sg", "tmux", "eval"},
-			path.Base(word))
-	}
-	if slices.ContainsFunc(command.Words, hasOwnSyntax) &&
-		!slices.Contains([]string{"echo", "mkdir"}, path.Base(program)) {
+	name := path.Base(program)
+	hasOwnSyntax := func(word string) bool { return slices.Contains(programsWithOwnSyntax, path.Base(word)) }
+	if runsNoOther := name == "echo" ||
+		name == "mkdir"; !runsNoOther && slices.ContainsFunc(command.Words, hasOwnSyntax) {
 		return ""
 	}
-	takesFiles := slices.Contains([]string{"rm", "cp", "mv", "chmod", "chown", "chgrp", "chcon", "cat", "ln"},
-		path.Base(program))
+	words := command.Direct.Words
 	for i, word := range words[1:] {
-		isSeparator := slices.Contains([]string{"-d", "-F", "-t", "-s"}, words[i].Text) && word.Text == "|"
-		switch {
-		case word.Quoted || isSeparator:
-		case strings.ContainsAny(word.Text, "&|<>(`") && shellOperator().MatchString(word.Text),
-			takesFiles && (strings.Contains(word.Text, "*") || strings.HasPrefix(word.Text, "~/")):
+		isSeparator := word.Text == "|" && slices.Contains(separatorOptions, words[i].Text)
+		if word.Quoted || isSeparator {
+			continue
+		}
+		isOperator := strings.ContainsAny(word.Text, "&|<>(`") && shellOperator().MatchString(word.Text)
+		isPattern := strings.Contains(word.Text, "*") || strings.HasPrefix(word.Text, "~/")
+		if isOperator || (isPattern && slices.Contains(programsTakingFiles, name)) {
 			return word.Text
 		}
 	}
@@ -171,6 +185,7 @@ var environments = &check.Analysis[map[unitWord]bool]{
 	},
 }
 
+// checkExpansion reports the first % or $ of a command that systemd treats otherwise than its author expects.
 func checkExpansion(p *check.Pass, command machine.Command) {
 	line := command.Setting.Value
 	if strings.Contains(line, "date") && dateFormat().MatchString(line) {
@@ -179,29 +194,42 @@ func checkExpansion(p *check.Pass, command machine.Command) {
 			Hint("double each, as in +%%%%Y")
 		return
 	}
+	// The prefix : turns the replacing of variables off (systemd.service(5)).
 	if !strings.Contains(line, "$") || strings.Contains(command.Direct.Prefix, ":") {
 		return
 	}
-	isSet := func(name string) bool { return environments.Of(p)[unitWord{command.Unit, name}] }
-	if text, isScript := command.InlineScript(); isScript {
-		script, _ := shell.Parse(text)
-		for _, match := range bracedVariable().FindAllStringSubmatch(line, -1) {
-			if name := match[2]; slices.Contains(script.Variables, name) && !isSet(name) {
-				p.Report(execExpansion, command.At, "systemd replaces ${%s} with nothing before the shell sets it",
-					name).
-					Hint("write $${%s}", name).
-					AdviceIf(command.Unit.Last("Service", "EnvironmentFile").Value != "" &&
-						name == strings.ToUpper(name))
-				return
-			}
+	if script, isScript := command.InlineScript(); isScript {
+		checkShellVariables(p, command, script)
+	} else {
+		checkVariablesInWords(p, command)
+	}
+}
+
+// checkShellVariables reports a ${name} in the argument of sh -c, if the script sets the variable and the unit does not.
+func checkShellVariables(p *check.Pass, command machine.Command, text string) {
+	script, _ := shell.Parse(text)
+	for _, match := range bracedVariable().FindAllStringSubmatch(command.Setting.Value, -1) {
+		name := match[2]
+		if !slices.Contains(script.Variables, name) || environments.Of(p)[unitWord{command.Unit, name}] {
+			continue
 		}
+		mayComeFromFile := command.Unit.Last("Service", "EnvironmentFile").Value != "" && name == strings.ToUpper(name)
+		p.Report(execExpansion, command.At, "systemd replaces ${%s} with nothing before the shell sets it", name).
+			Hint("write $${%s}", name).AdviceIf(mayComeFromFile)
 		return
 	}
+}
+
+// checkVariablesInWords reports a $NAME that the unit sets, if it is only part of a word, as in --port=$PORT.
+func checkVariablesInWords(p *check.Pass, command machine.Command) {
 	for _, word := range command.Direct.Words[1:] {
-		if match := bareVariable().FindStringSubmatch(word.Text); match != nil && !word.Quoted &&
-			isSet(match[1]+match[2]) {
-			p.Report(execExpansion, command.At, "systemd leaves $%s as it is within a word", match[1]+match[2]).
-				Hint("write ${%s}", match[1]+match[2])
+		match := bareVariable().FindStringSubmatch(word.Text)
+		if match == nil || word.Quoted {
+			continue
+		}
+		if name := match[1] + match[2]; environments.Of(p)[unitWord{command.Unit, name}] {
+			p.Report(execExpansion, command.At, "systemd leaves $%s as it is within a word", name).
+				Hint("write ${%s}", name)
 			return
 		}
 	}
@@ -224,28 +252,27 @@ func checkHomeSpecifiers(p *check.Pass) {
 	}
 }
 
+// selfWaits reports a service that, before it has started, has systemctl restart it or start a unit ordered after it.
 func selfWaits(p *check.Pass) {
 	for _, command := range p.Commands() {
 		verb, names := systemctlUnits(command)
-		unit := command.Unit
-		key := command.Setting.Key
-		starting := key == "ExecStartPre" || key == "ExecStartPost" ||
-			(key == "ExecStart" && facts.ServiceType(unit) == "oneshot")
 		if verb == "enable" && slices.Contains(command.Words, "--now") {
 			verb = "start"
 		}
-		if !starting || command.Guarded || unit.Manager.IsUsers || (verb != "start" && verb != "restart") {
+		unit := command.Unit
+		startsUnits := verb == "start" || verb == "restart"
+		if !startsUnits || !runsWhileStarting(command) || command.Guarded || unit.Manager.IsUsers {
 			continue
 		}
 		for _, name := range names {
 			other := p.Unit(name)
-			follows := (other != nil && other.Defined && declaresOrder(other, "After", unit.Name)) ||
-				declaresOrder(unit, "Before", name)
+			otherSaysAfter := other != nil && other.Defined && declaresOrder(other, "After", unit.Name)
+			startsLater := otherSaysAfter || declaresOrder(unit, "Before", name)
 			switch {
 			case name == unit.Name && verb == "restart":
 				p.Report(execWaitsForItself, command.At, "%s restarts itself, so it never finishes starting", name).
 					Hint("name the unit that it is to restart")
-			case follows && !slices.Contains(command.Words, "--no-block"):
+			case startsLater && !slices.Contains(command.Words, "--no-block"):
 				p.Report(execWaitsForItself, command.At, "systemctl waits for %s, which waits until %s has started",
 					name, unit.Name).
 					Hint("add --no-block")
@@ -254,6 +281,18 @@ func selfWaits(p *check.Pass) {
 	}
 }
 
+// runsWhileStarting reports whether a service counts as started only once the command has ended.
+func runsWhileStarting(command machine.Command) bool {
+	switch command.Setting.Key {
+	case "ExecStartPre", "ExecStartPost":
+		return true
+	case "ExecStart":
+		return facts.ServiceType(command.Unit) == "oneshot"
+	}
+	return false
+}
+
+// declaresOrder reports whether a unit's After= or Before=, as given by key, names another unit.
 func declaresOrder(unit *machine.Unit, key string, other systemd.UnitName) bool {
 	return slices.ContainsFunc(unit.List("Unit", key), func(s machine.Setting) bool {
 		return slices.Contains(strings.Fields(s.Value), string(other))

@@ -3,7 +3,6 @@ package units
 import (
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
@@ -81,7 +80,10 @@ var quadletChecks = []check.Check{
 	{
 		Reports:  []finding.Code{quadletMisplaced},
 		Requires: []check.Requirement{facts.UsedPaths},
-		OnNode:   misplacedQuadlets,
+		OnNode: func(p *check.Pass) {
+			misplacedQuadlets(p)
+			eachQuadlet(checkHiddenService)(p)
+		},
 	},
 	{
 		Reports:  []finding.Code{quadletNotStarted},
@@ -95,6 +97,7 @@ var quadletChecks = []check.Check{
 	},
 }
 
+// eachQuadlet returns a function for OnNode that calls inspect for each Quadlet.
 func eachQuadlet(inspect func(*check.Pass, *machine.Unit)) func(*check.Pass) {
 	return func(p *check.Pass) {
 		for _, unit := range p.Written() {
@@ -105,14 +108,19 @@ func eachQuadlet(inspect func(*check.Pass, *machine.Unit)) func(*check.Pass) {
 	}
 }
 
-// quadletFault follows the Convert functions of Podman's quadlet package.
+// requiredKeys has the key without which Quadlet refuses a file, by the file's own section.
+var requiredKeys = map[string]string{
+	"Container": "Image", "Image": "Image", "Kube": "Yaml", "Build": "ImageTag", "Artifact": "Artifact",
+}
+
+// quadletFault returns the first reason for which Quadlet refuses a file whose lines it can all read, and the
+// setting to blame. It follows the Convert functions of Podman's quadlet package. fault is "" if there is none.
 func quadletFault(unit *machine.Unit) (at machine.Setting, fault, hint string) {
 	section := unit.Quadlet.Section
 	get := func(key string) machine.Setting { return unit.Last(section, key) }
 	has := func(key string) bool { return get(key).Value != "" }
-	required := map[string]string{"Container": "Image", "Image": "Image", "Kube": "Yaml", "Build": "ImageTag",
-		"Artifact": "Artifact"}[section]
-	runs := section == "Container" || section == "Kube"
+	required := requiredKeys[section]
+	runsContainers := section == "Container" || section == "Kube"
 	kind := unit.Last("Service", "Type")
 	killMode := unit.Last("Service", "KillMode")
 	switch {
@@ -120,9 +128,9 @@ func quadletFault(unit *machine.Unit) (at machine.Setting, fault, hint string) {
 		return get(required), "it has no " + required + "=", "add it to [" + section + "]"
 	case has("Image") && has("Rootfs"):
 		return get("Rootfs"), "it has both Image= and Rootfs=", "remove one"
-	case runs && !slices.Contains([]string{"", "notify", "oneshot"}, kind.Value):
+	case runsContainers && !slices.Contains([]string{"", "notify", "oneshot"}, kind.Value):
 		return kind, "its service cannot have Type=" + kind.Value, "remove Type=, or use oneshot"
-	case runs && !slices.Contains([]string{"", "mixed", "control-group"}, killMode.Value):
+	case runsContainers && !slices.Contains([]string{"", "mixed", "control-group"}, killMode.Value):
 		return killMode, "its service cannot have KillMode=" + killMode.Value, "remove KillMode="
 	case section == "Container" && has("Group") && !has("User"):
 		return get("Group"), "it has Group= without User=", "add User="
@@ -141,6 +149,7 @@ func quadletFault(unit *machine.Unit) (at machine.Setting, fault, hint string) {
 	return at, "", ""
 }
 
+// quadletsByFile holds the written units by the name of their file, such as web.container.
 var quadletsByFile = &check.Analysis[map[string][]*machine.Unit]{
 	Compute: func(p *check.Pass) map[string][]*machine.Unit {
 		return facts.GroupBy(p.Written(), check.FileName)
@@ -178,18 +187,19 @@ func quadletMeantBy(p *check.Pass, file string) (string, bool) {
 	return stem + suffix, isTypo
 }
 
+// checkReferences reports each Network=, Volume=, Pod= or Image= that names a Quadlet which this one cannot see.
 func checkReferences(p *check.Pass, unit *machine.Unit) {
 	for _, setting := range unit.Settings {
 		name, _, _ := strings.Cut(setting.Value, ":")
-		refers := setting.Section == unit.Quadlet.Section &&
+		isReference := setting.Section == unit.Quadlet.Section &&
 			slices.Contains([]string{"Network", "Volume", "Pod", "Image"}, setting.Key)
-		if !refers || machine.QuadletSection(name) == "" || strings.ContainsAny(name, "/%@") ||
-			facts.IsPlaceholder(name) {
+		isLiteral := !strings.ContainsAny(name, "/%@") && !facts.IsPlaceholder(name)
+		if !isReference || machine.QuadletSection(name) == "" || !isLiteral {
 			continue
 		}
-		others := quadletsByFile.Of(p)[name]
-		if slices.ContainsFunc(others,
-			func(other *machine.Unit) bool { return other.Manager.IsUsers == unit.Manager.IsUsers }) {
+		namesakes := quadletsByFile.Of(p)[name]
+		isVisible := func(other *machine.Unit) bool { return other.Manager.IsUsers == unit.Manager.IsUsers }
+		if slices.ContainsFunc(namesakes, isVisible) {
 			continue
 		}
 		report := func(hint string) *finding.Draft {
@@ -197,11 +207,11 @@ func checkReferences(p *check.Pass, unit *machine.Unit) {
 				unit.Quadlet.File, name).
 				Hint("%s", hint)
 		}
-		switch meant, isSlip := quadletMeantBy(p, name); {
-		case len(others) > 0:
+		switch meant, isTypo := quadletMeantBy(p, name); {
+		case len(namesakes) > 0:
 			report("the system's Quadlets and a user's do not see each other: put both in one directory").
 				AdviceIf(p.Config.Partial)
-		case isSlip:
+		case isTypo:
 			report("did you mean " + meant + "?").AdviceIf(p.Config.Partial)
 		case !p.Config.Partial && !definedUnits.Of(p).files[name]:
 			report("add it, unless another config brings it").AdviceIf(true)
@@ -214,64 +224,95 @@ func misplacedQuadlets(p *check.Pass) {
 		if entry.Kind != paths.File || entry.Contents == nil || entry.Generated {
 			continue
 		}
-		_, isRead := p.QuadletManager(entry.Place)
-		section := machine.QuadletSection(entry.Place)
-		text := entry.Contents.Data
-		holds := func(section string) bool { return strings.Contains("\n"+text, "\n["+section+"]") }
-		_, _, inUserUnits := p.UserUnitDirectory(entry.Place)
-		nearQuadlets := inUserUnits || paths.WithinAny(entry.Place, "/etc/containers", "/etc/systemd") ||
-			strings.Contains(entry.Place, "/systemd/") || strings.Contains(entry.Place, "/.config/container")
-		inDropins := strings.HasSuffix(paths.Parent(entry.Place), ".d")
-		report := func(format string, args ...any) *finding.Draft {
-			return p.Report(quadletMisplaced, check.PathPos(entry.Entry), format, args...)
-		}
-		switch _, notUnit := systemd.ParseUnitName(path.Base(entry.Place)); {
-		case !isRead && section != "" && (section == "Container" || section == "Kube" || section == "Pod" ||
-			section == "Volume") && holds(section) && nearQuadlets && !p.MentionsInFile(entry.Place) &&
-			!facts.UsedPaths.Of(p)[entry.Place]:
-			report("Quadlet does not read %s", paths.Parent(entry.Place)).
-				Hint("use %s, or ~/.config/containers/systemd for a user's", machine.QuadletDirectory)
-		case !isRead || (inDropins && path.Ext(entry.Place) == ".conf"):
-		case section == "" && holds("Container"):
-			suffix := map[bool]string{false: ".container", true: ".conf"}[inDropins]
-			report("Quadlet does not read %s", path.Base(entry.Place)).Hint("end its name in %s", suffix).
-				AdviceIf(facts.IsSetAside(entry.Place))
-		case notUnit == nil && !facts.UsedPaths.Of(p)[entry.Place] && !p.MentionsInFile(entry.Place):
-			report("neither Quadlet nor systemd reads a %s file in %s", path.Ext(entry.Place),
+		if _, isInQuadletDirectory := p.QuadletManager(entry.Place); isInQuadletDirectory {
+			checkFileAmongQuadlets(p, entry)
+		} else if isStrayQuadlet(p, entry) {
+			p.Report(quadletMisplaced, check.PathPos(entry.Entry), "Quadlet does not read %s",
 				paths.Parent(entry.Place)).
-				Hint("list it under systemd.units, or put it in ~/.config/systemd/user for a user's")
-		case section != "" && p.System.Software.Lacks.Has("podman") && !p.Mentions("podman"):
-			report("%s has no Podman, so nothing reads %s", p.System.Name, path.Base(entry.Place)).
-				Hint("add the line podman to /etc/flatcar/enabled-sysext.conf").AdviceIf(p.MayGainSoftware())
+				Hint("use %s, or ~/.config/containers/systemd for a user's", machine.QuadletDirectory)
 		}
 	}
-	eachQuadlet(func(p *check.Pass, unit *machine.Unit) {
-		if hiding := p.Unit(unit.Name); hiding != nil && hiding.HasFile() && !unit.Manager.IsUsers {
-			p.Report(quadletMisplaced, check.NamePos(hiding), "%s hides the service that Quadlet makes of %s",
-				unit.Name, unit.Quadlet.File).
-				Also(check.NamePos(unit), "that Quadlet").
-				Hint("move these settings into the Quadlet, or into a drop-in")
-		}
-	})(p)
 }
 
+// isStrayQuadlet reports whether a file outside Quadlet's directories was meant to be in one. It was if it has a
+// Quadlet's suffix and section, lies in a directory that is easily mistaken for Quadlet's, and has no other use.
+func isStrayQuadlet(p *check.Pass, entry machine.Entry) bool {
+	section := machine.QuadletSection(entry.Place)
+	if !slices.Contains([]string{"Container", "Kube", "Pod", "Volume"}, section) || !hasSection(entry, section) {
+		return false
+	}
+	_, _, isAmongUserUnits := p.UserUnitDirectory(entry.Place)
+	isNearQuadlets := isAmongUserUnits || paths.WithinAny(entry.Place, "/etc/containers", "/etc/systemd") ||
+		strings.Contains(entry.Place, "/systemd/") || strings.Contains(entry.Place, "/.config/container")
+	return isNearQuadlets && !facts.IsNamedInConfig(p, entry.Place)
+}
+
+func hasSection(entry machine.Entry, section string) bool {
+	return strings.Contains("\n"+entry.Contents.Data, "\n["+section+"]")
+}
+
+// checkFileAmongQuadlets reports a file in one of Quadlet's directories that nothing reads: it has the wrong suffix,
+// it is a plain unit, or the system has no Podman.
+func checkFileAmongQuadlets(p *check.Pass, entry machine.Entry) {
+	name := path.Base(entry.Place)
+	wantedSuffix := ".container"
+	if isDropin := strings.HasSuffix(paths.Parent(entry.Place), ".d"); isDropin {
+		wantedSuffix = ".conf"
+		if path.Ext(name) == wantedSuffix {
+			return
+		}
+	}
+	report := func(format string, args ...any) *finding.Draft {
+		return p.Report(quadletMisplaced, check.PathPos(entry.Entry), format, args...)
+	}
+	isQuadlet := machine.QuadletSection(entry.Place) != ""
+	_, unitNameErr := systemd.ParseUnitName(name)
+	switch {
+	case !isQuadlet && hasSection(entry, "Container"):
+		report("Quadlet does not read %s", name).Hint("end its name in %s", wantedSuffix).
+			AdviceIf(facts.IsSetAside(entry.Place))
+	case unitNameErr == nil && !facts.IsNamedInConfig(p, entry.Place):
+		report("neither Quadlet nor systemd reads a %s file in %s", path.Ext(name), paths.Parent(entry.Place)).
+			Hint("list it under systemd.units, or put it in ~/.config/systemd/user for a user's")
+	case isQuadlet && p.System.Software.Lacks.Has("podman") && !p.Mentions("podman"):
+		report("%s has no Podman, so nothing reads %s", p.System.Name, name).
+			Hint("add the line podman to /etc/flatcar/enabled-sysext.conf").AdviceIf(p.MayGainSoftware())
+	}
+}
+
+// checkHiddenService reports a unit file with the name of a Quadlet's service. systemd prefers the file in /etc.
+func checkHiddenService(p *check.Pass, unit *machine.Unit) {
+	if hiding := p.Unit(unit.Name); hiding != nil && hiding.HasFile() && !unit.Manager.IsUsers {
+		p.Report(quadletMisplaced, check.NamePos(hiding), "%s hides the service that Quadlet makes of %s",
+			unit.Name, unit.Quadlet.File).
+			Also(check.NamePos(unit), "that Quadlet").Hint("move these settings into the Quadlet, or into a drop-in")
+	}
+}
+
+// enablingCommands holds the last "systemctl enable" command for each unit.
 var enablingCommands = &check.Analysis[map[systemd.UnitName]machine.Command]{
 	Requires: []check.Requirement{facts.CommandsByProgram},
 	Compute: func(p *check.Pass) map[systemd.UnitName]machine.Command {
 		enabling := map[systemd.UnitName]machine.Command{}
 		for _, command := range facts.CommandsByProgram.Of(p)["systemctl"] {
 			verb, names := systemctlUnits(command)
-			for i := 0; verb == "enable" && i < len(names); i++ {
-				enabling[names[i]] = command
+			if verb != "enable" {
+				continue
+			}
+			for _, name := range names {
+				enabling[name] = command
 			}
 		}
 		return enabling
 	},
 }
 
+// checkQuadletStarts reports an attempt to enable a Quadlet's service, by "enabled: true" or by systemctl. Without such
+// an attempt, it advises on a container that nothing starts.
 func checkQuadletStarts(p *check.Pass, unit *machine.Unit) {
-	installed := len(facts.InstalledBy(unit)) > 0
-	pulledIn := pulledInUnits.Of(p)[unit.Name.Template()] || pulledInUnits.Of(p)[systemd.UnitName(unit.Quadlet.File)]
+	isInstalled := len(facts.InstalledBy(unit)) > 0
+	isPulledIn := pulledInUnits.Of(p)[unit.Name.Template()] || pulledInUnits.Of(p)[systemd.UnitName(unit.Quadlet.File)]
+	// Other Quadlets, such as a network or a member of a pod, are started by what uses them.
 	isWorkload := (unit.Quadlet.Section == "Container" && unit.Last("Container", "Pod").Value == "") ||
 		unit.Quadlet.Section == "Kube"
 	hint := "put WantedBy=default.target under [Install] in " + unit.Quadlet.File
@@ -279,7 +320,7 @@ func checkQuadletStarts(p *check.Pass, unit *machine.Unit) {
 		p.Report(quadletNotStarted, check.NamePos(item), "enabling does nothing for %s, which Quadlet generates",
 			unit.Name).
 			Also(check.NamePos(unit), "from this file").Hint("drop enabled, and %s", hint).
-			AdviceIf(installed || pulledIn || !unit.Defined || !isWorkload)
+			AdviceIf(isInstalled || isPulledIn || !unit.Defined || !isWorkload)
 		return
 	}
 	if command, enables := enablingCommands.Of(p)[unit.Name]; enables && !unit.Manager.IsUsers {
@@ -287,82 +328,14 @@ func checkQuadletStarts(p *check.Pass, unit *machine.Unit) {
 			Hint("use systemctl start, and %s", hint).AdviceIf(command.Guarded)
 		return
 	}
-	if isWorkload && unit.Defined && !installed && !pulledIn && !unit.Name.IsTemplate() && !misreadUnits.Of(p)[unit] &&
-		!mayBeStarted(p, unit) {
+	shouldStart := isWorkload && unit.Defined && !unit.Name.IsTemplate() && !misreadUnits.Of(p)[unit]
+	if shouldStart && !isInstalled && !isPulledIn && !mayBeStarted(p, unit) {
 		p.Report(quadletNotStarted, check.NamePos(unit), "nothing starts %s at boot", unit.Name).Hint("%s", hint).
 			AdviceIf(true)
 	}
 }
 
-func checkContainerValues(p *check.Pass, unit *machine.Unit) {
-	image := unit.Last("Container", "Image")
-	registry, _, hasPath := strings.Cut(image.Value, "/")
-	isShort := image.Value != "" && machine.QuadletSection(image.Value) == "" && !facts.IsPlaceholder(image.Value) &&
-		!strings.Contains(image.Value, "%") &&
-		(!hasPath || (!strings.ContainsAny(registry, ".:") && registry != "localhost"))
-	if isShort && unit.Last("Container", "AutoUpdate").Value == "registry" {
-		p.Report(containerValue, image.Pos(), "Podman refuses AutoUpdate=registry for an image without its registry").
-			Hint("write the whole name, as in docker.io/library/NAME")
-	}
-	if user := unit.Last("Service", "User"); user.Value != "" && user.Value != "root" && !unit.Manager.IsUsers {
-		p.Report(containerValue, user.Pos(), "Podman does not support User= in the [Service] of a Quadlet").
-			Hint("put the file into that user's ~/.config/containers/systemd, or use User= in [Container]").
-			AdviceIf(true)
-	}
-	for _, setting := range unit.Settings {
-		isOneWord := slices.Contains([]string{"Image", "PublishPort", "Network", "ContainerName", "Volume",
-			"AutoUpdate", "Pull"}, setting.Key)
-		if setting.Section != unit.Quadlet.Section || !isOneWord || facts.IsPlaceholder(setting.Value) ||
-			strings.Contains(setting.Value, "%") {
-			continue
-		}
-		if strings.Contains(setting.Value, " #") {
-			p.Report(containerValue, setting.Pos(), "Podman gets the comment as part of %s=", setting.Key).
-				Hint("put the comment on a line of its own")
-			continue
-		}
-		if setting.Key != "PublishPort" || setting.Value == "" {
-			continue
-		}
-		switch port, valid := hostPort(strings.Trim(setting.Value, `"`)); {
-		case !valid:
-			p.Report(containerValue, setting.Pos(), "Podman cannot publish %s", check.Quoted(setting.Value)).
-				Hint("write [IP:]HOST:CONTAINER[/udp], with one line for each")
-		case 0 < port && port < 1024 && unit.Manager.IsUsers && unit.Manager.User != "root" && !p.Config.Partial &&
-			!opensLowPorts(p):
-			p.Report(containerValue, setting.Pos(), "a user's container cannot listen on port %d", port).
-				Hint("use a port from 1024 on, or set net.ipv4.ip_unprivileged_port_start in /etc/sysctl.d").
-				AdviceIf(!facts.ConfiguresUser(p, unit.Manager.User))
-		}
-	}
-}
-
-func opensLowPorts(p *check.Pass) bool {
-	return p.Mentions("net.ipv4.ip_unprivileged_port_start") ||
-		p.Mentions("/proc/sys/net/ipv4/ip_unprivileged_port_start") ||
-		facts.RunsAny(p, "setcap") || slices.ContainsFunc(p.Entries, func(entry machine.Entry) bool {
-		return paths.Below(entry.Place, "/etc/sysctl.d") && entry.Contents != nil && entry.Contents.URL != ""
-	})
-}
-
-// hostPort reads [[IP:][HOST]:]CONTAINER[/PROTOCOL], in which a port may be a range. It is 0 where Podman picks it.
-func hostPort(mapping string) (port uint64, valid bool) {
-	mapping, protocols, _ := strings.Cut(mapping[strings.LastIndex(mapping, "]")+1:], "/")
-	parts := strings.Split(mapping, ":")
-	first := func(ports string) (uint64, bool) {
-		from, to, isRange := strings.Cut(ports, "-")
-		number, err := strconv.ParseUint(from, 10, 16)
-		return number, err == nil && (!isRange || systemd.IsNumber(to))
-	}
-	_, valid = first(parts[len(parts)-1])
-	valid = valid && len(parts) <= 3 && strings.Trim(strings.ToLower(protocols), "tcpuds,") == ""
-	if len(parts) == 1 || parts[len(parts)-2] == "" {
-		return 0, valid
-	}
-	port, hostValid := first(parts[len(parts)-2])
-	return port, valid && hostValid
-}
-
+// keysOfLaterPodman reports the keys that Quadlet has, but that a snapshot shows the image's Podman to lack.
 func keysOfLaterPodman(p *check.Pass) {
 	for _, unit := range p.Written() {
 		for _, setting := range unit.Settings {

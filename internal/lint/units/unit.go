@@ -81,7 +81,8 @@ var unitChecks = []check.Check{
 	},
 }
 
-// checkComplete follows the verify function of each type in systemd's src/core.
+// checkComplete reports the first setting that a unit's type needs and the unit lacks, or that excludes another. It
+// follows the verify function of each type in systemd's src/core.
 func checkComplete(p *check.Pass, unit *machine.Unit) {
 	refuse := func(at diag.Position, lack, hint string) {
 		p.Report(unitIncomplete, at, "systemd refuses %s: %s", check.FileName(unit), lack).Hint("%s", hint).
@@ -115,12 +116,13 @@ func checkComplete(p *check.Pass, unit *machine.Unit) {
 func checkService(unit *machine.Unit, refuse func(at diag.Position, lack, hint string)) {
 	kind := facts.ServiceType(unit)
 	restart := unit.Last("Service", "Restart")
-	starts := len(unit.List("Service", "ExecStart")) > 0 || unit.Quadlet != nil
+	hasStart := len(unit.List("Service", "ExecStart")) > 0 || unit.Quadlet != nil
 	onlyStops := len(unit.List("Service", "ExecStop")) > 0 &&
 		systemd.IsTrue(unit.Last("Service", "RemainAfterExit").Value)
 	hasAction := !slices.Contains([]string{"", "none"}, unit.Last("Unit", "SuccessAction").Value)
+	needsNoStart := kind == "oneshot" && (onlyStops || hasAction)
 	switch {
-	case !starts && (kind != "oneshot" || (!onlyStops && !hasAction)):
+	case !hasStart && !needsNoStart:
 		refuse(check.NamePos(unit), "it has no ExecStart=",
 			"add one; to change a unit of the system's, write a drop-in in place of contents")
 	case kind == "oneshot" && (restart.Value == "always" || restart.Value == "on-success"):
@@ -131,31 +133,27 @@ func checkService(unit *machine.Unit, refuse func(at diag.Position, lack, hint s
 	}
 }
 
+// repeatedStarts reports the second ExecStart= command of a service that is not Type=oneshot. The first command may
+// come from outside the config: Quadlet writes one, and a service of the system has one unless a drop-in clears it.
 func repeatedStarts(p *check.Pass) {
 	for _, unit := range p.Written() {
-		if unit.Name.Type() != systemd.Service || unit.Masked || facts.ServiceType(unit) == "oneshot" ||
-			misreadUnits.Of(p)[unit] {
+		allowsOnlyOne := unit.Name.Type() == systemd.Service && facts.ServiceType(unit) != "oneshot"
+		if !allowsOnlyOne || unit.Masked || misreadUnits.Of(p)[unit] {
+			continue
+		}
+		count, isKnown := inheritedStarts(p, unit)
+		if !isKnown {
 			continue
 		}
 		starts := unit.List("Service", "ExecStart")
-		cleared := slices.ContainsFunc(unit.Settings, func(s machine.Setting) bool {
-			return s.Key == "ExecStart" && s.Value == ""
-		})
-		ofSystem := !unit.HasFile() && !unit.Manager.IsUsers && p.System.HasDaemon(unit.Name)
-		ofQuadlet := unit.Quadlet != nil && slices.Contains([]string{"Container", "Kube"}, unit.Quadlet.Section)
-		count := 0
-		if ofQuadlet || (ofSystem && !cleared) {
-			count++
-		} else if (!unit.Defined && !ofSystem) || unit.Quadlet != nil {
-			continue
-		}
 		for _, start := range starts {
 			commands, _ := systemd.Commands(start.Value)
-			if count += len(commands); count < 2 {
+			count += len(commands)
+			if count < 2 {
 				continue
 			}
 			hint := "put an empty ExecStart= above it to replace the first, or use ExecStartPre= or Type=oneshot"
-			if ofQuadlet {
+			if unit.Quadlet != nil {
 				hint = "Quadlet writes the first; for the container's command, use Exec= in [Container]"
 			}
 			p.Report(execStartRepeated, start.Pos(), "systemd refuses %s: this is its second ExecStart= command",
@@ -164,6 +162,21 @@ func repeatedStarts(p *check.Pass) {
 			break
 		}
 	}
+}
+
+// inheritedStarts returns how many ExecStart= commands a service has besides those in the config, if that is known.
+func inheritedStarts(p *check.Pass, unit *machine.Unit) (count int, isKnown bool) {
+	if unit.Quadlet != nil && (unit.Quadlet.Section == "Container" || unit.Quadlet.Section == "Kube") {
+		return 1, true
+	}
+	isStockDaemon := !unit.HasFile() && !unit.Manager.IsUsers && p.System.HasDaemon(unit.Name)
+	isCleared := slices.ContainsFunc(unit.Settings, func(s machine.Setting) bool {
+		return s.Key == "ExecStart" && s.Value == ""
+	})
+	if isStockDaemon && !isCleared {
+		return 1, true
+	}
+	return 0, (unit.Defined || isStockDaemon) && unit.Quadlet == nil
 }
 
 func unknownUnitAccounts(p *check.Pass) {
@@ -179,21 +192,22 @@ func unknownUnitAccounts(p *check.Pass) {
 	}
 }
 
+// checkUnitAccount reports each name in a User=, Group= or SupplementaryGroups= that nothing is known to create.
 func checkUnitAccount(p *check.Pass, unit *machine.Unit, setting machine.Setting, accounts *machine.Accounts) {
 	for name := range strings.FieldsSeq(setting.Value) {
-		if strings.HasPrefix(name, "#") {
+		if strings.HasPrefix(name, "#") || setting.Text.Generated || !p.System.HasFacts {
 			return
 		}
-		if accounts.Find(name) != nil || systemd.IsNumber(name) || strings.ContainsAny(name, "%:/") ||
-			facts.IsPlaceholder(name) ||
-			setting.Text.Generated || !p.System.HasFacts || accounts.IsMadeOnNode(name) {
+		isName := !systemd.IsNumber(name) && !strings.ContainsAny(name, "%:/") && !facts.IsPlaceholder(name)
+		if !isName || accounts.Find(name) != nil || accounts.IsMadeOnNode(name) {
 			continue
 		}
-		// An account of the system's may have a namesake that a package brings, as ftp has sftp.
-		meant, isSlip := facts.AccountNames.Of(p)[accounts.Database].Slip(name)
-		draft := p.Report(unitAccountUnknown, setting.Pos(), "%s cannot start: nothing creates the %s %s",
-			check.FileName(unit), accounts.Database.Noun(), check.Quoted(name)).Hint("%s", accounts.Hint(name))
-		draft.AdviceIf(!isSlip || (accounts.Find(meant).At == nil && p.MayGainSoftware()))
+		meant, isTypo := facts.AccountNames.Of(p)[accounts.Database].Slip(name)
+		// A package may bring an account whose name is like one of the system's, as sftp is like ftp.
+		mayComeInPackage := isTypo && accounts.Find(meant).At == nil && p.MayGainSoftware()
+		p.Report(unitAccountUnknown, setting.Pos(), "%s cannot start: nothing creates the %s %s",
+			check.FileName(unit), accounts.Database.Noun(), check.Quoted(name)).
+			Hint("%s", accounts.Hint(name)).AdviceIf(!isTypo || mayComeInPackage)
 	}
 }
 
@@ -213,6 +227,7 @@ func triggeredUnit(unit *machine.Unit) (systemd.UnitName, machine.Setting) {
 	return unit.Name.WithType(systemd.Service), named
 }
 
+// timersOfActiveServices reports a repeating timer whose service stays active after its first run.
 func timersOfActiveServices(p *check.Pass) {
 	for _, timer := range p.Written() {
 		if timer.Name.Type() != systemd.Timer || !facts.HasSetting(timer, "OnCalendar", "OnUnit") ||
@@ -221,17 +236,21 @@ func timersOfActiveServices(p *check.Pass) {
 		}
 		name, _ := triggeredUnit(timer)
 		service := writtenUnit(p, timer.Manager, name)
-		if service == nil || service.Last("Unit", "StopWhenUnneeded").Value != "" || p.Mentions(string(name)) ||
-			service.Last("Service", "RuntimeMaxSec").Value != "" {
+		if service == nil {
+			continue
+		}
+		stopsItself := service.Last("Unit", "StopWhenUnneeded").Value != "" ||
+			service.Last("Service", "RuntimeMaxSec").Value != ""
+		if mayBeStopped := stopsItself || p.Mentions(string(name)); mayBeStopped {
 			continue
 		}
 		// A service that ends in a reboot, or is to run only once, is as it should be.
-		once := service.Last("Unit", "ConditionPathExists").Value != "" ||
+		isMeantToRunOnce := service.Last("Unit", "ConditionPathExists").Value != "" ||
 			slices.ContainsFunc(facts.CommandsByUnit.Of(p)[service], endsTheBoot)
 		if remains := service.Last("Service", "RemainAfterExit"); systemd.IsTrue(remains.Value) {
 			p.Report(timerFiresOnce, remains.Pos(), "%s stays active after its first run, so %s never starts it again",
 				name, timer.Name).
-				Hint("remove RemainAfterExit=").AdviceIf(once)
+				Hint("remove RemainAfterExit=").AdviceIf(isMeantToRunOnce)
 		}
 	}
 }

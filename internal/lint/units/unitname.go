@@ -74,42 +74,53 @@ var definedUnits = &check.Analysis[*unitIndex]{
 	},
 }
 
-// writtenUnit returns the config's unit of a name, or its template, as a manager sees it, or nil.
+// writtenUnit returns the config's unit of a name, or its template, if the given systemd reads it. Otherwise nil.
 func writtenUnit(p *check.Pass, manager machine.Manager, name systemd.UnitName) *machine.Unit {
 	byName := definedUnits.Of(p).byName
 	for _, unit := range slices.Concat(byName[name], byName[name.Template()]) {
-		if other := unit.Manager; other == manager || (other.IsUsers && manager.IsUsers &&
-			(other.User == "" || manager.User == "")) {
+		// A user's manager without a name stands for all users.
+		areBothUsers := unit.Manager.IsUsers && manager.IsUsers
+		isForAllUsers := areBothUsers && (unit.Manager.User == "" || manager.User == "")
+		if unit.Manager == manager || isForAllUsers {
 			return unit
 		}
 	}
 	return nil
 }
 
-// isKnownUnit reports whether some manager has the unit, as far as we can tell.
-func isKnownUnit(p *check.Pass, name systemd.UnitName) bool {
-	index := definedUnits.Of(p)
-	if index.byName[name] != nil || index.byName[name.Template()] != nil || index.files[string(name)] ||
-		index.files[string(name.Template())] || p.System.HasUnit(name) {
-		return true
-	}
-	_, forUsers := keys.Of("shipped-units").Lookup("user", string(name))
-	// The first is Podman's. The others are names that units in the wild keep for older systems.
-	return forUsers || slices.Contains([]systemd.UnitName{
-		"podman-user-wait-network-online.service", "syslog.target", "syslog.service",
-	}, name)
+// toleratedUnits are in no table of shipped units, but are no mistakes.
+var toleratedUnits = []systemd.UnitName{
+	"podman-user-wait-network-online.service",
+	// Many published units still name these for older systems.
+	"syslog.target", "syslog.service",
 }
 
+// isKnownUnit reports whether the system's systemd or a user's has the unit, as far as we can tell.
+func isKnownUnit(p *check.Pass, name systemd.UnitName) bool {
+	index := definedUnits.Of(p)
+	isInConfig := func(name systemd.UnitName) bool { return index.byName[name] != nil || index.files[string(name)] }
+	if isInConfig(name) || isInConfig(name.Template()) || p.System.HasUnit(name) {
+		return true
+	}
+	_, isShippedForUsers := keys.Of("shipped-units").Lookup("user", string(name))
+	return isShippedForUsers || slices.Contains(toleratedUnits, name)
+}
+
+// misspeltPlannedUnits looks at the units that bind_mounts names under required_by, before and after.
 func misspeltPlannedUnits(p *check.Pass, planned *plan.Plan) {
+	if p.Config.Partial {
+		return
+	}
 	for _, mount := range planned.Mounts {
 		for _, named := range slices.Concat(mount.Declared.RequiredBy, mount.Declared.Before, mount.Declared.After) {
 			name := named.Value
-			if _, placed := p.System.Units[name]; placed || p.Unit(name) != nil || name.Type() == systemd.Mount ||
-				p.Config.Partial || isKnownUnit(p, name) || p.Mentions(string(name)) {
+			_, isStock := p.System.Units[name]
+			isKnown := isStock || p.Unit(name) != nil || isKnownUnit(p, name)
+			if isKnown || name.Type() == systemd.Mount || p.Mentions(string(name)) {
 				continue
 			}
 			if meant := unitMeantBy(p, name); meant != "" && meant.Type() == name.Type() {
-				reportMisspelt(p, name, named.At.Pos())
+				reportMisspelt(p, name, meant, named.At.Pos())
 			} else if lacksUnit(p, name) && slices.Contains(mount.RequiredBy, name) {
 				reportLackingUnit(p, name, named.At.Pos())
 			}
@@ -117,7 +128,7 @@ func misspeltPlannedUnits(p *check.Pass, planned *plan.Plan) {
 	}
 }
 
-// unitUse is what a config does with a unit's name.
+// unitUse is what a config does with a unit's name. A higher value depends more on the unit.
 type unitUse uint8
 
 const (
@@ -127,6 +138,8 @@ const (
 	requires
 )
 
+// unknownUnits looks at each place where the config names a unit: an item without contents, a dependency, the unit
+// that a timer, path or socket starts, and an argument of systemctl.
 func unknownUnits(p *check.Pass) {
 	for _, unit := range p.Written() {
 		if !unit.HasFile() && !unit.FromFstab && !unit.Generated {
@@ -136,25 +149,30 @@ func unknownUnits(p *check.Pass) {
 			continue
 		}
 		checkRelatedNames(p, unit)
-		if kind := unit.Name.Type(); unit.Defined && (kind == systemd.Timer || kind == systemd.Path ||
-			kind == systemd.Socket) {
-			name, named := triggeredUnit(unit)
-			checkUnitName(p, name, named.Pos(), requires, unit)
+		if unit.Defined && triggersAnother(unit) {
+			name, setting := triggeredUnit(unit)
+			checkUnitName(p, name, setting.Pos(), requires, unit)
 		}
 	}
 	for _, command := range p.Commands() {
-		if verb, names := systemctlUnits(command); verb != "" {
-			for _, name := range names {
-				// A script may write the unit first.
-				if !p.Mentions(name.File()) && !isKnownUnit(p, name) && unitMeantBy(p, name).Type() == name.Type() {
-					reportMisspelt(p, name, command.At).AdviceIf(command.Guarded)
-				}
+		_, names := systemctlUnits(command)
+		for _, name := range names {
+			// A script may write the unit's file first.
+			if p.Mentions(name.File()) || isKnownUnit(p, name) {
+				continue
+			}
+			if meant := unitMeantBy(p, name); meant.Type() == name.Type() {
+				reportMisspelt(p, name, meant, command.At).AdviceIf(command.Guarded)
 			}
 		}
 	}
 }
 
-// checkRelatedNames tells of each unknown name once, where it matters most.
+func triggersAnother(unit *machine.Unit) bool {
+	return slices.Contains([]systemd.Type{systemd.Timer, systemd.Path, systemd.Socket}, unit.Name.Type())
+}
+
+// checkRelatedNames looks at each name among a unit's dependencies once, at the setting that depends on it most.
 func checkRelatedNames(p *check.Pass, unit *machine.Unit) {
 	type mention struct {
 		at  diag.Position
@@ -183,6 +201,7 @@ func checkRelatedNames(p *check.Pass, unit *machine.Unit) {
 	}
 }
 
+// useOf returns how a setting depends on the units that it names, and false if it names none.
 func useOf(setting systemd.Setting) (unitUse, bool) {
 	switch setting.Section + "." + setting.Key {
 	case "Unit.After", "Unit.Before", "Unit.Conflicts":
@@ -196,27 +215,45 @@ func useOf(setting systemd.Setting) (unitUse, bool) {
 	return 0, false
 }
 
-func checkUnitName(p *check.Pass, name systemd.UnitName, at diag.Position, use unitUse, user *machine.Unit) {
-	// The kernel and generators make units of the other types.
-	isByFile := !slices.Contains([]systemd.Type{systemd.Device, systemd.Swap, systemd.Slice, systemd.Scope,
-		systemd.Automount}, name.Type())
-	if _, err := systemd.ParseUnitName(string(name)); err != nil || !isByFile || strings.HasSuffix(name.Stem(), "-") ||
-		isKnownUnit(p, name) || p.Mentions(name.File()) {
+// typesWithoutFiles are the types of the units that the kernel, systemd and generators make up as needed.
+var typesWithoutFiles = []systemd.Type{systemd.Device, systemd.Swap, systemd.Slice, systemd.Scope, systemd.Automount}
+
+// needsUnitFile reports whether a word is the name of a unit that exists only if a file defines it.
+func needsUnitFile(name systemd.UnitName) bool {
+	_, err := systemd.ParseUnitName(string(name))
+	// The drop-ins of a name such as user-.service apply to all units that start so.
+	isPrefix := strings.HasSuffix(name.Stem(), "-")
+	return err == nil && !isPrefix && !slices.Contains(typesWithoutFiles, name.Type())
+}
+
+// checkUnitName reports a name that a unit, the referrer, uses and that no known unit has. For an item without
+// contents, the name is the referrer's own. The finding is the first of these that applies:
+//
+//  1. The name is a mistake for a known one.
+//  2. The config has a service of that name with words added or dropped.
+//  3. A snapshot shows that the system lacks the unit, and the config needs it.
+//  4. The referrer requires the unit.
+func checkUnitName(p *check.Pass, name systemd.UnitName, at diag.Position, use unitUse, referrer *machine.Unit) {
+	if !needsUnitFile(name) || isKnownUnit(p, name) || p.Mentions(name.File()) {
 		return
 	}
-	switch meant := unitMeantBy(p, name); {
-	case meant != "" && (meant != user.Name || use == requires):
-		// An order with a unit of another system, beside the right one, is a common way to serve both.
-		harmless := ((use == ordersBy || name == user.Name) && meant.Type() != name.Type()) || p.Config.Partial ||
-			(use == ordersBy && isOrderedWith(user, meant))
-		reportMisspelt(p, name, at).AdviceIf(harmless)
-	case name != user.Name && renamedTo(p, name, user) != "" && !p.Config.Partial:
-		p.Report(unitMissing, at, "%s names %s, which this config does not have", check.FileName(user), name).
-			Hint("did you mean %s?", renamedTo(p, name, user))
-	case lacksUnit(p, name) && (use == requires || (name == user.Name && isAskedFor(user))) && !user.Manager.IsUsers:
+	isOwnName := name == referrer.Name
+	if meant := unitMeantBy(p, name); meant != "" && (meant != referrer.Name || use == requires) {
+		mayMeanOtherType := meant.Type() != name.Type() && (use == ordersBy || isOwnName)
+		// To order a unit by both names is a common way to serve two distributions.
+		namesBoth := use == ordersBy && isOrderedWith(referrer, meant)
+		reportMisspelt(p, name, meant, at).AdviceIf(mayMeanOtherType || namesBoth || p.Config.Partial)
+		return
+	}
+	isNeeded := use == requires || (isOwnName && isAskedFor(referrer))
+	switch renamed := renamedTo(p, name, referrer); {
+	case renamed != "" && !isOwnName && !p.Config.Partial:
+		p.Report(unitMissing, at, "%s names %s, which this config does not have", check.FileName(referrer), name).
+			Hint("did you mean %s?", renamed)
+	case lacksUnit(p, name) && isNeeded && !referrer.Manager.IsUsers:
 		reportLackingUnit(p, name, at)
 	case use == requires && name.Type() != systemd.Mount && !p.Config.Partial && p.System.HasFacts:
-		p.Report(unitMissing, at, "%s needs %s, which this config does not have", check.FileName(user), name).
+		p.Report(unitMissing, at, "%s needs %s, which this config does not have", check.FileName(referrer), name).
 			Hint("add it, unless another config or a package brings it")
 	}
 }
@@ -234,21 +271,22 @@ func reportLackingUnit(p *check.Pass, name systemd.UnitName, at diag.Position) {
 		Hint("add the unit, or put its package into the image").Warning()
 }
 
-// isAskedFor reports whether the config wants a unit to run. Masking or disabling one that is absent does its job.
+// isAskedFor reports whether the config wants a unit to run: it enables it, or gives it a drop-in or a link.
+// To mask or disable a unit that is absent does no harm.
 func isAskedFor(unit *machine.Unit) bool {
-	return !unit.Masked && (unit.IsEnabled() || (unit.Enabled == nil && len(unit.Texts())+len(unit.LinkedFrom) > 0))
+	isConfigured := len(unit.Texts()) > 0 || len(unit.LinkedFrom) > 0
+	return !unit.Masked && (unit.IsEnabled() || (unit.Enabled == nil && isConfigured))
 }
 
+// isOrderedWith reports whether a unit's After= or Before= has a name.
 func isOrderedWith(unit *machine.Unit, name systemd.UnitName) bool {
 	return slices.ContainsFunc(unit.Settings, func(s machine.Setting) bool {
 		return (s.Key == "After" || s.Key == "Before") && slices.Contains(strings.Fields(s.Value), string(name))
 	})
 }
 
-func reportMisspelt(p *check.Pass, name systemd.UnitName, at diag.Position) *finding.Draft {
-	meant := unitMeantBy(p, name)
-	return p.Report(unitMisspelt, at, "there is no %s, but there is %s", name, meant).
-		Hint("did you mean %s?", meant)
+func reportMisspelt(p *check.Pass, name, meant systemd.UnitName, at diag.Position) *finding.Draft {
+	return p.Report(unitMisspelt, at, "there is no %s, but there is %s", name, meant).Hint("did you mean %s?", meant)
 }
 
 // systemctlUnits returns the verb of a systemctl command that acts on the system's units, and those units.

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/lint/check"
 	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
@@ -67,8 +66,8 @@ var unitStartChecks = []check.Check{
 		Requires: []check.Requirement{facts.Boot, facts.CommandsByUnit},
 		OnNode: func(p *check.Pass) {
 			for _, unit := range p.Written() {
-				if unit.Defined && unit.Quadlet == nil && !unit.Manager.IsUsers && !unit.Masked &&
-					unit.Name.Type() == systemd.Service {
+				isPlainService := unit.Name.Type() == systemd.Service && unit.Quadlet == nil && !unit.Manager.IsUsers
+				if isPlainService && unit.Defined && !unit.Masked {
 					checkNetworkWait(p, unit)
 				}
 			}
@@ -81,7 +80,8 @@ var unitStartChecks = []check.Check{
 	},
 }
 
-// hasPresets reports whether the config may enable units by means that we do not follow.
+// hasPresets says whether the config may enable units by means that we do not follow: a preset file, or a config that
+// we cannot see.
 var hasPresets = &check.Analysis[bool]{
 	Compute: func(p *check.Pass) bool {
 		return p.Config.Partial || slices.ContainsFunc(p.Entries, func(entry machine.Entry) bool {
@@ -90,21 +90,22 @@ var hasPresets = &check.Analysis[bool]{
 	},
 }
 
-// pulledInUnits are those that a setting of any unit, or a command, may start.
+// pulledInUnits holds the units that another unit's setting or a link may start. An instance counts as its template.
 var pulledInUnits = &check.Analysis[map[systemd.UnitName]bool]{
 	Compute: func(p *check.Pass) map[systemd.UnitName]bool {
 		named := map[systemd.UnitName]bool{}
 		for _, unit := range slices.Concat(p.Written(), p.Units) {
 			for _, setting := range unit.Settings {
 				use, relates := useOf(setting.Setting)
-				if (relates && use != ordersBy && (setting.Section == "Unit" || setting.Key == "Also")) ||
-					setting.Key == "Sockets" {
+				// WantedBy= and its like name the units that start this one.
+				pointsAtDependency := setting.Section == "Unit" || setting.Key == "Also"
+				if (relates && use != ordersBy && pointsAtDependency) || setting.Key == "Sockets" {
 					for word := range strings.FieldsSeq(setting.Value) {
 						named[systemd.UnitName(word).Template()] = true
 					}
 				}
 			}
-			if kind := unit.Name.Type(); kind == systemd.Timer || kind == systemd.Path || kind == systemd.Socket {
+			if triggersAnother(unit) {
 				name, _ := triggeredUnit(unit)
 				named[name.Template()] = true
 			}
@@ -116,6 +117,7 @@ var pulledInUnits = &check.Analysis[map[systemd.UnitName]bool]{
 	},
 }
 
+// mayBeStarted reports whether something other than its own [Install] section may start a unit.
 func mayBeStarted(p *check.Pass, unit *machine.Unit) bool {
 	return pulledInUnits.Of(p)[unit.Name] || isNamedByCommand(p, unit) || p.System.HasUnit(unit.Name) ||
 		hasPresets.Of(p)
@@ -126,6 +128,7 @@ func isNamedByCommand(p *check.Pass, unit *machine.Unit) bool {
 	return p.Mentions(string(unit.Name)) || systemctlWords.Of(p)[unit.Name.Stem()]
 }
 
+// systemctlWords holds each word of each command that involves systemctl, also in scripts that no unit runs.
 var systemctlWords = &check.Analysis[map[string]bool]{
 	Compute: func(p *check.Pass) map[string]bool {
 		words := map[string]bool{}
@@ -148,24 +151,32 @@ var systemctlWords = &check.Analysis[map[string]bool]{
 	},
 }
 
+// checkUnitStarts reports a unit of the system's systemd that is enabled to no effect, or that has an [Install] section
+// but is not enabled.
 func checkUnitStarts(p *check.Pass, unit *machine.Unit) {
-	// Ignition's validator tells of a unit that it enables and sees no [Install] in.
-	told := unit.At.Get("contents").Text() != "" || unit.At.Get("contents_local") != nil
+	// Ignition's validator warns of an enabled unit whose contents have no [Install] section.
+	isSeenByValidator := unit.At.Get("contents").Text() != "" || unit.At.Get("contents_local") != nil
 	installs := facts.InstalledBy(unit)
+	enablingDoesNothing := len(installs) == 0 && unit.Last("Install", "Also").Value == "" &&
+		unit.Last("Install", "Alias").Value == ""
+	isWantedByTemplate := slices.ContainsFunc(installs, func(s machine.Setting) bool {
+		return strings.Contains(s.Value, "@")
+	})
+	lacksInstance := unit.Name.IsTemplate() && unit.Last("Install", "DefaultInstance").Value == "" &&
+		!isWantedByTemplate
 	switch {
 	case unit.IsEnabled() && unit.Masked:
 		p.Report(unitNotStarted, check.NamePos(unit), "%s is both enabled and masked, and the mask wins", unit.Name).
 			Hint("remove one of the two").AdviceIf(true)
 	case !unit.Defined || unit.Masked || (facts.IsMountUnit(unit) && !unit.IsEnabled()):
-	case unit.IsEnabled() && len(installs) == 0 &&
-		unit.Last("Install", "Also").Value+unit.Last("Install", "Alias").Value == "":
-		if !told || strings.Contains(unit.Texts()[0].Data, "[Install]") {
+		// A mount that is not enabled is mount-not-started.
+	case unit.IsEnabled() && enablingDoesNothing:
+		if !isSeenByValidator || strings.Contains(unit.Texts()[0].Data, "[Install]") {
 			p.Report(unitNotStarted, check.NamePos(unit),
 				"enabling %s does nothing: it has no WantedBy= in an [Install] section", unit.Name).
 				Hint("add [Install] with WantedBy=%s", usualTarget(unit)).AdviceIf(mayBeStarted(p, unit))
 		}
-	case unit.IsEnabled() && unit.Name.IsTemplate() && unit.Last("Install", "DefaultInstance").Value == "" &&
-		!slices.ContainsFunc(installs, func(s machine.Setting) bool { return strings.Contains(s.Value, "@") }):
+	case unit.IsEnabled() && lacksInstance:
 		p.Report(unitNotStarted, check.NamePos(unit), "enabling the template %s starts nothing", unit.Name).
 			Hint("enable an instance, such as %sNAME%s", unit.Name.Stem(), unit.Name.Type()).
 			AdviceIf(mayBeStarted(p, unit))
@@ -184,6 +195,7 @@ func usualTarget(unit *machine.Unit) string {
 	return string(systemd.MultiUser)
 }
 
+// checkUserUnitStarts reports a user's unit that only the system's targets want, or that nothing links to.
 func checkUserUnitStarts(p *check.Pass, unit *machine.Unit) {
 	var targets []string
 	at := check.NamePos(unit)
@@ -196,9 +208,11 @@ func checkUserUnitStarts(p *check.Pass, unit *machine.Unit) {
 			at = setting.Pos()
 		}
 	}
-	isOther := func(target string) bool { return target != string(systemd.MultiUser) && target != "graphical.target" }
+	isReachable := func(target string) bool {
+		return target != string(systemd.MultiUser) && target != "graphical.target"
+	}
 	switch {
-	case len(targets) > 0 && !slices.ContainsFunc(targets, isOther):
+	case len(targets) > 0 && !slices.ContainsFunc(targets, isReachable):
 		p.Report(unitNotStarted, at, "a user's systemd never reaches %s, so it does not start %s",
 			targets[0], check.FileName(unit)).
 			Hint("use default.target").AdviceIf(isNamedByCommand(p, unit))
@@ -211,12 +225,13 @@ func checkUserUnitStarts(p *check.Pass, unit *machine.Unit) {
 	}
 }
 
+// linksThatPresetsRemove reports a link in a .wants or .requires directory, if the first boot disables its unit.
 func linksThatPresetsRemove(p *check.Pass) {
 	for _, entry := range p.Entries {
 		directory := paths.Parent(entry.Place)
-		if !p.System.FullPreset || entry.Kind != paths.Link || entry.Generated ||
-			paths.Parent(directory) != systemd.UnitDirectory ||
-			(path.Ext(directory) != ".wants" && path.Ext(directory) != ".requires") {
+		holdsDependencies := paths.Parent(directory) == systemd.UnitDirectory &&
+			(path.Ext(directory) == ".wants" || path.Ext(directory) == ".requires")
+		if !p.System.FullPreset || entry.Kind != paths.Link || entry.Generated || !holdsDependencies {
 			continue
 		}
 		unit := p.Unit(systemd.UnitName(path.Base(entry.Place)))
@@ -224,8 +239,8 @@ func linksThatPresetsRemove(p *check.Pass) {
 			continue
 		}
 		// A preset may enable a unit of the system's that the config replaces.
-		if p.System.Software.Disabled.Has(string(unit.Name.Template())) ||
-			(unit.Defined && !unit.FromFstab && !p.System.HasUnit(unit.Name)) {
+		isNew := unit.Defined && !unit.FromFstab && !p.System.HasUnit(unit.Name)
+		if isNew || p.System.Software.Disabled.Has(string(unit.Name.Template())) {
 			p.Report(unitLinkRemoved, check.PathPos(entry.Entry),
 				"the first boot of %s removes this link, as no preset enables %s", p.System.Name, unit.Name).
 				Hint("list the unit under systemd.units with enabled: true")
@@ -233,9 +248,11 @@ func linksThatPresetsRemove(p *check.Pass) {
 	}
 }
 
+// checkNetworkWait advises on a service that has only one of Wants= and After=network-online.target. With neither, it
+// advises if the service is enabled, uses the network, is not restarted, and is ordered by no other unit.
 func checkNetworkWait(p *check.Pass, unit *machine.Unit) {
 	var after, wanted *machine.Setting
-	waitsForOther := false
+	isOrderedOtherwise := false
 	for i, setting := range unit.Settings {
 		use, relates := useOf(setting.Setting)
 		names := strings.Fields(setting.Value)
@@ -246,7 +263,7 @@ func checkNetworkWait(p *check.Pass, unit *machine.Unit) {
 		case use != ordersBy && slices.Contains(names, string(systemd.NetworkOnline)):
 			wanted = &unit.Settings[i]
 		case setting.Key == "After" || setting.Key == "Before":
-			waitsForOther = waitsForOther || slices.ContainsFunc(names, func(name string) bool {
+			isOrderedOtherwise = isOrderedOtherwise || slices.ContainsFunc(names, func(name string) bool {
 				return !strings.HasPrefix(name, "network.")
 			})
 		}
@@ -256,7 +273,7 @@ func checkNetworkWait(p *check.Pass, unit *machine.Unit) {
 		p.Report(networkNotAwaited, after.Pos(),
 			"%s comes after network-online.target, but nothing in this config asks for that target", unit.Name).
 			Hint("add Wants=network-online.target")
-	case after != nil || waitsForOther:
+	case after != nil || isOrderedOtherwise:
 	case wanted != nil:
 		p.Report(networkNotAwaited, wanted.Pos(), "%s asks for network-online.target, but does not wait for it",
 			unit.Name).
@@ -270,6 +287,7 @@ func checkNetworkWait(p *check.Pass, unit *machine.Unit) {
 	}
 }
 
+// usesNetwork reports whether a command fails at once without the network.
 func usesNetwork(command machine.Command) bool {
 	name, arguments := command.Name()
 	has := func(words ...string) bool {
@@ -286,70 +304,4 @@ func usesNetwork(command machine.Command) bool {
 		return has("-q", "-Q")
 	}
 	return name == "rpm-ostree" && has("install", "rebase", "upgrade")
-}
-
-func unwrittenStamps(p *check.Pass) {
-	for _, unit := range p.Written() {
-		tested := map[string]bool{}
-		for _, condition := range unit.List("Unit", "ConditionPathExists") {
-			tested[stampPath(p, unit, strings.TrimLeft(condition.Value, "|!"))] = true
-		}
-		for _, condition := range unit.List("Unit", "ConditionPathExists") {
-			written, negated := strings.CutPrefix(condition.Value, "!")
-			if negated && unit.Defined && unit.Name.Type() == systemd.Service && path.IsAbs(written) &&
-				!facts.IsPlaceholder(written) {
-				checkStamp(p, unit, condition, stampPath(p, unit, written), tested)
-			}
-		}
-	}
-}
-
-// stampPath resolves a path, with the specifiers for the unit's own name replaced.
-func stampPath(p *check.Pass, unit *machine.Unit, written string) string {
-	return p.Resolve(path.Join("/", withOwnName(unit, written)))
-}
-
-func withOwnName(unit *machine.Unit, text string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(text, "%N", unit.Name.Stem()), "%n", string(unit.Name))
-}
-
-func checkStamp(p *check.Pass, unit *machine.Unit, condition machine.Setting, stamp string, tested map[string]bool) {
-	typed := withOwnName(unit, condition.Value[1:])
-	inText := func(s machine.Setting) bool {
-		return s.Section == "Service" && strings.Contains(withOwnName(unit, s.Value), typed)
-	}
-	if p.KindAt(stamp) != "" || facts.CreatedPaths.Of(p).Above[stamp] || facts.UsedPaths.Of(p)[stamp] ||
-		p.MentionsInFile(stamp) || slices.ContainsFunc(unit.Settings, inText) {
-		return
-	}
-	commands := facts.CommandsByUnit.Of(p)[unit]
-	disablesItself := slices.ContainsFunc(commands, func(command machine.Command) bool {
-		verb, _ := systemctlUnits(command)
-		return verb == "disable" || verb == "mask"
-	})
-	for _, command := range commands {
-		program, arguments := command.Name()
-		if command.Direct != nil {
-			arguments = command.Direct.Arguments()[1:]
-		}
-		for _, word := range arguments {
-			other := stampPath(p, unit, word)
-			isLike := program == "touch" || (paths.Parent(other) == paths.Parent(stamp) &&
-				(suggest.OneSlipApart(other, stamp) ||
-					strings.TrimRight(stamp, "0123456789") == strings.TrimRight(other, "0123456789")))
-			if path.IsAbs(word) && machine.IsLiteral(word) && isLike && !tested[other] {
-				isSibling := paths.Parent(other) == paths.Parent(stamp) || path.Base(other) == path.Base(stamp)
-				p.Report(stampNeverWritten, condition.Pos(),
-					"nothing creates %s, so this never keeps %s from running again", stamp, unit.Name).
-					Also(command.At, "it creates %s", word).Hint("use the same path in both places").
-					AdviceIf(disablesItself || !isSibling || len(unit.List("Unit", "ConditionPathExists")) > 1)
-				return
-			}
-		}
-	}
-	if suffix := path.Ext(stamp); suffix == ".stamp" || suffix == ".done" {
-		p.Report(stampNeverWritten, condition.Pos(), "nothing in this config creates %s, so %s runs at every boot",
-			stamp, unit.Name).
-			Hint("add ExecStartPost=/usr/bin/touch %s", condition.Value[1:]).AdviceIf(true)
-	}
 }

@@ -56,6 +56,7 @@ func readUnitTexts(p *check.Pass) {
 	}
 }
 
+// formatOf returns the sections and keys that a unit of its type may have.
 func formatOf(unit *machine.Unit) ini.Format {
 	format := ini.Format{Dialect: unit.Dialect(), Tables: []keys.Table{keys.Of("unit")}}
 	format.Sections = []string{unit.Name.Type().Section(), "Unit", "Install"}
@@ -93,7 +94,7 @@ var unitFaults = &check.Analysis[[]unitFault]{
 	},
 }
 
-// misreadUnits holds the units that lose a setting to one of UnitFaults. Checks skip such a unit when they
+// misreadUnits holds the units that lose a setting to one of unitFaults. Checks skip such a unit when they
 // look for missing settings, so that one cause gives one finding.
 var misreadUnits = &check.Analysis[map[*machine.Unit]bool]{
 	Requires: []check.Requirement{unitFaults},
@@ -108,14 +109,16 @@ var misreadUnits = &check.Analysis[map[*machine.Unit]bool]{
 	},
 }
 
+// reportUnitFault words a fault by who reads the line, systemd or Quadlet, and by what it costs: the line or the whole
+// unit. It is an error only if it costs a unit that the config starts.
 func reportUnitFault(p *check.Pass, unit *machine.Unit, at diag.Position, fault ini.Fault) {
 	code := []finding.Code{ini.BadLine: unitSyntax, ini.BadKey: unitUnknownKey, ini.BadValue: unitBadValue}[fault.Kind]
 	reader := "systemd"
 	outcome := "ignores a line of"
 	if quadlet := unit.Quadlet; quadlet != nil {
-		isQuadlets := fault.Kind == ini.BadKey && fault.Line == fault.Setting.Line &&
+		isKeyForQuadlet := fault.Kind == ini.BadKey && fault.Line == fault.Setting.Line &&
 			(fault.Setting.Section == quadlet.Section || fault.Setting.Section == "Quadlet")
-		if isQuadlets {
+		if isKeyForQuadlet {
 			code = quadletUnknownKey
 			fault.Fatal = true
 		}
@@ -151,6 +154,7 @@ func hasTrigger(timer *machine.Unit) bool {
 	return has || !timer.Defined
 }
 
+// namesQuadlet reports whether a list of names has the file name of a Quadlet, such as db.container.
 func namesQuadlet(value string) bool {
 	return slices.ContainsFunc(strings.Fields(value), func(word string) bool {
 		return machine.QuadletSection(word) != ""
