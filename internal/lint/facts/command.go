@@ -2,9 +2,7 @@ package facts
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/lint/check"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 )
@@ -35,12 +33,4 @@ func RunsAny(p *check.Pass, programs ...string) bool {
 func IsShellWord(program string) bool {
 	return slices.Contains([]string{"cd", "export", "source", "exec", "eval", "set", "if", "for", "while", "until",
 		"[[", "exit"}, program)
-}
-
-// EnforcesSELinux reports whether the system enforces SELinux, and the config does nothing that may turn it off.
-func EnforcesSELinux(p *check.Pass) bool {
-	return p.System.EnforcesSELinux && p.EntryAt("/etc/selinux/config") == nil && !p.Mentions("/etc/selinux/config") &&
-		!RunsAny(p, "setenforce") && !slices.ContainsFunc(p.Config.KernelArguments, func(argument ignition.Text) bool {
-		return strings.Contains(argument.Data, "selinux=0") || strings.Contains(argument.Data, "enforcing=0")
-	})
 }

@@ -73,110 +73,145 @@ var dataFileChecks = []check.Check{
 	},
 }
 
+// daemonsWithSettings have the file /etc/systemd/NAME.conf, and a table of its keys under the same name.
+var daemonsWithSettings = []string{"resolved", "journald", "logind", "timesyncd", "coredump", "system", "networkd"}
+
+// checkDaemonFiles looks at the settings of systemd's daemons, and at the files for networkd, with their drop-ins.
 func checkDaemonFiles(p *check.Pass) {
 	for _, entry := range p.Entries {
-		if entry.Kind != paths.File || !paths.Below(entry.Place, "/etc/systemd") {
+		// Text that is only appended continues a section of the system's, which we do not know.
+		if entry.Kind != paths.File || !paths.Below(entry.Place, "/etc/systemd") || entry.Contents == nil {
 			continue
 		}
-		main := entry.Place
-		if parent, isDropin := strings.CutSuffix(paths.Parent(main), ".d"); isDropin && path.Ext(main) == ".conf" {
-			main = parent
+		mainFile := entry.Place
+		if parent, isDropin := strings.CutSuffix(paths.Parent(mainFile), ".d"); isDropin &&
+			path.Ext(mainFile) == ".conf" {
+			mainFile = parent
 		}
-		table := strings.TrimSuffix(strings.TrimPrefix(main, "/etc/systemd/"), ".conf")
-		switch kind := strings.TrimPrefix(path.Ext(main), "."); {
-		case paths.Parent(main) == networkdDirectory && slices.Contains([]string{"network", "netdev", "link"}, kind):
-			table = kind
-		case kind == "conf" && table == "user":
-			table = "system"
-		case kind != "conf" || !slices.Contains([]string{"resolved", "journald", "logind", "timesyncd", "coredump",
-			"system", "networkd"}, table):
+		table := keyTableFor(mainFile)
+		// udev reads the .link files, so it takes networkd only for the other kinds.
+		needsNetworkd := strings.HasPrefix(table, "net")
+		if table == "" || (needsNetworkd && p.System.Software.Lacks.Has("systemd-networkd") && !p.MayGainSoftware()) {
 			continue
 		}
-		// What is appended continues a section of the system's.
-		if entry.Contents != nil && (table == "link" || !strings.HasPrefix(table, "net") ||
-			!p.System.Software.Lacks.Has("systemd-networkd") || p.MayGainSoftware()) {
-			checkDaemonFile(p, entry, table, main == entry.Place)
+		isSound := checkDaemonLines(p, entry, keys.Of(table))
+		if isSound && mainFile == entry.Place && isAllOfItsSettings(p, entry) {
+			checkNetworkFile(p, entry, table)
 		}
 	}
 }
 
-func checkDaemonFile(p *check.Pass, entry machine.Entry, name string, isWhole bool) {
-	table := keys.Of(name)
-	text := entry.Contents
+// keyTableFor returns the name of the table of keys for a file below /etc/systemd, or "" if there is none.
+func keyTableFor(place string) string {
+	suffix := strings.TrimPrefix(path.Ext(place), ".")
+	daemon := strings.TrimSuffix(strings.TrimPrefix(place, "/etc/systemd/"), ".conf")
+	switch {
+	case paths.Parent(place) == networkdDirectory && slices.Contains([]string{"network", "netdev", "link"}, suffix):
+		return suffix
+	case suffix == "conf" && daemon == "user":
+		return "system"
+	case suffix == "conf" && slices.Contains(daemonsWithSettings, daemon):
+		return daemon
+	}
+	return ""
+}
+
+// isAllOfItsSettings reports whether we have a file's whole text, and the config gives the file no drop-ins.
+func isAllOfItsSettings(p *check.Pass, entry machine.Entry) bool {
+	_, isWhole := wholeText(entry)
+	return isWhole && filesByDirectory.Of(p)[entry.Place+".d"] == nil
+}
+
+// checkDaemonLines reports each line that the file's reader ignores. It returns true if there is none.
+func checkDaemonLines(p *check.Pass, entry machine.Entry, table keys.Table) bool {
 	format := ini.Format{Tables: []keys.Table{table}, Sections: table.Sections()}
-	// A key that many sections have is most likely meant for one of these.
+	// A key that many sections have is most likely meant for one of these, so they move to the front.
 	for _, usual := range []string{"Link", "Match", "NetDev", "Network"} {
 		if i := slices.Index(format.Sections, usual); i > 0 {
 			format.Sections = slices.Insert(slices.Delete(format.Sections, i, i+1), 0, usual)
 		}
 	}
-	faults := format.Faults(text.Data)
+	// Only networkd's files have many sections, and it gains more with each release.
+	gainsSections := len(format.Sections) > 3
+	faults := format.Faults(entry.Contents.Data)
 	for _, fault := range faults {
-		// networkd gains sections with each release.
-		_, isNear := suggest.Nearest(fault.Setting.Section, format.Sections)
-		isNewSection := fault.Kind == ini.BadKey && fault.Line == fault.Setting.SectionLine &&
-			len(format.Sections) > 3 &&
-			!isNear
-		if isNewSection {
+		_, isTypo := suggest.Nearest(fault.Setting.Section, format.Sections)
+		isUnknownSection := fault.Kind == ini.BadKey && fault.Line == fault.Setting.SectionLine
+		mayBeNewSection := isUnknownSection && gainsSections && !isTypo
+		if mayBeNewSection {
 			fault.Hint = "remove it, unless the system is newer than fcos-prep and has it"
 		}
-		p.Report(systemdSettingInvalid, text.At.LinePos(fault.Line), "a line of %s is ignored: %s",
+		p.Report(systemdSettingInvalid, entry.Contents.At.LinePos(fault.Line), "a line of %s is ignored: %s",
 			path.Base(entry.Place), fault.Message).
-			Hint("%s", fault.Hint).AdviceIf(fault.Unsure || isNewSection)
+			Hint("%s", fault.Hint).AdviceIf(fault.Unsure || mayBeNewSection)
 	}
-	if len(faults) > 0 || !isWhole || text.URL != "" || len(entry.Appends) > 0 ||
-		filesByDirectory.Of(p)[entry.Place+".d"] != nil {
-		return
-	}
-	settings := systemd.Parse(text.Data)
-	fallback := map[string]string{"link": "99-default.link", "network": "zz-default.network"}[name]
-	has := func(section, key string) bool {
+	return len(faults) == 0
+}
+
+// catchAllFiles has the system's file that matches every interface, by the name of its table of keys.
+var catchAllFiles = map[string]string{"link": "99-default.link", "network": "zz-default.network"}
+
+// checkNetworkFile reports a .link, .network or .netdev file that is ignored as a whole. Other files pass.
+func checkNetworkFile(p *check.Pass, entry machine.Entry, table string) {
+	settings := systemd.Parse(entry.Contents.Data)
+	has := func(section, keyPrefix string) bool {
 		return slices.ContainsFunc(settings, func(s systemd.Setting) bool {
-			return s.Section == section && strings.HasPrefix(s.Key, key)
+			return s.Section == section && strings.HasPrefix(s.Key, keyPrefix)
 		})
 	}
+	name := path.Base(entry.Place)
+	at := check.PathPos(entry.Entry)
+	catchAll, matchesInterfaces := catchAllFiles[table]
 	switch {
 	case len(settings) == 0:
-	case fallback != "" && path.Base(entry.Place) > fallback && p.EntryAt(networkdDirectory+"/"+fallback) == nil:
-		p.Report(systemdSettingInvalid, check.PathPos(entry.Entry),
-			"%s is never used: the system's %s sorts first, and matches every interface",
-			path.Base(entry.Place), fallback).
-			Hint("start its name with a number, as in 10-%s", path.Base(entry.Place))
-	case fallback != "" && !has("Match", ""):
-		p.Report(systemdSettingInvalid, check.PathPos(entry.Entry), "%s is ignored: it matches no interface",
-			path.Base(entry.Place)).
+		// An empty file masks one of the system's.
+	case matchesInterfaces && name > catchAll && p.EntryAt(networkdDirectory+"/"+catchAll) == nil:
+		p.Report(systemdSettingInvalid, at,
+			"%s is never used: the system's %s sorts first, and matches every interface", name, catchAll).
+			Hint("start its name with a number, as in 10-%s", name)
+	case matchesInterfaces && !has("Match", ""):
+		p.Report(systemdSettingInvalid, at, "%s is ignored: it matches no interface", name).
 			Hint("add [Match], with a name or an address")
-	case name == "netdev" && (!has("NetDev", "Name") || !has("NetDev", "Kind")):
-		p.Report(systemdSettingInvalid, check.PathPos(entry.Entry), "%s is ignored: it lacks a name or a kind",
-			path.Base(entry.Place)).
+	case table == "netdev" && (!has("NetDev", "Name") || !has("NetDev", "Kind")):
+		p.Report(systemdSettingInvalid, at, "%s is ignored: it lacks a name or a kind", name).
 			Hint("add Name= and Kind= to [NetDev]")
 	}
 }
 
+// checkWellFormed parses a file that a container engine reads as JSON or TOML. Other files pass.
 func checkWellFormed(p *check.Pass, entry machine.Entry, text ignition.Text) {
-	place := entry.Place
-	directory := paths.Parent(entry.Place)
 	var line int
 	var err error
 	switch {
-	case place == "/etc/docker/daemon.json" || place == "/etc/containers/policy.json" ||
-		(directory == "/etc/cni/net.d" && path.Ext(place) == ".conflist"):
+	case isReadAsJSON(entry.Place):
 		err = json.Unmarshal([]byte(text.Data), new(json.RawMessage))
 		if fault := new(json.SyntaxError); errors.As(err, &fault) {
 			line = 1 + strings.Count(text.Data[:max(fault.Offset-1, 0)], "\n")
 		}
-	case place == "/etc/containerd/config.toml" || directory == "/etc/crio/crio.conf.d" ||
-		(path.Ext(place) == ".conf" &&
-			slices.Contains([]string{"containers", "registries", "storage"},
-				strings.TrimSuffix(strings.TrimPrefix(strings.Split(place, ".conf")[0], "/etc/containers/"), ".d"))):
+	case isReadAsTOML(entry.Place):
 		err = toml.Unmarshal([]byte(text.Data), new(map[string]any))
 		line = tomlLine(err)
 	}
-	// A fault without a place is a key that is set twice, which some readers allow.
-	if err != nil && line > 0 && !facts.IsSetAside(place) {
-		p.Report(fileSyntax, text.At.LinePos(line), "%s is not well-formed: %v", place, err).
+	// An error without a line is a key that is set twice, which some readers allow.
+	if err != nil && line > 0 && !facts.IsSetAside(entry.Place) {
+		p.Report(fileSyntax, text.At.LinePos(line), "%s is not well-formed: %v", entry.Place, err).
 			AdviceIf(facts.IsPlaceholder(text.Data))
 	}
+}
+
+func isReadAsJSON(place string) bool {
+	isCNIList := paths.Parent(place) == "/etc/cni/net.d" && path.Ext(place) == ".conflist"
+	return isCNIList || place == "/etc/docker/daemon.json" || place == "/etc/containers/policy.json"
+}
+
+func isReadAsTOML(place string) bool {
+	if place == "/etc/containerd/config.toml" || paths.Parent(place) == "/etc/crio/crio.conf.d" {
+		return true
+	}
+	// Podman reads /etc/containers/NAME.conf, and the drop-ins in NAME.conf.d.
+	stem, _, _ := strings.Cut(place, ".conf")
+	name := strings.TrimSuffix(strings.TrimPrefix(stem, "/etc/containers/"), ".d")
+	return path.Ext(place) == ".conf" && slices.Contains([]string{"containers", "registries", "storage"}, name)
 }
 
 // tomlLine returns the line of an error of the TOML library, or 0.
@@ -214,11 +249,12 @@ func checkHostName(p *check.Pass) {
 }
 
 func checkRebootStrategy(p *check.Pass) {
+	// The last one is accepted, but not suggested.
 	strategies := []string{"reboot", "etcd-lock", "off", "best-effort"}
 	for line := range facts.LinesOf(p.EntryAt("/etc/flatcar/update.conf")) {
 		value, sets := strings.CutPrefix(line.Text, "REBOOT_STRATEGY=")
-		if value = strings.Trim(value, `"'`); sets && value != "" && !slices.Contains(strategies, value) &&
-			!facts.IsPlaceholder(value) {
+		value = strings.Trim(value, `"'`)
+		if sets && value != "" && !slices.Contains(strategies, value) && !facts.IsPlaceholder(value) {
 			p.Report(settingValue, line.At, "locksmithd does not know the strategy %s", check.Quoted(value)).
 				Hint("%s", suggest.OneOf(value, strategies[:3]))
 		}

@@ -24,8 +24,8 @@ var filesByDirectory = &check.Analysis[map[string][]machine.Entry]{
 	},
 }
 
-// filesIn returns the hand-written files of a directory whose names end in a suffix, and the one named main, if there
-// is one.
+// filesIn returns the hand-written files of a directory whose names end in a suffix. The file at the path main follows
+// them, if the config has one.
 func filesIn(p *check.Pass, directory, suffix, main string) (files []machine.Entry) {
 	for _, entry := range filesByDirectory.Of(p)[directory] {
 		if strings.HasSuffix(entry.Place, suffix) && !strings.HasPrefix(path.Base(entry.Place), ".") {
@@ -38,7 +38,7 @@ func filesIn(p *check.Pass, directory, suffix, main string) (files []machine.Ent
 	return files
 }
 
-// wholeText returns the contents of a file, if they are all of it and we have them.
+// wholeText returns a file's text and true, unless part of the file is fetched, appended, or left as the system has it.
 func wholeText(entry machine.Entry) (ignition.Text, bool) {
 	if entry.Contents == nil || entry.Contents.URL != "" || len(entry.Appends) > 0 {
 		return ignition.Text{}, false

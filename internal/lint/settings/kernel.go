@@ -62,7 +62,7 @@ var kernelChecks = []check.Check{
 	},
 }
 
-// commonSysctls are only for seeing slips: the kernel has thousands more.
+// commonSysctls serve only to recognise typos: the kernel has thousands more.
 var commonSysctls = wordList(`
 	fs.aio-max-nr fs.file-max fs.inotify.max_queued_events fs.inotify.max_user_instances
 	fs.inotify.max_user_watches fs.may_detach_mounts kernel.panic kernel.panic_on_oops kernel.pid_max
@@ -74,11 +74,24 @@ var commonSysctls = wordList(`
 	net.netfilter.nf_conntrack_max user.max_user_namespaces vm.max_map_count vm.nr_hugepages vm.overcommit_memory
 	vm.swappiness`)
 
-// sysctlModules gives the module that brings the keys with a prefix.
-var sysctlModules = [][2]string{
-	{"net.netfilter.nf_conntrack", "nf_conntrack"}, {"net.nf_conntrack", "nf_conntrack"},
+// sysctlModules has the module that brings the keys with a prefix.
+var sysctlModules = []struct{ prefix, module string }{
+	{"net.netfilter.nf_conntrack", "nf_conntrack"},
+	{"net.nf_conntrack", "nf_conntrack"},
 	{"net.bridge.", "br_netfilter"},
-	{"net.ipv4.vs.", "ip_vs"}, {"net.sctp.", "sctp"}, {"net.mpls.", "mpls_router"},
+	{"net.ipv4.vs.", "ip_vs"},
+	{"net.sctp.", "sctp"},
+	{"net.mpls.", "mpls_router"},
+}
+
+// moduleOfSysctl returns the module without which a key does not exist, or "".
+func moduleOfSysctl(key string) string {
+	for _, known := range sysctlModules {
+		if strings.HasPrefix(key, known.prefix) {
+			return known.module
+		}
+	}
+	return ""
 }
 
 // sysctlsOfSystemd gives the file of systemd's that sets a key, and its value.
@@ -89,43 +102,66 @@ var sysctlsOfSystemd = map[string]struct{ file, value string }{
 	"kernel.pid_max":         {"50-pid-max.conf", "4194304"},
 }
 
+// sysctlLine is a line of sysctl.d(5), with dots between the parts of its key.
+type sysctlLine struct {
+	facts.Line
+	file, key, value string
+	isAssignment     bool
+}
+
+// checkSysctls reports each line that sets nothing. Of the keys that need the same module, it reports the first.
 func checkSysctls(p *check.Pass) {
-	told := map[string]bool{}
+	reportedModules := map[string]bool{}
 	for _, entry := range filesIn(p, "/etc/sysctl.d", ".conf", "/etc/sysctl.conf") {
-		for line := range facts.LinesOf(entry.Entry) {
-			key, value, assigns := strings.Cut(line.Text, "=")
-			key = strings.ReplaceAll(strings.TrimSpace(key), "/", ".")
-			value = strings.TrimSpace(value)
-			refuse := func(format string, args ...any) *finding.Draft {
-				return p.Report(sysctlInvalid, line.At, format, args...).AdviceIf(facts.IsPlaceholder(line.Text))
+		for text := range facts.LinesOf(entry.Entry) {
+			// A semicolon starts a comment, and a dash says that the line may fail.
+			if text.Text[0] == ';' || text.Text[0] == '-' {
+				continue
 			}
-			meant, isSlip := suggest.Slip(key, commonSysctls())
-			module := slices.IndexFunc(sysctlModules, func(pair [2]string) bool {
-				return strings.HasPrefix(key, pair[0])
-			})
-			switch stock := sysctlsOfSystemd[key]; {
-			case line.Text[0] == ';' || line.Text[0] == '-':
-			case !assigns || strings.ContainsAny(key, " \t"):
-				refuse("this line is no assignment, and is ignored").Hint("write key = value")
-			case isSlip && !slices.Contains(commonSysctls(), key) && !strings.Contains(key, "mem_") &&
-				!strings.Contains(key, ".conf."):
-				refuse("the kernel has no %s", key).Hint("did you mean %s?", meant)
-			case len(value) > 2 && value[0] == '"' && '0' <= value[1] && value[1] <= '9':
-				refuse("the quotes go to the kernel as part of the value, which it refuses").Hint("remove them")
-			case stock.file > path.Base(entry.Place) && value != stock.value &&
-				p.EntryAt("/etc/sysctl.d/"+stock.file) == nil:
-				refuse("the system's %s sorts after this file, and sets %s again", stock.file, key).
-					Hint("start this file's name with 90-").AdviceIf(key == "kernel.pid_max")
-			case module >= 0 && !told[sysctlModules[module][1]] && !mayLoadEarly(p, sysctlModules[module][1]):
-				name := sysctlModules[module][1]
-				told[name] = true
-				p.Report(sysctlNeedsModule, line.At, "%s does not exist until %s is loaded, so it keeps its default",
-					key, name).
-					Hint("write the line %s into /etc/modules-load.d/%[1]s.conf", name).
-					AdviceIf((name == "br_netfilter" && value == "1") || p.Config.Partial || p.System.ManagedByOperator)
+			key, value, isAssignment := strings.Cut(text.Text, "=")
+			line := sysctlLine{
+				Line: text, file: path.Base(entry.Place), isAssignment: isAssignment,
+				key: strings.ReplaceAll(strings.TrimSpace(key), "/", "."), value: strings.TrimSpace(value),
 			}
+			if reportInvalidSysctl(p, line) != nil {
+				continue
+			}
+			module := moduleOfSysctl(line.key)
+			if module == "" || reportedModules[module] || mayLoadEarly(p, module) {
+				continue
+			}
+			reportedModules[module] = true
+			isDefault := module == "br_netfilter" && line.value == "1"
+			p.Report(sysctlNeedsModule, line.At, "%s does not exist until %s is loaded, so it keeps its default",
+				line.key, module).
+				Hint("write the line %s into /etc/modules-load.d/%[1]s.conf", module).
+				AdviceIf(isDefault || p.Config.Partial || p.System.ManagedByOperator)
 		}
 	}
+}
+
+// reportInvalidSysctl reports the first fault of a line, and returns the finding or nil.
+func reportInvalidSysctl(p *check.Pass, line sysctlLine) *finding.Draft {
+	refuse := func(format string, args ...any) *finding.Draft {
+		return p.Report(sysctlInvalid, line.At, format, args...).AdviceIf(facts.IsPlaceholder(line.Text))
+	}
+	meant, isTypo := suggest.Slip(line.key, commonSysctls())
+	// Real keys differ that little too: rmem_max and wmem_max, or the keys of two interfaces.
+	hasSiblings := strings.Contains(line.key, "mem_") || strings.Contains(line.key, ".conf.")
+	isQuotedNumber := len(line.value) > 2 && line.value[0] == '"' && '0' <= line.value[1] && line.value[1] <= '9'
+	stock := sysctlsOfSystemd[line.key]
+	switch {
+	case !line.isAssignment || strings.ContainsAny(line.key, " \t"):
+		return refuse("this line is no assignment, and is ignored").Hint("write key = value")
+	case isTypo && !slices.Contains(commonSysctls(), line.key) && !hasSiblings:
+		return refuse("the kernel has no %s", line.key).Hint("did you mean %s?", meant)
+	case isQuotedNumber:
+		return refuse("the quotes go to the kernel as part of the value, which it refuses").Hint("remove them")
+	case stock.file > line.file && line.value != stock.value && p.EntryAt("/etc/sysctl.d/"+stock.file) == nil:
+		return refuse("the system's %s sorts after this file, and sets %s again", stock.file, line.key).
+			Hint("start this file's name with 90-").AdviceIf(line.key == "kernel.pid_max")
+	}
+	return nil
 }
 
 // mayLoadEarly reports whether the config loads a module, or one that needs it, or applies the settings again.
@@ -136,21 +172,24 @@ func mayLoadEarly(p *check.Pass, module string) bool {
 		}
 		for line := range facts.LinesOf(entry.Entry) {
 			name := strings.ReplaceAll(line.Text, "-", "_")
-			tracks := slices.ContainsFunc([]string{"nf_", "nft_", "xt_", "ip_vs", "iptable_nat", "openvswitch"},
+			needsConntrack := slices.ContainsFunc([]string{"nf_", "nft_", "xt_", "ip_vs", "iptable_nat", "openvswitch"},
 				func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-			if strings.HasPrefix(name, module) || (module == "nf_conntrack" && tracks) {
+			if strings.HasPrefix(name, module) || (module == "nf_conntrack" && needsConntrack) {
 				return true
 			}
 		}
 	}
-	return facts.RunsAny(p, "sysctl", "systemd-sysctl") || p.Mentions("/usr/lib/systemd/systemd-sysctl") ||
-		p.Unit("systemd-sysctl.service") != nil ||
-		slices.ContainsFunc(p.Config.KernelArguments, func(argument ignition.Text) bool {
-			return strings.Contains(argument.Data, module)
-		})
+	mayApplyLater := facts.RunsAny(p, "sysctl", "systemd-sysctl") || p.Mentions("/usr/lib/systemd/systemd-sysctl") ||
+		p.Unit("systemd-sysctl.service") != nil
+	return mayApplyLater || facts.KernelArgumentsContain(p, module)
 }
 
 func checkModuleFiles(p *check.Pass) {
+	checkModulesToLoad(p)
+	checkModprobeFiles(p)
+}
+
+func checkModulesToLoad(p *check.Pass) {
 	for _, entry := range filesIn(p, "/etc/modules-load.d", ".conf", "") {
 		for line := range facts.LinesOf(entry.Entry) {
 			if line.Text[0] != ';' && (strings.ContainsAny(line.Text, " \t,=") || strings.Contains(line.Text, ".ko")) {
@@ -160,6 +199,9 @@ func checkModuleFiles(p *check.Pass) {
 			}
 		}
 	}
+}
+
+func checkModprobeFiles(p *check.Pass) {
 	commands := []string{"options", "blacklist", "install", "remove", "alias", "softdep", "weakdep"}
 	for _, entry := range filesIn(p, "/etc/modprobe.d", ".conf", "") {
 		for line := range facts.JoinedLinesOf(entry.Entry) {
@@ -178,7 +220,7 @@ func checkModuleFiles(p *check.Pass) {
 	}
 }
 
-// commonArguments are only for seeing slips.
+// commonArguments serve only to recognise typos: the kernel has hundreds more.
 var commonArguments = wordList(`
 	amd_iommu intel_iommu iommu console crashkernel default_hugepagesz enforcing hugepages hugepagesz ipv6.disable
 	isolcpus mitigations modprobe.blacklist module_blacklist net.ifnames nohz_full nomodeset rcu_nocbs
@@ -190,16 +232,15 @@ const legacyCgroupsArgument = "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE"
 
 var forcesLegacyCgroups = &check.Analysis[bool]{
 	Compute: func(p *check.Pass) bool {
-		return slices.ContainsFunc(p.Config.KernelArguments, func(argument ignition.Text) bool {
-			return strings.Contains(argument.Data, legacyCgroupsArgument)
-		})
+		return facts.KernelArgumentsContain(p, legacyCgroupsArgument)
 	},
 }
 
+// checkKernelArgument looks at an item of kernel_arguments, which may have several words.
 func checkKernelArgument(p *check.Pass, argument ignition.Text) {
-	forced := forcesLegacyCgroups.Of(p)
-	if strings.Contains(argument.Data, " =") || (strings.Contains(argument.Data, "= ") &&
-		strings.Count(argument.Data, "=") == 1) {
+	// "a= b=c" is two arguments, of which the first is empty.
+	hasSpaceAfter := strings.Contains(argument.Data, "= ") && strings.Count(argument.Data, "=") == 1
+	if hasSpaceAfter || strings.Contains(argument.Data, " =") {
 		p.Report(kernelArgumentInvalid, argument.At.Pos(), "the spaces make several arguments of %s",
 			check.Quoted(argument.Data)).
 			Hint("remove those around =")
@@ -209,11 +250,14 @@ func checkKernelArgument(p *check.Pass, argument ignition.Text) {
 		// The kernel takes a dash for an underscore.
 		key, value, _ := strings.Cut(word, "=")
 		key = strings.ReplaceAll(key, "-", "_")
-		if meant, isSlip := suggest.Slip(key, commonArguments()); isSlip && !slices.Contains(commonArguments(), key) {
+		meant, isTypo := suggest.Slip(key, commonArguments())
+		asksForCgroupV1 := key == "systemd.unified_cgroup_hierarchy" && value == "0" &&
+			!slices.Contains(p.Config.RemovedArguments, argument)
+		switch {
+		case isTypo && !slices.Contains(commonArguments(), key):
 			p.Report(kernelArgumentInvalid, argument.At.Pos(), "the kernel has no argument %s", check.Quoted(key)).
 				Hint("did you mean %s?", meant)
-		} else if key == "systemd.unified_cgroup_hierarchy" && value == "0" && p.System.Systemd >= 256 && !forced &&
-			!slices.Contains(p.Config.RemovedArguments, argument) {
+		case asksForCgroupV1 && p.System.Systemd >= 256 && !forcesLegacyCgroups.Of(p):
 			p.Report(kernelArgumentInvalid, argument.At.Pos(),
 				"current releases of %s boot with cgroup v2 whatever this says", p.System.Name).
 				Hint("remove it").AdviceIf(true)

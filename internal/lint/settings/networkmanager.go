@@ -36,9 +36,9 @@ var networkManagerChecks = []check.Check{
 				return
 			}
 			for _, entry := range filesIn(p, keyfileDirectory, "", "") {
-				isOther := facts.IsSetAside(entry.Place) ||
+				isNoProfile := facts.IsSetAside(entry.Place) ||
 					slices.Contains([]string{".pem", ".der", ".nmmeta"}, path.Ext(entry.Place))
-				if text, whole := wholeText(entry); whole && !isOther {
+				if text, whole := wholeText(entry); whole && !isNoProfile {
 					if settings, sound := readKeyfile(p, text); sound && len(settings) > 0 {
 						checkProfile(p, text, settings)
 					}
@@ -54,7 +54,7 @@ var networkManagerChecks = []check.Check{
 	},
 }
 
-// readKeyfile reports a file that GLib cannot parse.
+// readKeyfile returns the settings of a file and true. If GLib cannot parse the file, it reports why.
 func readKeyfile(p *check.Pass, text ignition.Text) (settings []systemd.Setting, sound bool) {
 	settings, strays := systemd.Keyfile.Parse(text.Data)
 	switch {
@@ -72,40 +72,42 @@ func readKeyfile(p *check.Pass, text ignition.Text) (settings []systemd.Setting,
 	return nil, false
 }
 
-// settingNames are the short names that a keyfile has for three settings.
+// settingNames maps the short names that a keyfile has for three sections to their names in NetworkManager's API.
 var settingNames = map[string]string{
 	"ethernet": "802-3-ethernet", "wifi": "802-11-wireless", "wifi-security": "802-11-wireless-security",
 }
 
 func settingOf(name string) string { return cmp.Or(settingNames[name], name) }
 
+// profile holds the last setting of each key of a connection's keyfile, under a name such as ipv4.method.
+type profile map[string]systemd.Setting
+
+// checkProfile reports the faulty lines of a connection's keyfile. If there are none, it reports what the file lacks.
 func checkProfile(p *check.Pass, text ignition.Text, settings []systemd.Setting) {
-	before := p.FindingCount()
+	findingsBefore := p.FindingCount()
 	table := keys.Of("networkmanager")
 	sections := append(table.Sections(), "ethernet", "wifi", "wifi-security")
-	values := map[string]systemd.Setting{}
+	values := profile{}
 	for _, setting := range settings {
 		section := settingOf(setting.Section)
-		// A keyfile numbers its addresses and routes.
-		key := setting.Key
-		if strings.HasPrefix(key, "address") || strings.HasPrefix(key, "route") {
-			key = strings.Replace(strings.TrimRight(key, "0123456789"), "addresses", "address", 1)
-		}
+		key := withoutNumber(setting.Key)
 		values[section+"."+key] = setting
 		if _, known := table[section]; !known {
-			if meant, isNear := suggest.Nearest(section, sections); isNear &&
-				(suggest.OneSlipApart(section, meant) || strings.EqualFold(section, meant)) {
+			meant, isNear := suggest.Nearest(section, sections)
+			if isNear && (suggest.OneSlipApart(section, meant) || strings.EqualFold(section, meant)) {
 				p.Report(networkManagerInvalid, text.At.LinePos(setting.SectionLine),
-					"NetworkManager does not know the section [%s]", section).Hint("did you mean [%s]?", meant)
+					"NetworkManager does not know the section [%s]", section).
+					Hint("did you mean [%s]?", meant)
 			}
 		} else if fault, hint := propertyFault(section, key, setting.Value); fault != "" {
 			p.Report(networkManagerInvalid, text.At.LinePos(setting.Line), "NetworkManager %s", fault).Hint("%s", hint).
 				AdviceIf(facts.IsPlaceholder(setting.Value))
 		}
 	}
-	if p.FindingCount() > before {
+	if p.FindingCount() > findingsBefore {
 		return
 	}
+	// NetworkManager infers the type from a section such as [ethernet].
 	hasTypeSection := slices.ContainsFunc(sections, func(name string) bool {
 		return !slices.Contains([]string{"connection", "ipv4", "ipv6", "proxy", "match", "user"}, name) &&
 			strings.Contains(text.Data, "["+name+"]")
@@ -115,68 +117,119 @@ func checkProfile(p *check.Pass, text ignition.Text, settings []systemd.Setting)
 			"NetworkManager refuses a profile without a type").
 			Hint("add type=ethernet, or another, to [connection]")
 	}
-	for _, family := range []string{"ipv4", "ipv6"} {
-		method := values[family+".method"]
-		address := values[family+".address"]
-		switch {
-		case method.Value == "manual" && address.Value == "" && values[family+".route"].Value == "":
-			p.Report(networkManagerInvalid, text.At.LinePos(method.Line),
-				"NetworkManager refuses method=manual without an address").
-				Hint("add address1=ADDRESS/PREFIX,GATEWAY")
-		case method.Value == "disabled" && address.Value != "":
-			p.Report(networkManagerInvalid, text.At.LinePos(method.Line),
-				"NetworkManager refuses an address with method=disabled").
-				Hint("use method=manual")
-		}
+	checkMethod(p, text, values, "ipv4")
+	checkMethod(p, text, values, "ipv6")
+}
+
+// withoutNumber returns address for address1 or addresses1, and route for route1. Other keys stay as they are.
+func withoutNumber(key string) string {
+	if strings.HasPrefix(key, "address") || strings.HasPrefix(key, "route") {
+		return strings.Replace(strings.TrimRight(key, "0123456789"), "addresses", "address", 1)
+	}
+	return key
+}
+
+// checkMethod reports a method that does not go with the addresses of the section ipv4 or ipv6.
+func checkMethod(p *check.Pass, text ignition.Text, values profile, section string) {
+	method := values[section+".method"]
+	hasAddress := values[section+".address"].Value != ""
+	switch {
+	case method.Value == "manual" && !hasAddress && values[section+".route"].Value == "":
+		p.Report(networkManagerInvalid, text.At.LinePos(method.Line),
+			"NetworkManager refuses method=manual without an address").
+			Hint("add address1=ADDRESS/PREFIX,GATEWAY")
+	case method.Value == "disabled" && hasAddress:
+		p.Report(networkManagerInvalid, text.At.LinePos(method.Line),
+			"NetworkManager refuses an address with method=disabled").
+			Hint("use method=manual")
 	}
 }
 
+// ipMethods has the values of method, by its section.
+var ipMethods = map[string][]string{
+	"ipv4": {"auto", "manual", "disabled", "link-local", "shared"},
+	"ipv6": {"auto", "manual", "disabled", "link-local", "shared", "ignore", "dhcp"},
+}
+
+// addressHints says how to write each key that takes addresses.
+var addressHints = map[string]string{
+	"address": "write ADDRESS/PREFIX, and then a comma and the gateway",
+	"gateway": "write one address, without a prefix",
+	"dns":     "write addresses, each followed by a semicolon",
+}
+
+// propertyFault says what NetworkManager does about a faulty line of a known section, or returns "".
 func propertyFault(section, key, value string) (fault, hint string) {
-	table := keys.Of("networkmanager")
-	isIP := section == "ipv4" || section == "ipv6"
-	valueType, known := table.Lookup(section, key)
-	_, namesSection := table[settingOf(value)]
-	cannot := "cannot read the value of " + key
-	if strings.Contains(value, " #") {
-		hint = "a comment has to stand on a line of its own"
+	if value == "" {
+		return "", ""
 	}
-	methods := map[string][]string{
-		"ipv4": {"auto", "manual", "disabled", "link-local", "shared"},
-		"ipv6": {"auto", "manual", "disabled", "link-local", "shared", "ignore", "dhcp"},
-	}[section]
-	switch {
-	case value == "":
-	case isIP && key == "method" && !slices.Contains(methods, value):
-		return "has no method " + check.Quoted(value), cmp.Or(hint, "use one of: "+strings.Join(methods, ", "))
-	case isIP && (key == "address" || key == "gateway" || key == "dns") && !areAddresses(value, key, section == "ipv4"):
-		return cannot, cmp.Or(hint, map[string]string{
-			"address": "write ADDRESS/PREFIX, and then a comma and the gateway",
-			"gateway": "write one address, without a prefix",
-			"dns":     "write addresses, each followed by a semicolon",
-		}[key])
-	case section == "connection" && key == "type" && !namesSection:
-		if meant, isNear := suggest.Nearest(value, append(table.Sections(), "ethernet", "wifi")); isNear || hint != "" {
-			return "has no type " + check.Quoted(value), cmp.Or(hint, "did you mean "+meant+"?")
+	if fault, hint := valueFault(section, key, value); fault != "" {
+		if hasComment(value) {
+			hint = "a comment has to stand on a line of its own"
 		}
-	case valueType == "b" && !slices.Contains([]string{"true", "false", "1", "0"}, value) &&
-		key != "dhcp-send-hostname":
-		return cannot, cmp.Or(hint, "write true or false")
-	case !known && key != "address" && !strings.HasPrefix(key, "rout") &&
-		(isIP || section == "connection" || section == "802-3-ethernet" || section == "vlan"):
-		if meant, isNear := suggest.Nearest(key, append(table.Keys(section), "address")); isNear &&
-			(suggest.OneSlipApart(key, meant) || (len(key) == len(meant) &&
-				strings.EqualFold(strings.ReplaceAll(key, "_", "-"), meant))) {
-			return "ignores the key " + check.Quoted(key), "did you mean " + meant + "?"
-		}
-		if isIP && slices.Contains([]string{"netmask", "prefix", "nameserver", "nameservers", "dns1", "dns2", "ip",
-			"ipaddr"}, strings.ToLower(key)) {
-			return "ignores the key " + check.Quoted(key), "write address1=ADDRESS/PREFIX and dns=FIRST;SECOND;"
-		}
+		return fault, hint
+	}
+	if hint := hintForUnknownKey(section, key); hint != "" {
+		return "ignores the key " + check.Quoted(key), hint
 	}
 	return "", ""
 }
 
-// areAddresses takes a list with commas or semicolons, and for an address also a prefix.
+func hasComment(value string) bool { return strings.Contains(value, " #") }
+
+// valueFault judges methods, addresses, the connection's type and booleans. Other values pass.
+func valueFault(section, key, value string) (fault, hint string) {
+	table := keys.Of("networkmanager")
+	valueType, _ := table.Lookup(section, key)
+	methods, isIP := ipMethods[section]
+	switch {
+	case isIP && key == "method" && !slices.Contains(methods, value):
+		return "has no method " + check.Quoted(value), "use one of: " + strings.Join(methods, ", ")
+	case isIP && addressHints[key] != "" && !areAddresses(value, key, section == "ipv4"):
+		return "cannot read the value of " + key, addressHints[key]
+	case section == "connection" && key == "type" && !isSection(table, value):
+		// A type that is like no known one may be a plugin's.
+		meant, isNear := suggest.Nearest(value, append(table.Sections(), "ethernet", "wifi"))
+		if isNear || hasComment(value) {
+			return "has no type " + check.Quoted(value), "did you mean " + meant + "?"
+		}
+	case valueType == "b" && !slices.Contains([]string{"true", "false", "1", "0"}, value) &&
+		key != "dhcp-send-hostname":
+		return "cannot read the value of " + key, "write true or false"
+	}
+	return "", ""
+}
+
+func isSection(table keys.Table, name string) bool {
+	_, known := table[settingOf(name)]
+	return known
+}
+
+// hintForUnknownKey returns a hint if a key is a typo, or is what other tools call an address. Otherwise "".
+// It judges only the common sections, as other sections have keys that are in no table.
+func hintForUnknownKey(section, key string) string {
+	table := keys.Of("networkmanager")
+	_, isInTable := table.Lookup(section, key)
+	isKeyfilesOwn := key == "address" || strings.HasPrefix(key, "rout")
+	_, isIP := ipMethods[section]
+	isCommonSection := isIP || slices.Contains([]string{"connection", "802-3-ethernet", "vlan"}, section)
+	if isInTable || isKeyfilesOwn || !isCommonSection {
+		return ""
+	}
+	meant, isNear := suggest.Nearest(key, append(table.Keys(section), "address"))
+	differsInStyle := len(key) == len(meant) && strings.EqualFold(strings.ReplaceAll(key, "_", "-"), meant)
+	if isNear && (suggest.OneSlipApart(key, meant) || differsInStyle) {
+		return "did you mean " + meant + "?"
+	}
+	foreignKeys := []string{"netmask", "prefix", "nameserver", "nameservers", "dns1", "dns2", "ip", "ipaddr"}
+	if isIP && slices.Contains(foreignKeys, strings.ToLower(key)) {
+		return "write address1=ADDRESS/PREFIX and dns=FIRST;SECOND;"
+	}
+	return ""
+}
+
+// areAddresses reports whether a value is a list of addresses of one IP version, separated by commas or semicolons.
+// Under the key address, each may have a prefix length.
 func areAddresses(value, key string, isV4 bool) bool {
 	for i, item := range strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ';' }) {
 		item = strings.TrimSpace(item)
@@ -189,9 +242,10 @@ func areAddresses(value, key string, isV4 bool) bool {
 			err = nil
 		}
 		// The oldest form has the prefix as an item of its own, and the newest takes a URI for a server.
-		isOtherForm := (key == "address" && i > 0 && systemd.IsNumber(item)) ||
-			(key == "dns" && strings.Contains(item, "://"))
-		if (err != nil || address.Is4() != isV4) && !isOtherForm {
+		isPrefixLength := key == "address" && i > 0 && systemd.IsNumber(item)
+		isURI := key == "dns" && strings.Contains(item, "://")
+		isAddress := err == nil && address.Is4() == isV4
+		if !isAddress && !isPrefixLength && !isURI {
 			return false
 		}
 	}

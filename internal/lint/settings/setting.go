@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/lint/check"
@@ -45,12 +46,13 @@ var settingChecks = []check.Check{
 	},
 }
 
-// modeRule is what a program asks of its files.
+// modeRule is what a program asks of the owner and mode of its files.
 type modeRule struct {
 	// needs are bits that must be set, and refuses bits that must not.
 	needs, refuses int
 	rootOwns       bool
-	usual          int
+	// usual is the mode for a hint.
+	usual int
 }
 
 var (
@@ -116,6 +118,8 @@ var readersOfFiles = map[string]string{
 	"/etc/docker/daemon.json": "docker",
 }
 
+// checkSettingFiles looks at each hand-written file below /etc and /var/spool. A file that a program is known to read
+// must suit that program. Any other file must not look like one that was meant for such a place.
 func checkSettingFiles(p *check.Pass) {
 	for _, entry := range p.Entries {
 		if entry.Kind != paths.File || entry.Generated || !paths.WithinAny(entry.Place, "/etc", "/var/spool") {
@@ -138,13 +142,16 @@ func checkSettingFiles(p *check.Pass) {
 // isReferredTo reports whether something in the config names a file, and so may put it to its own use.
 func isReferredTo(p *check.Pass, entry machine.Entry) bool {
 	parent := paths.Parent(entry.Place)
-	return facts.UsedPaths.Of(p)[entry.Place] || p.MentionsInFile(entry.Place) ||
-		(parent != "/etc" && (facts.UsedPaths.Of(p)[parent] ||
-			(p.MentionsInFile(parent) && !paths.Below(parent, "/etc/systemd"))))
+	if facts.IsNamedInConfig(p, entry.Place) {
+		return true
+	}
+	// To name /etc, or to name one of systemd's directories in a file, says nothing about what lies in it.
+	isNamedInFile := p.MentionsInFile(parent) && !paths.Below(parent, "/etc/systemd")
+	return parent != "/etc" && (facts.UsedPaths.Of(p)[parent] || isNamedInFile)
 }
 
-// alternatives say what does the job of a program that a system lacks.
-var alternatives = map[string]string{
+// substitutes say what does the job of a program that a system lacks.
+var substitutes = map[string]string{
 	"systemd-networkd": "write a profile for NetworkManager into " + keyfileDirectory,
 	"NetworkManager":   "write a .network file for systemd-networkd into " + networkdDirectory,
 	"zincati":          "remove it; Flatcar's updates are set in /etc/flatcar/update.conf",
@@ -155,28 +162,32 @@ var alternatives = map[string]string{
 	"ifup":     "configure NetworkManager, or systemd-networkd on Flatcar",
 }
 
+// checkSettingFile reports the first reason why a program does not read a file in its directory: the system lacks the
+// program, the name is wrong, or the mode is.
 func checkSettingFile(p *check.Pass, entry machine.Entry, place settingPlace) {
 	name := path.Base(entry.Place)
 	suffixes := strings.Fields(place.suffixes)
 	program := place.program
 	if path.Ext(name) == ".link" {
+		// It lies among networkd's files, but udev reads it, as root.
 		program = "udev"
 		place.mode = modeRule{}
 	}
 	switch {
 	case facts.IsSetAside(name):
 	case p.System.Software.Lacks.Has(program):
-		installed := p.Mentions(program) || (p.Unit(systemd.UnitName(program+".service")) != nil && p.MayGainSoftware())
-		// A config for two systems may well hold the settings of both updaters.
-		if !installed && !isReferredTo(p, entry) {
+		mayBeInstalled := p.Mentions(program) ||
+			(p.Unit(systemd.UnitName(program+".service")) != nil && p.MayGainSoftware())
+		// A config for two systems may well hold the settings for both.
+		isForOtherSystem := slices.Contains([]string{"zincati", "update_engine", "docker"}, program)
+		if !mayBeInstalled && !isReferredTo(p, entry) {
 			p.Report(settingNoProgram, check.PathPos(entry.Entry), "%s has no %s, so nothing reads this file",
 				p.System.Name, program).
-				Hint("%s", cmp.Or(alternatives[program], "add it to the image, or remove the file")).
-				AdviceIf(p.MayGainSoftware() || program == "zincati" || program == "update_engine" ||
-					program == "docker")
+				Hint("%s", cmp.Or(substitutes[program], "add it to the image, or remove the file")).
+				AdviceIf(p.MayGainSoftware() || isForOtherSystem)
 		}
 	case len(suffixes) > 0 && !slices.Contains(suffixes, path.Ext(name)):
-		if !facts.UsedPaths.Of(p)[entry.Place] && !p.MentionsInFile(entry.Place) {
+		if !facts.IsNamedInConfig(p, entry.Place) {
 			p.Report(settingNotRead, check.PathPos(entry.Entry), "%s does not read %s", program, name).
 				Hint("end its name in %s", suffixes[0])
 		}
@@ -191,91 +202,127 @@ func checkSettingFile(p *check.Pass, entry machine.Entry, place settingPlace) {
 	}
 }
 
+// checkSettingMode reports the first way in which a file's mode or owner, or its directory's, breaks a program's rule.
 func checkSettingMode(p *check.Pass, entry machine.Entry, program string, rule modeRule) {
-	mode := facts.ModeOf(entry.Entry)
-	ofRoot := machine.IsRootsOwn(entry.User) && machine.IsRootsOwn(entry.Group)
-	if rule == (modeRule{}) || facts.LooksDecimal(entry.Entry) || facts.MayChangeMode(p, entry.Place) ||
-		facts.MayChangeOwner(p, entry.Place) {
+	if rule == (modeRule{}) || facts.LooksDecimal(entry.Entry) {
+		return
+	}
+	if facts.MayChangeMode(p, entry.Place) || facts.MayChangeOwner(p, entry.Place) {
 		return
 	}
 	report := func(format string, args ...any) {
 		p.Report(settingMode, check.ModePos(entry.Entry), format, args...).Hint("set mode: %04o", rule.usual)
 	}
+	mode := facts.ModeOf(entry.Entry)
+	lacksBits := mode&rule.needs != rule.needs
+	isUnprivileged := rule == readByOthers
 	switch directory := p.EntryAt(paths.Parent(entry.Place)); {
 	case mode&rule.refuses != 0:
 		report("%s refuses a file with mode %04o, which is open to others", program, mode)
-	case mode&rule.needs != rule.needs && rule != readByOthers && p.MentionsInFile(entry.Place):
-		// Another script reads it in.
-	case mode&rule.needs != rule.needs && rule != readByOthers:
-		report("%s does not run a script with mode %04o", program, mode)
-	case mode&rule.needs != rule.needs && ofRoot:
+	case lacksBits && !isUnprivileged:
+		// Another script may read it in.
+		if !p.MentionsInFile(entry.Place) {
+			report("%s does not run a script with mode %04o", program, mode)
+		}
+	case lacksBits && facts.BelongsToRoot(entry.Entry):
 		report("%s does not run as root, and cannot read a file with mode %04o", program, mode)
 	case rule.rootOwns && !machine.IsRootsOwn(entry.User):
 		p.Report(settingMode, entry.At.Near("user").Pos(), "%s refuses a file that root does not own", program).
 			Hint("remove user")
-	case rule == readByOthers && program != "polkit" && directory != nil && facts.ModeOf(directory)&0o005 != 0o005 &&
-		facts.ModeOf(directory)&0o100 != 0 && machine.IsRootsOwn(directory.User) && machine.IsRootsOwn(directory.Group):
+	case isUnprivileged && program != "polkit" && directory != nil && isOnlyForRoot(directory):
 		p.Report(settingMode, check.ModePos(directory), "%s does not run as root, and cannot read this directory",
-			program).Hint("set mode: 0755")
+			program).
+			Hint("set mode: 0755")
 	}
 }
 
-// checkSettingPlace is for a file that lies in none of settingPlaces.
+// isOnlyForRoot reports whether only root can list a directory. One that not even its owner can enter is mode-unusable.
+func isOnlyForRoot(directory *ignition.Entry) bool {
+	mode := facts.ModeOf(directory)
+	return mode&0o005 != 0o005 && mode&0o100 != 0 && facts.BelongsToRoot(directory)
+}
+
+// checkSettingPlace takes a file that lies in none of settingPlaces. It reports the file if the system reads another
+// in its stead, if it is a unit or drop-in that systemd does not find, or if its directory has a typo.
 func checkSettingPlace(p *check.Pass, entry machine.Entry) {
 	directory := paths.Parent(entry.Place)
 	name := path.Base(entry.Place)
-	report := func(format string, args ...any) *finding.Draft {
-		return p.Report(settingNotRead, check.PathPos(entry.Entry), format, args...)
-	}
 	text, _ := wholeText(entry)
-	isUnit := strings.Contains(text.Data, "[Service]") || strings.Contains(text.Data, "[Unit]") ||
-		strings.Contains(text.Data, "[Timer]")
-	_, nameErr := systemd.ParseUnitName(name)
-	_, ownerErr := systemd.ParseUnitName(strings.TrimSuffix(path.Base(directory), ".d"))
-	instead := p.System.Software.ReadInstead[entry.Place]
-	inUnitDirectory := paths.Parent(directory) == systemd.UnitDirectory
-	switch {
-	case facts.IsSetAside(name) || (machine.QuadletSection(name) != "" && strings.Contains(text.Data, "[Container]")):
-	case instead != "" && p.EntryAt(instead) == nil:
-		report("%s does not read %s", p.System.Name, entry.Place).Hint("write %s, with overwrite: true", instead)
-	case directory == systemd.UnitDirectory && nameErr != nil && isUnit:
-		report("systemd does not read %s, which is no unit's name", name).
-			Hint("end it in .service, or put a drop-in into NAME.service.d")
-	case inUnitDirectory && isUnit && path.Ext(directory) == ".d" && ownerErr == nil && path.Ext(name) != ".conf":
-		report("systemd does not read the drop-in %s", name).Hint("end its name in .conf")
-	case inUnitDirectory && isUnit && path.Ext(name) == ".conf" && (ownerErr != nil || path.Ext(directory) != ".d") &&
-		!isTypeDirectory(directory):
-		report("systemd takes no drop-ins from %s", directory).
-			Hint("name the directory after the whole unit, as in NAME.service.d")
-	case directory == "/etc/systemd" && nameErr == nil && isUnit:
-		report("systemd reads no units from /etc/systemd").Hint("use %s/%s", systemd.UnitDirectory, name)
-	default:
-		for _, place := range settingPlaces {
-			if isTypoOfDirectory(directory, place.directory) && !p.System.Software.Lacks.Has(place.program) {
-				report("nothing reads %s", directory).Hint("did you mean %s?", place.directory)
-				return
-			}
+	// A stray Quadlet is quadlet-misplaced.
+	isQuadlet := machine.QuadletSection(name) != "" && strings.Contains(text.Data, "[Container]")
+	if facts.IsSetAside(name) || isQuadlet {
+		return
+	}
+	if instead := p.System.Software.ReadInstead[entry.Place]; instead != "" && p.EntryAt(instead) == nil {
+		reportNotRead(p, entry, "%s does not read %s", p.System.Name, entry.Place).
+			Hint("write %s, with overwrite: true", instead)
+		return
+	}
+	isUnit := slices.ContainsFunc([]string{"[Service]", "[Unit]", "[Timer]"}, func(header string) bool {
+		return strings.Contains(text.Data, header)
+	})
+	if isUnit && reportMisplacedUnit(p, entry) != nil {
+		return
+	}
+	for _, place := range settingPlaces {
+		if isTypoOfDirectory(directory, place.directory) && !p.System.Software.Lacks.Has(place.program) {
+			reportNotRead(p, entry, "nothing reads %s", directory).Hint("did you mean %s?", place.directory)
+			return
 		}
 	}
 }
 
+func reportNotRead(p *check.Pass, entry machine.Entry, format string, args ...any) *finding.Draft {
+	return p.Report(settingNotRead, check.PathPos(entry.Entry), format, args...)
+}
+
+// reportMisplacedUnit takes a file with the text of a unit, and reports it if systemd does not find it by its name.
+// It returns the finding, or nil.
+func reportMisplacedUnit(p *check.Pass, entry machine.Entry) *finding.Draft {
+	directory := paths.Parent(entry.Place)
+	name := path.Base(entry.Place)
+	isInSubdirectory := paths.Parent(directory) == systemd.UnitDirectory
+	owner, endsInD := strings.CutSuffix(path.Base(directory), ".d")
+	isInDropinDirectory := endsInD && isUnitName(owner)
+	isNamedAsDropin := path.Ext(name) == ".conf"
+	switch {
+	case directory == systemd.UnitDirectory && !isUnitName(name):
+		return reportNotRead(p, entry, "systemd does not read %s, which is no unit's name", name).
+			Hint("end it in .service, or put a drop-in into NAME.service.d")
+	case isInSubdirectory && isInDropinDirectory && !isNamedAsDropin:
+		return reportNotRead(p, entry, "systemd does not read the drop-in %s", name).Hint("end its name in .conf")
+	case isInSubdirectory && isNamedAsDropin && !isInDropinDirectory && !isTypeDirectory(directory):
+		return reportNotRead(p, entry, "systemd takes no drop-ins from %s", directory).
+			Hint("name the directory after the whole unit, as in NAME.service.d")
+	case directory == "/etc/systemd" && isUnitName(name):
+		return reportNotRead(p, entry, "systemd reads no units from /etc/systemd").
+			Hint("use %s/%s", systemd.UnitDirectory, name)
+	}
+	return nil
+}
+
+func isUnitName(name string) bool {
+	_, err := systemd.ParseUnitName(name)
+	return err == nil
+}
+
+// isTypeDirectory reports whether a directory holds the drop-ins for all units of a type, as service.d does.
 func isTypeDirectory(directory string) bool {
 	kind, isForDropins := strings.CutSuffix(path.Base(directory), ".d")
-	_, err := systemd.ParseUnitName("a." + kind)
-	return isForDropins && err == nil
+	return isForDropins && isUnitName("a."+kind)
 }
 
 var withoutFiller = strings.NewReplacer("-", "", "_", "", ".conf", "", ".", "")
 
 // isTypoOfDirectory reports whether a directory differs from a known one only by a letter, or in case and punctuation.
 func isTypoOfDirectory(directory, known string) bool {
-	if max(len(directory)-len(known), len(known)-len(directory)) > len(".conf") ||
-		strings.HasPrefix(directory, known+"/") {
+	differsMuchInLength := max(len(directory)-len(known), len(known)-len(directory)) > len(".conf")
+	// These two look like typos of user.conf.d and registries.conf.d, but are read too.
+	isReal := directory == "/etc/systemd/user" || directory == "/etc/containers/registries.d"
+	if differsMuchInLength || isReal || paths.Within(directory, known) {
 		return false
 	}
-	a := withoutFiller.Replace(strings.ToLower(directory))
-	b := withoutFiller.Replace(strings.ToLower(known))
-	// /etc/systemd/user is a place of its own.
-	return directory != known && directory != "/etc/systemd/user" && directory != "/etc/containers/registries.d" &&
-		(a == b || suggest.OneSlipApart(a, b))
+	typed := withoutFiller.Replace(strings.ToLower(directory))
+	meant := withoutFiller.Replace(strings.ToLower(known))
+	return typed == meant || suggest.OneSlipApart(typed, meant)
 }

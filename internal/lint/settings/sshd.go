@@ -81,6 +81,7 @@ type sshdLine struct {
 	inMatch bool
 }
 
+// sshdLines has the hand-written lines of the drop-ins that sshd reads, and then the lines of sshd_config.
 var sshdLines = &check.Analysis[[]sshdLine]{
 	Requires: []check.Requirement{filesByDirectory},
 	Compute: func(p *check.Pass) (lines []sshdLine) {
@@ -92,8 +93,8 @@ var sshdLines = &check.Analysis[[]sshdLine]{
 				}
 				end := strings.IndexAny(line.Text+" ", " \t=")
 				arguments := systemd.Words(strings.TrimPrefix(strings.TrimSpace(line.Text[end:]), "="))
-				if comment := slices.IndexFunc(arguments,
-					func(word string) bool { return strings.HasPrefix(word, "#") }); comment >= 0 {
+				startsComment := func(word string) bool { return strings.HasPrefix(word, "#") }
+				if comment := slices.IndexFunc(arguments, startsComment); comment >= 0 {
 					arguments = arguments[:comment]
 				}
 				lines = append(lines, sshdLine{line, entry.Place, line.Text[:end], arguments, inMatch})
@@ -106,11 +107,14 @@ var sshdLines = &check.Analysis[[]sshdLine]{
 	},
 }
 
+// sshdReadsDropins is false only if the config replaces sshd_config with a text that has no Include.
 func sshdReadsDropins(p *check.Pass) bool {
 	main := p.EntryAt(sshdConfig)
-	return main == nil || main.Contents == nil || main.Contents.URL != "" || len(main.Appends) > 0 ||
-		p.Mentions(sshdConfig+".d") ||
-		strings.Contains(strings.ToLower(main.Contents.Data), "include")
+	if main == nil {
+		return true
+	}
+	text, isWhole := wholeText(machine.Entry{Entry: main})
+	return !isWhole || p.Mentions(sshdConfig+".d") || strings.Contains(strings.ToLower(text.Data), "include")
 }
 
 // sshdKeyword is a keyword as the table has it.
@@ -120,6 +124,7 @@ type sshdKeyword struct {
 	isGlobal  bool
 }
 
+// sshdKeywords holds each keyword by its name in lower case. An alias has the entry of the keyword that it stands for.
 var sshdKeywords = &check.Analysis[map[string]sshdKeyword]{
 	Compute: func(*check.Pass) map[string]sshdKeyword {
 		known := map[string]sshdKeyword{}
@@ -144,6 +149,7 @@ var sshdKeywords = &check.Analysis[map[string]sshdKeyword]{
 	},
 }
 
+// checkSSHDLine reports the first reason for which sshd refuses a line.
 func checkSSHDLine(p *check.Pass, line sshdLine) {
 	refuse := func(format string, args ...any) *finding.Draft {
 		return p.Report(sshdInvalid, line.At, "sshd does not start: "+format, args...).
@@ -162,6 +168,7 @@ func checkSSHDLine(p *check.Pass, line sshdLine) {
 		}
 		refuse("it has no keyword %s", check.Quoted(line.keyword)).Hint("%s", hint).WarningIf(!isNear)
 	case keyword.valueType == "warn_compat":
+		// sshd only warns of a keyword that it no longer uses.
 	case len(line.arguments) == 0:
 		refuse("%s has no value", keyword.name).Hint("give it one, or remove the line")
 	case keyword.isGlobal && line.inMatch:
@@ -176,9 +183,22 @@ func checkSSHDLine(p *check.Pass, line sshdLine) {
 	}
 }
 
+// isSSHDNumber reports whether sshd takes a text as the value of a numeric keyword.
 func isSSHDNumber(keyword, text string) bool {
 	number, err := strconv.ParseUint(text, 10, 31)
-	return (err == nil && (keyword != "Port" || (0 < number && number < 1<<16))) || (keyword == "Port" && text == "ssh")
+	if keyword == "Port" {
+		return text == "ssh" || (err == nil && 0 < number && number < 1<<16)
+	}
+	return err == nil
+}
+
+// unusualPort returns the number in a Port line, unless it is 22 or is not valid.
+func unusualPort(line sshdLine) (string, bool) {
+	if !strings.EqualFold(line.keyword, "Port") || len(line.arguments) != 1 || line.inMatch {
+		return "", false
+	}
+	port := line.arguments[0]
+	return port, systemd.IsNumber(port) && isSSHDNumber("Port", port) && port != "22"
 }
 
 // overriddenSSHDLines reports a line whose keyword one of the system's drop-ins has set to something else by then.
@@ -229,15 +249,14 @@ func checkAgainstStockFile(p *check.Pass, line sshdLine, stockFile string) {
 		AdviceIf(facts.IsPlaceholder(line.Text))
 }
 
+// sshdPorts reports a port other than 22 on which sshd will not listen, because of its socket unit or of SELinux.
 func sshdPorts(p *check.Pass) {
 	for _, line := range sshdLines.Of(p) {
-		if !strings.EqualFold(line.keyword, "Port") || len(line.arguments) != 1 ||
-			!systemd.IsNumber(line.arguments[0]) ||
-			!isSSHDNumber("Port", line.arguments[0]) || line.arguments[0] == "22" || p.Unit("sshd.socket") != nil ||
-			line.inMatch {
+		port, isUnusual := unusualPort(line)
+		if !isUnusual || p.Unit("sshd.socket") != nil {
 			continue
 		}
-		switch port := line.arguments[0]; {
+		switch {
 		case p.System.SSHDSocket:
 			p.Report(sshdPort, line.At, "sshd.socket listens for sshd on %s, so the port stays 22", p.System.Name).
 				Hint("give sshd.socket a drop-in with an empty ListenStream= and ListenStream=%s", port).
@@ -252,6 +271,7 @@ func sshdPorts(p *check.Pass) {
 	}
 }
 
+// openSSHFiles reports host keys and authorized keys whose mode is too open for sshd.
 func openSSHFiles(p *check.Pass) {
 	for _, entry := range p.Entries {
 		name := path.Base(entry.Place)

@@ -55,7 +55,8 @@ var sudoersTags = wordList(`
 	NOPASSWD PASSWD NOEXEC EXEC SETENV NOSETENV LOG_INPUT NOLOG_INPUT LOG_OUTPUT NOLOG_OUTPUT MAIL NOMAIL FOLLOW
 	NOFOLLOW INTERCEPT NOINTERCEPT`)
 
-// sudoersFault judges a rule up to its first command. What follows may be that command's arguments.
+// sudoersFault says why sudo cannot parse a line, or returns "". A rule reads USERS HOSTS=(RUN-AS) TAG: COMMAND. This
+// judges it only up to its first command, since what follows may be that command's arguments.
 func sudoersFault(line string) string {
 	first := strings.Fields(line)[0]
 	if strings.HasPrefix(first, "Defaults") || strings.HasSuffix(first, "_Alias") ||
@@ -93,10 +94,17 @@ func sudoersFault(line string) string {
 		return words[0] + " lacks its colon"
 	case words[0] == "ALL)":
 		return "a parenthesis is not opened"
-	case !strings.ContainsAny(words[0][:1], "/^") && !strings.ContainsAny(words[0], "=:") &&
-		words[0] != strings.ToUpper(words[0]) &&
-		words[0] != "sudoedit" && words[0] != "list":
+	case !mayStartCommand(words[0]):
 		return check.Quoted(words[0]) + " is neither ALL nor an absolute path"
 	}
 	return ""
+}
+
+// mayStartCommand reports whether sudo takes a word as the start of a rule's command (sudoers(5)).
+func mayStartCommand(word string) bool {
+	isPathOrPattern := strings.ContainsAny(word[:1], "/^")
+	isOptionOrDigest := strings.ContainsAny(word, "=:")
+	isAlias := word == strings.ToUpper(word)
+	isBuiltIn := word == "sudoedit" || word == "list"
+	return isPathOrPattern || isOptionOrDigest || isAlias || isBuiltIn
 }

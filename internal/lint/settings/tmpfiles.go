@@ -72,15 +72,18 @@ func fieldsOf(line string) []string {
 	return fields
 }
 
+// tmpfilesFault says why systemd-tmpfiles skips a line, or returns "". The fields are TYPE PATH MODE USER GROUP AGE
+// ARGUMENT.
 func tmpfilesFault(p *check.Pass, fields []string) string {
 	kind := fields[0]
 	place := fields[1]
 	mode := strings.TrimLeft(fields[2], "~:")
 	age := strings.TrimPrefix(fields[5], "~")
 	_, modeErr := strconv.ParseUint(mode, 8, 12)
-	switch age = age[strings.LastIndex(age, ":")+1:]; {
-	case kind == "" || !strings.ContainsAny(kind[:1], "fFwdDevqQpLcbCxXrRzZtThHaAmkK") ||
-		strings.Trim(kind[1:], "+!-=~^$?") != "":
+	// Letters before a colon say which timestamps count.
+	age = age[strings.LastIndex(age, ":")+1:]
+	switch {
+	case !isTmpfilesType(kind):
 		return check.Quoted(kind) + " is no type"
 	case !path.IsAbs(place) && !strings.HasPrefix(place, "%"):
 		return "its path is not absolute"
@@ -103,30 +106,45 @@ func tmpfilesFault(p *check.Pass, fields []string) string {
 	return ""
 }
 
+// sysusersFault says why systemd-sysusers refuses a line, or returns "". The fields are TYPE NAME ID GECOS HOME SHELL.
 func sysusersFault(fields []string) string {
 	kind := strings.TrimSuffix(fields[0], "!")
 	name := fields[1]
 	id := fields[2]
-	const letters = "abcdefghijklmnopqrstuvwxyz0123456789_-%"
+	description := fields[3]
+	home := fields[4]
+	shell := fields[5]
+
 	uid, _, _ := strings.Cut(id, ":")
 	switch {
 	case !slices.Contains([]string{"u", "g", "m", "r"}, kind):
 		return check.Quoted(fields[0]) + " is no type"
 	case kind == "r":
-	case name == "" || strings.Trim(strings.ToLower(name), letters) != "" ||
-		strings.ContainsAny(name[:1], "0123456789-"):
+	case !isSysusersName(name):
 		return check.Quoted(name) + " is no name for an account"
 	case kind == "m" && id == "":
 		return "it names no group"
-	case kind != "m" && !systemd.IsNumber(uid) && !slices.Contains([]string{"", "-"}, uid) &&
-		!strings.ContainsAny(uid[:1], "/%"):
+	case kind != "m" && !systemd.IsNumber(uid) && uid != "-" && !isPathOrEmpty(uid):
 		return check.Quoted(id) + " is no id"
-	case kind != "u" && fields[3]+fields[4]+fields[5] != "":
+	case kind != "u" && description+home+shell != "":
 		return "only a user has a description, a home and a shell"
-	case fields[6] != "" || slices.ContainsFunc(fields[4:6], func(field string) bool {
-		return field != "" && !strings.ContainsAny(field[:1], "/%")
-	}):
+	case fields[6] != "" || !isPathOrEmpty(home) || !isPathOrEmpty(shell):
 		return "its home and shell are not absolute paths, or a description with spaces lacks its quotes"
 	}
 	return ""
 }
+
+// isTmpfilesType reports whether a field is one of the letters of tmpfiles.d(5), followed only by modifiers.
+func isTmpfilesType(field string) bool {
+	return field != "" && strings.ContainsAny(field[:1], "fFwdDevqQpLcbCxXrRzZtThHaAmkK") &&
+		strings.Trim(field[1:], "+!-=~^$?") == ""
+}
+
+func isSysusersName(name string) bool {
+	const letters = "abcdefghijklmnopqrstuvwxyz0123456789_-%"
+	return name != "" && strings.Trim(strings.ToLower(name), letters) == "" &&
+		!strings.ContainsAny(name[:1], "0123456789-")
+}
+
+// isPathOrEmpty also takes a field that starts with a specifier, which may stand for a path.
+func isPathOrEmpty(field string) bool { return field == "" || strings.ContainsAny(field[:1], "/%") }

@@ -88,18 +88,20 @@ func lineWith(text ignition.Text, part string) diag.Position {
 	}))
 }
 
+// checkZincati reads Zincati's files in the order of their names, in which a later strategy wins. If all the files are
+// known and sound, it then checks that the strategy has what it needs, and that windows have their strategy.
 func checkZincati(p *check.Pass) {
 	files := filesIn(p, zincatiDirectory, ".toml", "")
 	slices.SortFunc(files, func(a, b machine.Entry) int { return strings.Compare(a.Place, b.Place) })
 	var strategy string
 	var strategyAt, windowAt diag.Position
 	hasLock := false
-	allSeen := !p.Config.Partial
+	allAreKnown := !p.Config.Partial
 	for _, entry := range files {
 		text, whole := wholeText(entry)
 		var file zincatiFile
 		if p.System.Software.Lacks.Has("zincati") || !whole || !readZincatiFile(p, text, &file) {
-			allSeen = false
+			allAreKnown = false
 			continue
 		}
 		if given := file.Updates.Strategy; given != "" && given != "immediate" &&
@@ -118,7 +120,7 @@ func checkZincati(p *check.Pass) {
 		hasLock = hasLock || file.Updates.FleetLock.BaseURL != ""
 	}
 	switch {
-	case !allSeen:
+	case !allAreKnown:
 	case strategy == "periodic" && windowAt.Line == 0:
 		p.Report(zincatiInvalid, strategyAt, "Zincati exits: the strategy periodic has no window").
 			Hint("add [[updates.periodic.window]]")
@@ -131,7 +133,7 @@ func checkZincati(p *check.Pass) {
 	}
 }
 
-// readZincatiFile reports whether it found no fault.
+// readZincatiFile decodes a text into file, reports its faults, and returns true if it has none.
 func readZincatiFile(p *check.Pass, text ignition.Text, file *zincatiFile) bool {
 	before := p.FindingCount()
 	err := toml.NewDecoder(strings.NewReader(text.Data)).DisallowUnknownFields().Decode(file)
@@ -159,8 +161,8 @@ func readZincatiFile(p *check.Pass, text ignition.Text, file *zincatiFile) bool 
 			Hint("%s", hint).
 			AdviceIf(facts.IsPlaceholder(value))
 	}
-	if strategies, given := []string{"immediate", "periodic", "fleet_lock"}, file.Updates.Strategy; given != "" &&
-		!slices.Contains(strategies, given) {
+	strategies := []string{"immediate", "periodic", "fleet_lock"}
+	if given := file.Updates.Strategy; given != "" && !slices.Contains(strategies, given) {
 		refuse(given, suggest.OneOf(given, strategies))
 	}
 	if file.Identity.Wariness < 0 || file.Identity.Wariness > 1 {
