@@ -3,7 +3,6 @@ package homes
 import (
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
@@ -123,53 +122,65 @@ func lateHomes(p *check.Pass, planned *plan.Plan) {
 	}
 }
 
-// orRootless ends a hint with the key that does the same.
+// orRootless returns the end of a hint, which offers accounts.rootless as the shorter way.
 func orRootless(user string) string { return "; or add accounts: {rootless: [" + user + "]}" }
 
+// isOwnedBy reports whether an entry names a user as its owner, by name or by id.
 func isOwnedBy(p *check.Pass, entry *ignition.Entry, user string) bool {
+	if entry.User.Name == user {
+		return true
+	}
 	account := p.Users.Find(user)
-	return entry.User.Name == user ||
-		(entry.User.ID != nil && account != nil && account.ID != nil && int(*account.ID) == *entry.User.ID)
+	return entry.User.ID != nil && account != nil && account.ID != nil && int(*account.ID) == *entry.User.ID
 }
 
+// commonDirectories are the directories in a home that many of the user's programs write in.
+var commonDirectories = []string{"/.config", "/.local", "/.local/share", "/.cache", "/.config/containers"}
+
+// rootsDirectory is a directory in a home that Ignition creates as root.
+type rootsDirectory struct {
+	// cause is the entry for whose sake it is created.
+	cause *ignition.Entry
+	user  string
+	// harms says that the user's programs will surely need to write in it.
+	harms bool
+}
+
+// parentsLeftToRoot reports each highest directory in a home that stays root's, if it has an entry of the user's below
+// it or is one of commonDirectories. For a common directory it is a warning if the config gives the user a
+// directory below it, or files for containers. All other findings are advice.
 func parentsLeftToRoot(p *check.Pass) {
-	type left struct {
-		entry machine.Entry
-		home  *machine.Home
-		harms bool
-	}
-	found := map[string]*left{}
+	found := map[string]rootsDirectory{}
 	var order []string
 	for _, entry := range p.Entries {
 		home := p.HomeHolding(entry.Place)
 		if home == nil || entry.Generated {
 			continue
 		}
-		owned := isOwnedBy(p, entry.Entry, home.User)
-		forContainers := strings.Contains(entry.Place, "/containers/")
 		top := topmostRootOwned(p, entry, home)
-		isShared := slices.Contains([]string{"/.config", "/.local", "/.local/share", "/.cache", "/.config/containers"},
-			strings.TrimPrefix(top, home.Place))
-		if top == "" || (!owned && !isShared) {
+		isUsers := isOwnedBy(p, entry.Entry, home.User)
+		isCommon := slices.Contains(commonDirectories, strings.TrimPrefix(top, home.Place))
+		if top == "" || (!isUsers && !isCommon) {
 			continue
 		}
-		if found[top] == nil {
-			found[top] = &left{entry: entry, home: home}
+		isUsersDirectory := isUsers && entry.Kind == paths.Directory && !p.Config.Partial
+		isForContainers := strings.Contains(entry.Place, "/containers/") && facts.ConfiguresUser(p, home.User)
+		harms := isCommon && (isUsersDirectory || isForContainers)
+		earlier, seen := found[top]
+		if !seen {
 			order = append(order, top)
 		}
-		harms := isShared && ((owned && entry.Kind == paths.Directory && !p.Config.Partial) ||
-			(forContainers && facts.ConfiguresUser(p, home.User)))
-		if harms && !found[top].harms {
-			*found[top] = left{entry, home, true}
+		if !seen || (harms && !earlier.harms) {
+			found[top] = rootsDirectory{entry.Entry, home.User, harms}
 		}
 	}
 	for _, top := range order {
-		if l := found[top]; !isChownedAtBoot(p, top) {
-			p.Report(homeParentRoot, check.PathPos(l.entry.Entry), "%s will belong to root, so %s cannot write in it",
-				top, l.home.User).
+		if directory := found[top]; !isChownedAtBoot(p, top) {
+			p.Report(homeParentRoot, check.PathPos(directory.cause),
+				"%s will belong to root, so %s cannot write in it", top, directory.user).
 				Hint("list it, and each directory below it, under storage.directories with user: {name: %s} and "+
-					"group: {name: %[1]s}%s", l.home.User, orRootless(l.home.User)).
-				AdviceIf(!l.harms || facts.IsPlaceholder(top) || facts.MayChangeOwner(p, top))
+					"group: {name: %[1]s}%s", directory.user, orRootless(directory.user)).
+				AdviceIf(!directory.harms || facts.IsPlaceholder(top) || facts.MayChangeOwner(p, top))
 		}
 	}
 }
@@ -218,23 +229,25 @@ func topmostRootOwned(p *check.Pass, entry machine.Entry, home *machine.Home) (t
 	return top
 }
 
+// filesLeftToRoot looks at the files without an owner that are, or lie below, a dot file of a home. It warns of each
+// that the user needs and cannot read. Of the others it advises once for each home.
 func filesLeftToRoot(p *check.Pass) {
 	advised := map[string]bool{}
 	for _, entry := range p.Entries {
 		home := p.HomeHolding(entry.Place)
-		if home == nil || entry.Generated || entry.Kind != paths.File || entry.User != (ignition.Owner{}) ||
-			!strings.HasPrefix(entry.Place, home.Place+"/.") || facts.MayChangeOwner(p, entry.Place) {
+		isOwnerlessFile := entry.Kind == paths.File && entry.User == (ignition.Owner{}) && !entry.Generated
+		isInDotFiles := home != nil && strings.HasPrefix(entry.Place, home.Place+"/.")
+		if !isOwnerlessFile || !isInDotFiles || facts.MayChangeOwner(p, entry.Place) {
 			continue
 		}
-		_, isQuadlet := p.QuadletManager(entry.Place)
-		_, _, isUnit := p.UserUnitDirectory(entry.Place)
-		needed := isQuadlet || isUnit || (paths.Below(entry.Place, home.Place+"/.ssh") &&
-			!facts.UsedPaths.Of(p)[entry.Place])
+		mode := facts.ModeOf(entry.Entry)
+		isUnreadable := mode&0o004 == 0 && machine.IsRootsOwn(entry.Group)
 		hint := "add user: {name: " + home.User + "} and group: {name: " + home.User + "}" + orRootless(home.User)
 		switch {
-		case facts.ModeOf(entry.Entry)&0o004 == 0 && machine.IsRootsOwn(entry.Group) && needed:
+		case isUnreadable && isReadByUser(p, entry.Place, home):
 			p.Report(homeFileRoot, check.PathPos(entry.Entry), "%s cannot read %s, which is root's and has mode %04o",
-				home.User, entry.Path, facts.ModeOf(entry.Entry)).Hint("%s", hint)
+				home.User, entry.Path, mode).
+				Hint("%s", hint)
 		case !advised[home.Place]:
 			advised[home.Place] = true
 			p.Report(homeFileRoot, check.PathPos(entry.Entry), "%s will belong to root, so %s cannot change it",
@@ -244,7 +257,19 @@ func filesLeftToRoot(p *check.Pass) {
 	}
 }
 
+// isReadByUser reports whether a file in a home is a Quadlet, a unit, or a file for ssh that no unit uses as root.
+func isReadByUser(p *check.Pass, place string, home *machine.Home) bool {
+	_, isQuadlet := p.QuadletManager(place)
+	_, _, isUnit := p.UserUnitDirectory(place)
+	return isQuadlet || isUnit || (paths.Below(place, home.Place+"/.ssh") && !facts.UsedPaths.Of(p)[place])
+}
+
+// usersWithoutLinger reports, once for each user, a user's unit that is to run although the user does not linger.
+// If a file for lingering has nearly the user's name, it reports that file instead.
 func usersWithoutLinger(p *check.Pass) {
+	if p.Config.Partial {
+		return
+	}
 	var lingering []string
 	for _, entry := range p.Entries {
 		if paths.Parent(entry.Place) == machine.LingerDirectory {
@@ -252,21 +277,23 @@ func usersWithoutLinger(p *check.Pass) {
 		}
 	}
 	lingeringNames := suggest.NewIndex(lingering)
-	told := map[string]bool{}
+	reported := map[string]bool{}
 	for _, unit := range p.Written() {
 		user := unit.Manager.User
-		// A uid or the directory of all users may mean whoever lingers.
-		isNamed := user != "" && !systemd.IsNumber(user)
-		if !unit.Manager.IsUsers || told[user] || unit.Name.Type() == systemd.Socket || !facts.IsMeantToRun(p, unit) ||
-			p.Config.Partial ||
-			p.Lingers(user) || (!isNamed && (len(lingering) > 0 || unit.Quadlet == nil)) {
+		isToStartAtBoot := unit.Manager.IsUsers && unit.Name.Type() != systemd.Socket && facts.IsMeantToRun(p, unit)
+		if !isToStartAtBoot || reported[user] || p.Lingers(user) {
 			continue
 		}
-		told[user] = true
-		if meant, isNear := lingeringNames.Nearest(user); isNear && p.Users.Find(meant) == nil &&
+		// A unit for a uid, or for all users, may be meant for whoever lingers or logs in.
+		isNamed := user != "" && !systemd.IsNumber(user)
+		if !isNamed && (len(lingering) > 0 || unit.Quadlet == nil) {
+			continue
+		}
+		reported[user] = true
+		if file, isNear := lingeringNames.Nearest(user); isNear && p.Users.Find(file) == nil &&
 			facts.ConfiguresUser(p, user) {
-			p.Report(lingerMissing, check.PathPos(p.EntryAt(path.Join(machine.LingerDirectory, meant))),
-				"there is no user %s, so %s does not linger", check.Quoted(meant), user).
+			at := check.PathPos(p.EntryAt(path.Join(machine.LingerDirectory, file)))
+			p.Report(lingerMissing, at, "there is no user %s, so %s does not linger", check.Quoted(file), user).
 				Hint("name the file %s", user)
 			continue
 		}
@@ -276,101 +303,5 @@ func usersWithoutLinger(p *check.Pass) {
 		p.Report(lingerMissing, check.NamePos(unit),
 			"%s starts only when its user logs in, since that user does not linger", check.FileName(unit)).
 			Hint("add the empty file %s/%s%s", machine.LingerDirectory, user, orRootless(user)).AdviceIf(true)
-	}
-}
-
-var subordinateFiles = []string{"/etc/subuid", "/etc/subgid"}
-
-func usersWithoutSubordinateIDs(p *check.Pass) {
-	told := map[string]bool{}
-	for _, unit := range p.Written() {
-		user := unit.Manager.User
-		runsPodman := slices.ContainsFunc(facts.CommandsByUnit.Of(p)[unit], func(command machine.Command) bool {
-			name, arguments := command.Name()
-			return name == "podman" && slices.Contains(arguments, "run") && !slices.Contains(arguments, "--remote") &&
-				len(command.Unwrapped()) == len(command.Words)
-		})
-		if !unit.Manager.IsUsers {
-			user = unit.Last("Service", "User").Value
-		}
-		account := p.Users.Find(user)
-		if (unit.Quadlet == nil && !runsPodman) || account == nil ||
-			(account.At == nil && user != p.System.Accounts.Admin) || told[user] || user == "root" ||
-			rootlessUsers.Of(p)[user] {
-			continue
-		}
-		told[user] = true
-		for _, file := range subordinateFiles {
-			if !hasRange(p, account, file) && !facts.RunsAny(p, "usermod") && !p.Mentions(file) {
-				at := account.At.Near("system", "uid", "name").Pos()
-				if entry := p.EntryAt(file); entry != nil && entry.Contents != nil {
-					at = check.PathPos(entry)
-				}
-				p.Report(subIDMissing, at, "%s runs containers, but gets no subordinate ids in %s", user, file).
-					Also(check.NamePos(unit), "this is one").
-					Hint("append a line such as %s:2000000:65536 to /etc/subuid and /etc/subgid%s", user,
-						orRootless(user)).
-					AdviceIf(p.Config.Partial)
-				break
-			}
-		}
-	}
-}
-
-// rootlessUsers are those to whom a generated script gives subordinate ids.
-var rootlessUsers = &check.Analysis[map[string]bool]{
-	Requires: []check.Requirement{facts.Recovered},
-	Compute: func(p *check.Pass) map[string]bool {
-		names := map[string]bool{}
-		for _, user := range facts.Recovered.Of(p).Accounts.Rootless {
-			names[user.Name] = true
-		}
-		return names
-	},
-}
-
-func hasRange(p *check.Pass, account *machine.Account, file string) bool {
-	entry := p.EntryAt(file)
-	if entry != nil {
-		for _, text := range entry.Texts() {
-			starts := func(name string) bool { return strings.Contains("\n"+text.Data, "\n"+name+":") }
-			if text.URL != "" || facts.IsPlaceholder(text.Data) || starts(account.Name) ||
-				(account.ID != nil && starts(strconv.Itoa(int(*account.ID)))) {
-				return true
-			}
-		}
-	}
-	items := facts.UsersByName.Of(p)[account.Name]
-	return !account.System && (len(items) == 0 || !items[0].System) && (entry == nil || entry.Contents == nil)
-}
-
-func invalidSubordinateIDs(p *check.Pass) {
-	for _, file := range subordinateFiles {
-		var ranges []idRange
-		for line := range facts.LinesOf(p.EntryAt(file)) {
-			fields := append(strings.Split(line.Text, ":"), "", "")
-			start, startErr := strconv.ParseUint(fields[1], 10, 32)
-			count, countErr := strconv.ParseUint(fields[2], 10, 32)
-			if startErr != nil || countErr != nil {
-				p.Report(subIDInvalid, line.At, "this line of %s is ignored", file).Hint("write USER:START:COUNT").
-					AdviceIf(facts.IsPlaceholder(line.Text))
-				continue
-			}
-			ranges = append(ranges,
-				idRange{user: fields[0], start: start, end: start + count, at: line.At, order: len(ranges)})
-		}
-		reportOverlaps(p, ranges)
-	}
-}
-
-func reportOverlaps(p *check.Pass, ranges []idRange) {
-	tree := newRangeTree(ranges)
-	for _, later := range ranges {
-		earlier := ranges[tree.firstOverlap(later, later.order)]
-		// A range of one id is the usual way to share an account with a container.
-		if earlier.order < later.order && min(later.count(), earlier.count()) > 1 {
-			p.Report(subIDInvalid, later.at, "this range overlaps that of %s", check.Quoted(earlier.user)).
-				Also(earlier.at, "that range").Hint("start at %d or later", earlier.end).AdviceIf(true)
-		}
 	}
 }

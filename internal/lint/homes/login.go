@@ -70,11 +70,9 @@ var loginChecks = []check.Check{
 	{
 		Reports: []finding.Code{passwordNotHashed},
 		OnNode: func(p *check.Pass) {
-			const lengthOfDES = 13
+
 			for _, user := range p.Config.Users {
-				if hash := user.PasswordHash; hash != nil && len(*hash) > 1 &&
-					!strings.ContainsAny((*hash)[:1], "$!*") &&
-					len(*hash) != lengthOfDES && !facts.IsPlaceholder(*hash) {
+				if hash := user.PasswordHash; hash != nil && isPlainPassword(*hash) {
 					p.Report(passwordNotHashed, user.At.Near("name").Pos(),
 						"the password_hash of %s is no hash, so no password matches it", user.Name).
 						Hint("make one with mkpasswd --method=yescrypt")
@@ -96,6 +94,16 @@ var loginChecks = []check.Check{
 	},
 }
 
+// isPlainPassword reports whether a password_hash is neither a hash (crypt(5)), a mark that locks the account,
+// nor a placeholder.
+func isPlainPassword(hash string) bool {
+	const lengthOfDES = 13
+	if len(hash) <= 1 || facts.IsPlaceholder(hash) {
+		return false
+	}
+	return !strings.ContainsAny(hash[:1], "$!*") && len(hash) != lengthOfDES
+}
+
 // deniesLogin reports whether a shell does its job even if it is missing.
 func deniesLogin(shell string) bool {
 	return path.Base(shell) == "nologin" || path.Base(shell) == "false"
@@ -104,6 +112,7 @@ func deniesLogin(shell string) bool {
 // shortestKey is a little below the length of an Ed25519 key. What is shorter only stands for one.
 const shortestKey = 40
 
+// checkKey reports a private key, and each line of authorized_keys that has no whole key after the key's type.
 func checkKey(p *check.Pass, key ignition.Text, user ignition.User) {
 	if strings.Contains(key.Data, "PRIVATE KEY") {
 		// Not at the key's own line, which the finding would show.
@@ -114,14 +123,11 @@ func checkKey(p *check.Pass, key ignition.Text, user ignition.User) {
 	}
 	for line := range strings.Lines(key.Data) {
 		line = strings.TrimSpace(line)
-		fields := strings.Fields(line)
-		blob := slices.IndexFunc(fields, func(field string) bool { return strings.HasPrefix(field, "AAAA") })
-		if len(fields) == 0 || line[0] == '#' || facts.IsPlaceholder(fields[0]) || strings.Contains(line, "...") ||
-			strings.Contains(line, "…") ||
-			(blob >= 0 && len(fields[blob]) < shortestKey && len(line) < 2*shortestKey) ||
-			(blob < 0 && len(line) < shortestKey && !strings.ContainsAny(line, "/~")) {
+		if line == "" || line[0] == '#' || onlyStandsForKey(line) {
 			continue
 		}
+		fields := strings.Fields(line)
+		blob := slices.IndexFunc(fields, isKeyData)
 		keyType := ""
 		if blob >= 0 {
 			keyType = typeOfWholeKey(fields[blob])
@@ -137,6 +143,22 @@ func checkKey(p *check.Pass, key ignition.Text, user ignition.User) {
 				Hint("start the line with %s", keyType).AdviceIf(true)
 		}
 	}
+}
+
+// isKeyData reports whether a field starts as each public key does in base64.
+func isKeyData(field string) bool { return strings.HasPrefix(field, "AAAA") }
+
+// onlyStandsForKey reports whether a line, which is not empty, is a placeholder or an example such as
+// "ssh-rsa AAAA...". Its author knows that it is no key. A file's name in place of a key is a mistake, though.
+func onlyStandsForKey(line string) bool {
+	fields := strings.Fields(line)
+	if facts.IsPlaceholder(fields[0]) || strings.Contains(line, "...") || strings.Contains(line, "…") {
+		return true
+	}
+	if blob := slices.IndexFunc(fields, isKeyData); blob >= 0 {
+		return len(fields[blob]) < shortestKey && len(line) < 2*shortestKey
+	}
+	return len(line) < shortestKey && !strings.ContainsAny(line, "/~")
 }
 
 // typeOfWholeKey returns the type that a public key gives itself, or "" if it is cut short or runs on. A key is a

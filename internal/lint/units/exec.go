@@ -205,7 +205,8 @@ func checkExpansion(p *check.Pass, command machine.Command) {
 	}
 }
 
-// checkShellVariables reports a ${name} in the argument of sh -c, if the script sets the variable and the unit does not.
+// checkShellVariables reports a ${name} in the argument of sh -c, if the script sets the variable and the unit does
+// not.
 func checkShellVariables(p *check.Pass, command machine.Command, text string) {
 	script, _ := shell.Parse(text)
 	for _, match := range bracedVariable().FindAllStringSubmatch(command.Setting.Value, -1) {

@@ -108,6 +108,11 @@ func eachQuadlet(inspect func(*check.Pass, *machine.Unit)) func(*check.Pass) {
 	}
 }
 
+// isContainerQuadlet reports whether a unit is a Quadlet whose service runs containers.
+func isContainerQuadlet(unit *machine.Unit) bool {
+	return unit.Quadlet != nil && (unit.Quadlet.Section == "Container" || unit.Quadlet.Section == "Kube")
+}
+
 // requiredKeys has the key without which Quadlet refuses a file, by the file's own section.
 var requiredKeys = map[string]string{
 	"Container": "Image", "Image": "Image", "Kube": "Yaml", "Build": "ImageTag", "Artifact": "Artifact",
@@ -120,7 +125,7 @@ func quadletFault(unit *machine.Unit) (at machine.Setting, fault, hint string) {
 	get := func(key string) machine.Setting { return unit.Last(section, key) }
 	has := func(key string) bool { return get(key).Value != "" }
 	required := requiredKeys[section]
-	runsContainers := section == "Container" || section == "Kube"
+	runsContainers := isContainerQuadlet(unit)
 	kind := unit.Last("Service", "Type")
 	killMode := unit.Last("Service", "KillMode")
 	switch {

@@ -153,7 +153,7 @@ func repeatedStarts(p *check.Pass) {
 				continue
 			}
 			hint := "put an empty ExecStart= above it to replace the first, or use ExecStartPre= or Type=oneshot"
-			if unit.Quadlet != nil {
+			if isContainerQuadlet(unit) {
 				hint = "Quadlet writes the first; for the container's command, use Exec= in [Container]"
 			}
 			p.Report(execStartRepeated, start.Pos(), "systemd refuses %s: this is its second ExecStart= command",
@@ -166,7 +166,7 @@ func repeatedStarts(p *check.Pass) {
 
 // inheritedStarts returns how many ExecStart= commands a service has besides those in the config, if that is known.
 func inheritedStarts(p *check.Pass, unit *machine.Unit) (count int, isKnown bool) {
-	if unit.Quadlet != nil && (unit.Quadlet.Section == "Container" || unit.Quadlet.Section == "Kube") {
+	if isContainerQuadlet(unit) {
 		return 1, true
 	}
 	isStockDaemon := !unit.HasFile() && !unit.Manager.IsUsers && p.System.HasDaemon(unit.Name)

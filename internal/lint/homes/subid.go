@@ -1,0 +1,126 @@
+package homes
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/lint/check"
+	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
+	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+)
+
+var subordinateFiles = []string{"/etc/subuid", "/etc/subgid"}
+
+// usersWithoutSubordinateIDs reports, once for each user, a unit that runs containers as a user without a range in
+// /etc/subuid or /etc/subgid. It judges only the admin and the users that the config creates.
+func usersWithoutSubordinateIDs(p *check.Pass) {
+	judged := map[string]bool{}
+	for _, unit := range p.Written() {
+		user := unit.Manager.User
+		if !unit.Manager.IsUsers {
+			user = unit.Last("Service", "User").Value
+		}
+		runsContainers := unit.Quadlet != nil ||
+			slices.ContainsFunc(facts.CommandsByUnit.Of(p)[unit], runsLocalContainer)
+		if !runsContainers || judged[user] || user == "root" {
+			continue
+		}
+		account := p.Users.Find(user)
+		isConfigured := account != nil && (account.At != nil || user == p.System.Accounts.Admin)
+		if isConfigured && !rootlessUsers.Of(p)[user] {
+			judged[user] = true
+			checkRangesOf(p, account, unit)
+		}
+	}
+}
+
+// runsLocalContainer reports whether a command is a "podman run" with no wrapper, such as sudo, before it.
+func runsLocalContainer(command machine.Command) bool {
+	program, arguments := command.Name()
+	isLocalRun := program == "podman" && slices.Contains(arguments, "run") && !slices.Contains(arguments, "--remote")
+	return isLocalRun && len(command.Unwrapped()) == len(command.Words)
+}
+
+// checkRangesOf reports the first of subordinateFiles that has no range for the user of a unit.
+func checkRangesOf(p *check.Pass, account *machine.Account, unit *machine.Unit) {
+	for _, file := range subordinateFiles {
+		if mayHaveRange(p, account, file) || facts.RunsAny(p, "usermod") || p.Mentions(file) {
+			continue
+		}
+		at := account.At.Near("system", "uid", "name").Pos()
+		if entry := p.EntryAt(file); entry != nil && entry.Contents != nil {
+			at = check.PathPos(entry)
+		}
+		p.Report(subIDMissing, at, "%s runs containers, but gets no subordinate ids in %s", account.Name, file).
+			Also(check.NamePos(unit), "this is one").
+			Hint("append a line such as %s:2000000:65536 to /etc/subuid and /etc/subgid%s", account.Name,
+				orRootless(account.Name)).
+			AdviceIf(p.Config.Partial)
+		return
+	}
+}
+
+// rootlessUsers holds the users to whom a generated script gives subordinate ids.
+var rootlessUsers = &check.Analysis[map[string]bool]{
+	Requires: []check.Requirement{facts.Recovered},
+	Compute: func(p *check.Pass) map[string]bool {
+		names := map[string]bool{}
+		for _, user := range facts.Recovered.Of(p).Accounts.Rootless {
+			names[user.Name] = true
+		}
+		return names
+	},
+}
+
+// mayHaveRange reports whether a user may have a line in /etc/subuid or /etc/subgid. Either the config writes the line,
+// or useradd does. useradd writes none for a system account, and its line is lost if the config replaces the file.
+func mayHaveRange(p *check.Pass, account *machine.Account, file string) bool {
+	if entry := p.EntryAt(file); entry != nil {
+		for _, text := range entry.Texts() {
+			hasLineFor := func(name string) bool { return strings.Contains("\n"+text.Data, "\n"+name+":") }
+			isUnknown := text.URL != "" || facts.IsPlaceholder(text.Data)
+			if isUnknown || hasLineFor(account.Name) ||
+				(account.ID != nil && hasLineFor(strconv.Itoa(int(*account.ID)))) {
+				return true
+			}
+		}
+		if entry.Contents != nil {
+			return false
+		}
+	}
+	items := facts.UsersByName.Of(p)[account.Name]
+	isSystemAccount := account.System || (len(items) > 0 && items[0].System)
+	return !isSystemAccount
+}
+
+func invalidSubordinateIDs(p *check.Pass) {
+	for _, file := range subordinateFiles {
+		var ranges []idRange
+		for line := range facts.LinesOf(p.EntryAt(file)) {
+			fields := append(strings.Split(line.Text, ":"), "", "")
+			start, startErr := strconv.ParseUint(fields[1], 10, 32)
+			count, countErr := strconv.ParseUint(fields[2], 10, 32)
+			if startErr != nil || countErr != nil {
+				p.Report(subIDInvalid, line.At, "this line of %s is ignored", file).Hint("write USER:START:COUNT").
+					AdviceIf(facts.IsPlaceholder(line.Text))
+				continue
+			}
+			ranges = append(ranges,
+				idRange{user: fields[0], start: start, end: start + count, at: line.At, order: len(ranges)})
+		}
+		reportOverlaps(p, ranges)
+	}
+}
+
+func reportOverlaps(p *check.Pass, ranges []idRange) {
+	tree := newRangeTree(ranges)
+	for _, later := range ranges {
+		earlier := ranges[tree.firstOverlap(later, later.order)]
+		// A range of one id is the usual way to share an account with a container.
+		if earlier.order < later.order && min(later.count(), earlier.count()) > 1 {
+			p.Report(subIDInvalid, later.at, "this range overlaps that of %s", check.Quoted(earlier.user)).
+				Also(earlier.at, "that range").Hint("start at %d or later", earlier.end).AdviceIf(true)
+		}
+	}
+}
