@@ -36,6 +36,9 @@ var (
 	}
 )
 
+// seatRules is the system's file that acts on the uaccess tag.
+const seatRules = "73-seat-late.rules"
+
 var udevChecks = []check.Check{
 	{
 		Reports:  []finding.Code{udevSyntax},
@@ -70,7 +73,8 @@ var udevChecks = []check.Check{
 		OnNode: func(p *check.Pass) {
 			for _, set := range facts.DevicePermissions.Of(p)[facts.Overridden] {
 				p.Report(udevOverridden, set.Rule.At,
-					"%s runs after this file, and sets the group and mode of these nodes again", facts.DefaultRules).
+					"%s runs after this file, and sets the group and mode of these nodes again",
+					facts.UdevDefaultRules).
 					Hint("number the file above 50, or use gpus")
 			}
 		},
@@ -83,7 +87,7 @@ var udevChecks = []check.Check{
 }
 
 func rulesWithoutEffect(p *check.Pass) {
-	for _, set := range facts.DevicePermissions.Of(p)[facts.NotUdevs] {
+	for _, set := range facts.DevicePermissions.Of(p)[facts.NeverApplied] {
 		p.Report(udevNoEffect, set.Rule.At,
 			"udev does not create NVIDIA's nodes, so it does not set their permissions").
 			Hint("use gpus with vendor: nvidia, which sets the driver's module options")
@@ -93,8 +97,8 @@ func rulesWithoutEffect(p *check.Pass) {
 		for _, token := range rule.Tokens {
 			assigns := !token.Operator.Compares()
 			acts = acts || assigns || token.Key == "PROGRAM" || token.Key == "IMPORT"
-			if assigns && token.Key == "TAG" && token.Value == "uaccess" && rule.FileName() > facts.SeatRules {
-				p.Report(udevNoEffect, rule.At, "the uaccess tag is acted on in %s, before this file", facts.SeatRules).
+			if assigns && token.Key == "TAG" && token.Value == "uaccess" && rule.FileName() > seatRules {
+				p.Report(udevNoEffect, rule.At, "the uaccess tag is acted on in %s, before this file", seatRules).
 					Hint("number the file 71 or 72")
 			}
 		}

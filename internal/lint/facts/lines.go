@@ -14,7 +14,7 @@ type Line struct {
 	At   diag.Position
 }
 
-// LinesOf yields the hand-written lines of a file, which may be nil, that are neither empty nor comments.
+// LinesOf yields the hand-written lines of a file, except for empty lines and comments. A nil entry has none.
 func LinesOf(entry *ignition.Entry) iter.Seq[Line] { return readLines(entry, false) }
 
 // JoinedLinesOf is LinesOf for a file in which a backslash continues a line.
@@ -30,17 +30,21 @@ func readLines(entry *ignition.Entry, joins bool) iter.Seq[Line] {
 			number := 0
 			start := 0
 			for line := range strings.Lines(text.Data + "\n") {
-				if number++; joined.Len() == 0 {
+				number++
+				if joined.Len() == 0 {
 					start = number
 				}
-				if line = strings.TrimSpace(line); joins && strings.HasSuffix(line, `\`) && line[0] != '#' {
+				line = strings.TrimSpace(line)
+				if joins && strings.HasSuffix(line, `\`) && line[0] != '#' {
 					joined.WriteString(line[:len(line)-1] + " ")
 					continue
 				}
 				line = strings.TrimSpace(joined.String() + line)
 				joined.Reset()
-				if line != "" && line[0] != '#' && !text.At.Generated &&
-					!yield(Line{line, text.At.LinePos(start)}) {
+				if line == "" || line[0] == '#' || text.At.Generated {
+					continue
+				}
+				if !yield(Line{line, text.At.LinePos(start)}) {
 					return
 				}
 			}

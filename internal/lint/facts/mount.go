@@ -22,23 +22,29 @@ func IsMountUnit(unit *machine.Unit) bool {
 	return unit.Name.Type() == systemd.Mount || unit.Name.Type() == systemd.Automount
 }
 
-// mountpointFault is why systemd will not use the place of a mount or automount unit.
-type mountpointFault uint8
+// MountpointFault is why systemd will not use the place of a mount or automount unit.
+type MountpointFault uint8
 
+// The faults, in the order in which they are looked for.
 const (
-	Mountable mountpointFault = iota
+	// Mountable is for a unit without a fault.
+	Mountable MountpointFault = iota
 	// UnknownPlace is for a Where= that is not a literal, absolute path, or that the config does not set.
 	UnknownPlace
+	// ThroughSymlink is for a path that is not canonical, such as /home/a where /home is a symlink.
 	ThroughSymlink
+	// Misnamed is for a unit whose name is not its escaped Where=.
 	Misnamed
+	// OnSymlink is for a file that the system ships as a symlink.
 	OnSymlink
+	// Reserved is for a kernel filesystem that systemd manages itself.
 	Reserved
 )
 
 // MountpointsByFault holds each of MountUnits under its first fault, so that one cause gives one finding.
-var MountpointsByFault = &check.Analysis[map[mountpointFault][]*machine.Unit]{
-	Compute: func(p *check.Pass) map[mountpointFault][]*machine.Unit {
-		return GroupBy(MountUnits(p), func(unit *machine.Unit) mountpointFault {
+var MountpointsByFault = &check.Analysis[map[MountpointFault][]*machine.Unit]{
+	Compute: func(p *check.Pass) map[MountpointFault][]*machine.Unit {
+		return GroupBy(MountUnits(p), func(unit *machine.Unit) MountpointFault {
 			switch where := unit.Mountpoint(); {
 			// A drop-in can move a unit of the system to another Where= too.
 			case where == "", !unit.Defined && unit.WhereSetting().Value == "":

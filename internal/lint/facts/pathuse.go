@@ -9,36 +9,31 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 )
 
-// UsedPaths holds each resolved path that a command or a unit's setting names.
+// UsedPaths holds each resolved path on the node that a command or a unit's setting names.
 var UsedPaths = &check.Analysis[map[string]bool]{
 	Compute: func(p *check.Pass) map[string]bool {
 		used := map[string]bool{}
 		note := func(text string) {
-			for word := range strings.FieldsFuncSeq(text, func(r rune) bool {
-				return strings.ContainsRune(" =:,\"'", r)
-			}) {
+			for word := range strings.FieldsFuncSeq(text, separatesPaths) {
+				// systemd has prefixes for commands and for optional files.
 				if word = strings.TrimLeft(word, "-!|@"); paths.IsPlausible(word) {
-					word, _, _ = strings.Cut(word, "$")
-					used[p.Resolve(path.Clean(word))] = true
+					literal, _, _ := strings.Cut(word, "$")
+					used[p.Resolve(path.Clean(literal))] = true
 				}
 			}
 		}
 		for _, command := range p.Commands() {
-			if _, inline := command.InlineScript(); !inline {
+			// The commands of an inline script follow on their own.
+			if _, isInline := command.InlineScript(); !isInline {
 				for _, word := range slices.Concat(command.Words, command.Outputs) {
-					// The second half of a volume is a path in the container.
-					if source, target, _ := strings.Cut(word, ":"); path.IsAbs(target) &&
-						!strings.HasPrefix(target, "//") {
-						word = source
-					}
-					note(word)
+					note(withoutVolumeTarget(word))
 				}
 			}
 		}
 		for _, unit := range p.Written() {
 			for _, setting := range unit.Settings {
-				if source, _, _ := strings.Cut(setting.Value, ":"); setting.Section != "Unit" &&
-					!strings.HasPrefix(setting.Key, "Exec") {
+				if setting.Section != "Unit" && !strings.HasPrefix(setting.Key, "Exec") {
+					source, _, _ := strings.Cut(setting.Value, ":")
 					note(source)
 				}
 			}
@@ -47,8 +42,19 @@ var UsedPaths = &check.Analysis[map[string]bool]{
 	},
 }
 
-// creations holds resolved paths that may be created on the running node.
-type creations struct {
+func separatesPaths(r rune) bool { return strings.ContainsRune(" =:,\"'", r) }
+
+// withoutVolumeTarget returns SOURCE for SOURCE:/TARGET, since the target is a path in a container.
+func withoutVolumeTarget(word string) string {
+	source, target, _ := strings.Cut(word, ":")
+	if isURL := strings.HasPrefix(target, "//"); path.IsAbs(target) && !isURL {
+		return source
+	}
+	return word
+}
+
+// Creations holds resolved paths that may be created on the running node.
+type Creations struct {
 	// Exactly has the paths themselves.
 	Exactly map[string]bool
 	// Above has each path and all directories above it.
@@ -56,8 +62,8 @@ type creations struct {
 }
 
 // CreatedPaths holds the paths that a command or a unit's own settings may create.
-var CreatedPaths = &check.Analysis[creations]{
-	Compute: func(p *check.Pass) (created creations) {
+var CreatedPaths = &check.Analysis[Creations]{
+	Compute: func(p *check.Pass) (created Creations) {
 		created.Exactly = map[string]bool{}
 		created.Above = map[string]bool{}
 		note := func(word string) {
@@ -71,8 +77,9 @@ var CreatedPaths = &check.Analysis[creations]{
 		}
 		for _, command := range p.Commands() {
 			program, arguments := command.Name()
-			if _, runsFile := command.ScriptFile(); runsFile ||
-				(program == "podman" && slices.Contains(arguments, "run")) {
+			// A shell does not create its script, nor Podman the sources of its volumes.
+			_, runsScript := command.ScriptFile()
+			if runsScript || (program == "podman" && slices.Contains(arguments, "run")) {
 				arguments = nil
 			}
 			for _, word := range slices.Concat(arguments, command.Outputs) {

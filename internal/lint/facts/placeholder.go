@@ -12,6 +12,7 @@ func IsPlaceholder(text string) bool {
 	return strings.ContainsAny(text, "${<_@") && placeholderPattern().MatchString(text)
 }
 
+// placeholderPattern matches ${A}, $A, {{, {%, %{, <%, <some name>, __NAME__, @NAME@, and a whole text like MY_NAME.
 var placeholderPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\$\{|\{\{|\{%|%\{|<%|\$[A-Za-z]|<[\w -]+>|__[A-Z]\w*__|@[A-Z_]+@|^[A-Z]+(_[A-Z]+)+$`)
 })

@@ -16,19 +16,21 @@ import (
 )
 
 const (
+	// UdevRulesDirectory is where udev reads a config's rules. It sorts the files by name among the system's.
 	UdevRulesDirectory = "/etc/udev/rules.d"
-	DefaultRules       = "50-udev-default.rules"
-	SeatRules          = "73-seat-late.rules"
+	// UdevDefaultRules is the system's file that gives a GPU's device files their group and mode.
+	UdevDefaultRules = "50-udev-default.rules"
 )
 
-// udevRule is a rule in one of the config's files for udev.
-type udevRule struct {
+// UdevRule is a rule in one of the config's files for udev.
+type UdevRule struct {
 	udev.Rule
 	At   diag.Position
 	file machine.Entry
 }
 
-func (r udevRule) SyntaxFaults() (faults []UdevSyntaxFault) {
+// SyntaxFaults returns each reason for which udev ignores the rule, or one of its assignments.
+func (r UdevRule) SyntaxFaults() (faults []UdevSyntaxFault) {
 	add := func(hint, format string, args ...any) {
 		faults = append(faults, UdevSyntaxFault{fmt.Sprintf(format, args...), hint})
 	}
@@ -54,10 +56,11 @@ func (r udevRule) SyntaxFaults() (faults []UdevSyntaxFault) {
 	return faults
 }
 
-func (r udevRule) FileName() string { return path.Base(r.file.Place) }
+// FileName returns the name of the rule's file, by which udev orders it.
+func (r UdevRule) FileName() string { return path.Base(r.file.Place) }
 
 // match returns the pattern that the rule requires of a key, or "".
-func (r udevRule) match(key string) string {
+func (r UdevRule) match(key string) string {
 	for _, token := range r.Tokens {
 		if token.Key == key && token.Operator == udev.Equal {
 			return token.Value
@@ -66,8 +69,8 @@ func (r udevRule) match(key string) string {
 	return ""
 }
 
-// covers reports whether the rule is meant for nodes such as the one with this subsystem and name.
-func (r udevRule) covers(subsystem, name string) bool {
+// covers reports whether the rule is meant for device files such as the one with this subsystem and name.
+func (r UdevRule) covers(subsystem, name string) bool {
 	matches := func(patterns, value string) bool {
 		return patterns == "" || slices.ContainsFunc(strings.Split(patterns, "|"), func(pattern string) bool {
 			matched, _ := path.Match(pattern, value)
@@ -79,7 +82,8 @@ func (r udevRule) covers(subsystem, name string) bool {
 	return subsystems+names != "" && matches(subsystems, subsystem) && matches(names, name)
 }
 
-func (r udevRule) CoversCards() bool { return r.covers("drm", "card0") || r.covers("drm", "card1") }
+// CoversCards reports whether the rule is meant for the device files /dev/dri/card*.
+func (r UdevRule) CoversCards() bool { return r.covers("drm", "card0") || r.covers("drm", "card1") }
 
 // IsUdevRulesFile reports whether udev reads rules from an entry.
 func IsUdevRulesFile(entry machine.Entry) bool {
@@ -88,15 +92,15 @@ func IsUdevRulesFile(entry machine.Entry) bool {
 }
 
 // UdevRules are the rules in all of the config's files for udev.
-var UdevRules = &check.Analysis[[]udevRule]{
-	Compute: func(p *check.Pass) (rules []udevRule) {
+var UdevRules = &check.Analysis[[]UdevRule]{
+	Compute: func(p *check.Pass) (rules []UdevRule) {
 		for _, entry := range p.Entries {
 			if !IsUdevRulesFile(entry) {
 				continue
 			}
 			for _, text := range entry.Texts() {
 				for _, parsed := range udev.Parse(text.Data) {
-					rules = append(rules, udevRule{parsed, text.At.LinePos(parsed.Line), entry})
+					rules = append(rules, UdevRule{parsed, text.At.LinePos(parsed.Line), entry})
 				}
 			}
 		}
@@ -105,10 +109,10 @@ var UdevRules = &check.Analysis[[]udevRule]{
 }
 
 // ValidUdevRules are the hand-written rules that udev accepts. What generated rules assign is checked in the plan.
-var ValidUdevRules = &check.Analysis[[]udevRule]{
+var ValidUdevRules = &check.Analysis[[]UdevRule]{
 	Requires: []check.Requirement{UdevRules},
-	Compute: func(p *check.Pass) []udevRule {
-		return slices.DeleteFunc(slices.Clone(UdevRules.Of(p)), func(rule udevRule) bool {
+	Compute: func(p *check.Pass) []UdevRule {
+		return slices.DeleteFunc(slices.Clone(UdevRules.Of(p)), func(rule UdevRule) bool {
 			return rule.file.Generated || len(rule.SyntaxFaults()) > 0
 		})
 	},
@@ -120,36 +124,40 @@ type UdevSyntaxFault struct{ What, Hint string }
 // DevicePermission is an OWNER, GROUP or MODE of a valid rule.
 type DevicePermission struct {
 	udev.Token
-	Rule udevRule
+	Rule UdevRule
 }
 
-func (s DevicePermission) effect() permissionEffect {
+func (s DevicePermission) effect() PermissionEffect {
 	rule := s.Rule
 	isRender := rule.covers("drm", "renderD128") || rule.covers("kfd", "kfd") || rule.covers("accel", "accel0")
-	hasDefault := (s.Key == "GROUP" && (isRender || rule.CoversCards())) || (s.Key == "MODE" && isRender)
+	hasDefaultGroup := isRender || rule.CoversCards()
+	hasDefault := (s.Key == "GROUP" && hasDefaultGroup) || (s.Key == "MODE" && isRender)
 	switch {
 	case strings.HasPrefix(rule.match("KERNEL"), "nvidia"):
-		return NotUdevs
-	case hasDefault && rule.FileName() < DefaultRules && s.Operator != udev.AssignFinal:
+		return NeverApplied
+	case hasDefault && rule.FileName() < UdevDefaultRules && s.Operator != udev.AssignFinal:
 		return Overridden
 	}
 	return Applied
 }
 
-// permissionEffect is what becomes of a permission.
-type permissionEffect uint8
+// PermissionEffect is what becomes of a permission.
+type PermissionEffect uint8
 
+// The effects.
 const (
-	Applied permissionEffect = iota
-	// NotUdevs is for NVIDIA's nodes, which udev never sees.
-	NotUdevs
+	// Applied permissions reach the device file.
+	Applied PermissionEffect = iota
+	// NeverApplied is for NVIDIA's device files, which udev never sees.
+	NeverApplied
+	// Overridden permissions are set again by UdevDefaultRules.
 	Overridden
 )
 
 // DevicePermissions holds each OWNER, GROUP and MODE of ValidUdevRules by what becomes of it.
-var DevicePermissions = &check.Analysis[map[permissionEffect][]DevicePermission]{
+var DevicePermissions = &check.Analysis[map[PermissionEffect][]DevicePermission]{
 	Requires: []check.Requirement{ValidUdevRules},
-	Compute: func(p *check.Pass) map[permissionEffect][]DevicePermission {
+	Compute: func(p *check.Pass) map[PermissionEffect][]DevicePermission {
 		var all []DevicePermission
 		for _, rule := range ValidUdevRules.Of(p) {
 			for _, token := range rule.Tokens {

@@ -14,7 +14,7 @@ var Boot = &check.Analysis[*ordering.Boot]{
 	Compute: func(p *check.Pass) *ordering.Boot { return ordering.New(p.Machine) },
 }
 
-// IsMeantToRun reports whether the config starts a unit of its own, at boot or through another.
+// IsMeantToRun reports whether the config defines a unit and also starts it, at boot or through another unit.
 func IsMeantToRun(p *check.Pass, unit *machine.Unit) bool {
 	switch {
 	case unit.Quadlet != nil:
@@ -25,7 +25,7 @@ func IsMeantToRun(p *check.Pass, unit *machine.Unit) bool {
 	return unit.HasFile() && Boot.Of(p).IsPulledIn(unit.Name)
 }
 
-// InstalledBy returns the settings with which enabling the unit has others start it.
+// InstalledBy returns a unit's WantedBy=, RequiredBy= and UpheldBy=, which name what starts it once it is enabled.
 func InstalledBy(unit *machine.Unit) []machine.Setting {
 	return slices.Concat(unit.List("Install", "WantedBy"), unit.List("Install", "RequiredBy"),
 		unit.List("Install", "UpheldBy"))
@@ -47,7 +47,8 @@ func ServiceType(unit *machine.Unit) string {
 	return "simple"
 }
 
-// HasSetting reports whether the unit's own section has a key with one of the prefixes, and no empty one after it.
+// HasSetting reports whether the section of a unit's type has a key that starts with one of the prefixes. The last such
+// setting decides, since an empty one clears those before it.
 func HasSetting(unit *machine.Unit, prefixes ...string) (has bool) {
 	for _, s := range unit.Settings {
 		hasPrefix := func(prefix string) bool { return strings.HasPrefix(s.Key, prefix) }

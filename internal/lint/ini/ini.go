@@ -18,28 +18,37 @@ import (
 // Format is a kind of file in the syntax of units: a unit, a Quadlet, or the settings of one of systemd's daemons.
 type Format struct {
 	Dialect systemd.Dialect
-	// Sections are those that such a file may have, the main one first, and tables say what may be in them.
+	// Sections are the sections that such a file may have, the main one first.
 	Sections []string
-	Tables   []keys.Table
+	// Tables have the keys of those sections, and the types of their values.
+	Tables []keys.Table
 }
 
+// FaultKind says which part of a line is wrong.
 type FaultKind uint8
 
+// The kinds.
 const (
+	// BadLine is a line that is neither a setting nor a section's header.
 	BadLine FaultKind = iota
+	// BadKey is an unknown key or section, or a key in the wrong section.
 	BadKey
+	// BadValue is a value that cannot be read as its key's type.
 	BadValue
 )
 
-// Fault is what a program will not take from a line.
+// Fault is a line that a program will not take.
 type Fault struct {
-	Kind          FaultKind
+	Kind FaultKind
+	// Line counts from 1, within the text.
 	Line          int
 	Message, Hint string
-	// Setting is empty for a line that is none.
+	// Setting is empty for a line that is no setting.
 	Setting systemd.Setting
-	// Fatal faults cost the whole file. Unsure ones may do no harm: a later step or release may make sense of them.
-	Fatal, Unsure bool
+	// Fatal says that the program refuses the whole file.
+	Fatal bool
+	// Unsure says that the line may do no harm: a later step or a later release may make sense of it.
+	Unsure bool
 }
 
 func (f Format) lookup(section, key string) (keys.Type, bool) {
@@ -58,16 +67,23 @@ func (f Format) keysOf(section string) (names []string) {
 	return names
 }
 
-// Faults returns one for each cause: what only follows from a lost header or a broken line is left out.
+// Faults returns the faults of a text in the order of its lines, one for each cause:
+//
+//   - A broken section header ends the search, as the sections of all later lines are unknown.
+//   - An unknown section has one fault, and its lines have none.
+//   - After a line that is no setting or is cut short, nothing is a fault until the next known key. Those lines are
+//     most likely the rest of a command that lost a backslash.
 func (f Format) Faults(text string) (faults []Fault) {
 	settings, strays := f.Dialect.Parse(text)
 	var last systemd.Setting
 	inBrokenLine := false
 	reportedSection := -1
 	for len(settings)+len(strays) > 0 {
-		if len(settings) == 0 || (len(strays) > 0 && strays[0].Line < settings[0].Line) {
+		strayIsNext := len(settings) == 0 || (len(strays) > 0 && strays[0].Line < settings[0].Line)
+		if strayIsNext {
 			stray := strays[0]
-			if strays = strays[1:]; stray.IsHeader() {
+			strays = strays[1:]
+			if stray.IsHeader() {
 				return append(faults, headerFault(stray))
 			}
 			if !inBrokenLine && (last.Section == "" || slices.Contains(f.Sections, last.Section)) {
@@ -80,8 +96,7 @@ func (f Format) Faults(text string) (faults []Fault) {
 		settings = settings[1:]
 		valueType, known := f.lookup(setting.Section, setting.Key)
 		switch {
-		case strings.HasPrefix(setting.Section, "X-") || (strings.HasPrefix(setting.Key, "X-") &&
-			f.Dialect == systemd.Native):
+		case f.isExtension(setting):
 		case !slices.Contains(f.Sections, setting.Section):
 			if reportedSection != setting.SectionLine {
 				faults = append(faults, f.sectionFault(setting))
@@ -89,13 +104,15 @@ func (f Format) Faults(text string) (faults []Fault) {
 			}
 		case known:
 			inBrokenLine = setting.IsCutShort() && f.Dialect == systemd.Native
-			if fault, found := valueFault(valueType, setting, inBrokenLine); found {
-				faults = append(faults, fault)
+			if inBrokenLine {
+				faults = append(faults, cutShortFault(setting))
+			} else if problem, found := valueFault(valueType, setting); found {
+				faults = append(faults, problem)
 			}
 		case inBrokenLine:
 		case strings.ContainsAny(setting.Key, " \t") || strings.HasPrefix(setting.Key, "-"):
-			stray := systemd.Stray{Line: setting.Line, Text: setting.Key}
-			faults = append(faults, f.strayFault(stray, last))
+			// It is part of a command, such as --name=a, that happens to have an equals sign.
+			faults = append(faults, f.strayFault(systemd.Stray{Line: setting.Line, Text: setting.Key}, last))
 			inBrokenLine = true
 		default:
 			faults = append(faults, f.keyFault(setting))
@@ -103,6 +120,12 @@ func (f Format) Faults(text string) (faults []Fault) {
 		last = setting
 	}
 	return faults
+}
+
+// isExtension reports whether a setting is for other programs, which the prefix X- says (systemd.unit(5)).
+func (f Format) isExtension(setting systemd.Setting) bool {
+	return strings.HasPrefix(setting.Section, "X-") ||
+		(strings.HasPrefix(setting.Key, "X-") && f.Dialect == systemd.Native)
 }
 
 func headerFault(stray systemd.Stray) Fault {
@@ -127,6 +150,7 @@ func (f Format) strayFault(stray systemd.Stray, before systemd.Setting) Fault {
 	return fault
 }
 
+// sectionFault returns the fault for a setting in an unknown section, or before any section.
 func (f Format) sectionFault(setting systemd.Setting) Fault {
 	if setting.Section != "" {
 		return Fault{
@@ -136,7 +160,7 @@ func (f Format) sectionFault(setting systemd.Setting) Fault {
 		}
 	}
 	section := f.Sections[0]
-	if home := f.homeOf(setting.Key); home != "" {
+	if home := f.sectionOf(setting.Key); home != "" {
 		section = home
 	}
 	return Fault{
@@ -146,7 +170,8 @@ func (f Format) sectionFault(setting systemd.Setting) Fault {
 	}
 }
 
-func (f Format) homeOf(key string) string {
+// sectionOf returns the first section that has a key, or "".
+func (f Format) sectionOf(key string) string {
 	for _, section := range f.Sections {
 		if _, known := f.lookup(section, key); known {
 			return section
@@ -158,7 +183,7 @@ func (f Format) homeOf(key string) string {
 // isCosmetic reports whether a unit works the same without the key.
 func isCosmetic(key string) bool { return key == "Description" || key == "Documentation" }
 
-// borrowedKeys are words of other tools, with the key that does their job.
+// borrowedKeys maps words of other tools, such as Docker Compose, to the keys that may do their job.
 var borrowedKeys = map[string]string{
 	"Command": "Exec ExecStart", "Cmd": "Exec ExecStart", "Exec": "ExecStart", "Name": "ContainerName",
 	"Port": "PublishPort", "Ports": "PublishPort", "Publish": "PublishPort", "CapAdd": "AddCapability",
@@ -166,6 +191,8 @@ var borrowedKeys = map[string]string{
 	"DependsOn": "Requires", "Init": "RunInit", "Nameserver": "DNS", "Nameservers": "DNS",
 }
 
+// keyFault returns the fault for an unknown key. Its hint is the first that applies: the section that has the key, a
+// similar key of this section, a similar key of another section, or to remove the line.
 func (f Format) keyFault(setting systemd.Setting) Fault {
 	key := setting.Key
 	known := f.keysOf(setting.Section)
@@ -180,7 +207,7 @@ func (f Format) keyFault(setting systemd.Setting) Fault {
 			isNear = true
 		}
 	}
-	switch home := f.homeOf(key); {
+	switch home := f.sectionOf(key); {
 	case home != "" && (!isNear || !strings.EqualFold(meant, key)):
 		fault.Hint = fmt.Sprintf("move it to [%s]", home)
 		fault.Unsure = isCosmetic(key)
@@ -190,9 +217,10 @@ func (f Format) keyFault(setting systemd.Setting) Fault {
 	default:
 		fault.Hint = "remove it, unless the system is newer than fcos-prep and has it"
 		// No release will have a key that does not look like one.
-		fault.Unsure = ('A' <= key[0] && key[0] <= 'Z' && !strings.ContainsAny(key, "_-.:")) || facts.IsPlaceholder(key)
+		looksLikeKey := 'A' <= key[0] && key[0] <= 'Z' && !strings.ContainsAny(key, "_-.:")
+		fault.Unsure = looksLikeKey || facts.IsPlaceholder(key)
 		for _, section := range f.Sections {
-			if meant, isSlip := suggest.Slip(key, f.keysOf(section)); isSlip {
+			if meant, isTypo := suggest.Slip(key, f.keysOf(section)); isTypo {
 				fault.Hint = fmt.Sprintf("did you mean %s=, in [%s]?", meant, section)
 				fault.Unsure = false
 			}
@@ -201,42 +229,64 @@ func (f Format) keyFault(setting systemd.Setting) Fault {
 	return fault
 }
 
-func valueFault(valueType keys.Type, setting systemd.Setting, cutShort bool) (Fault, bool) {
-	fault := Fault{Kind: BadValue, Line: setting.Line, Setting: setting}
-	if cutShort {
-		fault.Kind = BadLine
-		fault.Message = "a space follows a backslash in " + setting.Key + "=, so the line does not go on"
-		fault.Hint = "remove the spaces at the end of the line"
-		return fault, true
+func cutShortFault(setting systemd.Setting) Fault {
+	return Fault{
+		Kind: BadLine, Line: setting.Line, Setting: setting,
+		Message: "a space follows a backslash in " + setting.Key + "=, so the line does not go on",
+		Hint:    "remove the spaces at the end of the line",
 	}
+}
+
+// valueFault returns the fault in the value of a known key, if there is one.
+func valueFault(valueType keys.Type, setting systemd.Setting) (Fault, bool) {
 	problem := systemd.CheckValue(valueType, setting)
 	if problem == nil {
-		return fault, false
+		return Fault{}, false
 	}
-	fault.Message = "it cannot read " + setting.Key + "="
-	fault.Hint = problem.Hint
-	fault.Fatal = problem.Fatal
+	fault := Fault{
+		Kind: BadValue, Line: setting.Line, Setting: setting,
+		Message: "it cannot read " + setting.Key + "=", Hint: problem.Hint, Fatal: problem.Fatal,
+		Unsure: isHarmless(valueType, setting) || mayBeFilledIn(valueType, setting.Value, problem.Word),
+	}
 	// The value of a variable may be a secret.
 	if problem.Word != "" && valueType != "environ" {
 		fault.Message = fmt.Sprintf("%s= cannot be %s", setting.Key, check.Quoted(problem.Word))
 	}
-	before, _, commented := strings.Cut(strings.ReplaceAll(setting.Value, "\t", " "), " #")
-	commented = commented && valueType != "exec"
-	if commented {
+	if _, hasComment := withoutComment(setting); hasComment && valueType != "exec" {
 		fault.Hint = "a comment has to stand on a line of its own"
 	}
-	// A list keeps its other words, and the default of Restart= is what its wrong words mean.
-	uncommented := setting
-	uncommented.Value = strings.TrimSpace(before)
-	isList := valueType == "unit_deps" || valueType == "environ" || setting.Section == "Install"
-	harmless := (commented && isList && systemd.CheckValue(valueType, uncommented) == nil) || isCosmetic(setting.Key) ||
-		(setting.Key == "Restart" && slices.Contains([]string{"never", "none", "false", "off"}, setting.Value))
-	unreadable := setting.Value
-	if valueType == "exec" {
-		unreadable, _, _ = strings.Cut(unreadable, " ")
-	}
-	fault.Unsure = harmless ||
-		(facts.IsPlaceholder(unreadable) && (valueType != "environ" || facts.IsPlaceholder(problem.Word))) ||
-		(valueType == "exec" && strings.Contains(setting.Value, "{{ "))
 	return fault, true
+}
+
+func withoutComment(setting systemd.Setting) (systemd.Setting, bool) {
+	value, _, hasComment := strings.Cut(strings.ReplaceAll(setting.Value, "\t", " "), " #")
+	setting.Value = strings.TrimSpace(value)
+	return setting, hasComment
+}
+
+// isHarmless reports whether a unit works as its author meant although systemd cannot read a value.
+func isHarmless(valueType keys.Type, setting systemd.Setting) bool {
+	// These words all mean the default, which is no.
+	meansDefault := setting.Key == "Restart" &&
+		slices.Contains([]string{"never", "none", "false", "off"}, setting.Value)
+	if meansDefault || isCosmetic(setting.Key) {
+		return true
+	}
+	// systemd drops the words of a comment from a list, and keeps the others.
+	isList := valueType == "unit_deps" || valueType == "environ" || setting.Section == "Install"
+	uncommented, hasComment := withoutComment(setting)
+	return isList && hasComment && valueType != "exec" && systemd.CheckValue(valueType, uncommented) == nil
+}
+
+// mayBeFilledIn reports whether a later step may replace what is unreadable in a value. Commands and variables use
+// ${NAME} themselves, so in those only the program, or the unreadable word, counts.
+func mayBeFilledIn(valueType keys.Type, value, unreadableWord string) bool {
+	switch valueType {
+	case "exec":
+		program, _, _ := strings.Cut(value, " ")
+		return facts.IsPlaceholder(program) || strings.Contains(value, "{{ ")
+	case "environ":
+		return facts.IsPlaceholder(value) && facts.IsPlaceholder(unreadableWord)
+	}
+	return facts.IsPlaceholder(value)
 }
