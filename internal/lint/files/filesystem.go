@@ -32,16 +32,17 @@ var filesystemChecks = []check.Check{
 	},
 }
 
-// unmountedFilesystems are those that only Ignition mounts, by their place.
+// unmountedFilesystems holds the filesystems that only Ignition mounts, by their resolved path.
 var unmountedFilesystems = &check.Analysis[map[string]ignition.Filesystem]{
 	Compute: func(p *check.Pass) map[string]ignition.Filesystem {
 		unmounted := map[string]ignition.Filesystem{}
 		for _, filesystem := range p.Config.Filesystems {
 			place := p.Resolve(filesystem.Path)
 			// The system mounts its own /var, which is not this filesystem.
-			bySystem := place == "/" || (place != "/var" && slices.Contains(p.System.Mounts, place))
-			if p.MountAt(place) == nil && !ignitionCannotMount(p, place) &&
-				!bySystem && !p.Config.Partial && !p.Mentions(filesystem.Path) {
+			isMountedBySystem := place == "/" || (place != "/var" && slices.Contains(p.System.Mounts, place))
+			mayBeMounted := isMountedBySystem || p.MountAt(place) != nil || p.Config.Partial ||
+				p.Mentions(filesystem.Path)
+			if !mayBeMounted && !ignitionCannotMount(p, place) {
 				unmounted[place] = filesystem
 			}
 		}
@@ -80,18 +81,20 @@ func homesNotMounted(p *check.Pass, planned *plan.Plan) {
 	}
 }
 
+// filesystemsNotMounted warns of such a filesystem if files or homes are written into it, and otherwise advises. An
+// empty one that is the source of a mount, or whose path has a symlink, has a finding from another check.
 func filesystemsNotMounted(p *check.Pass) {
 	for place, filesystem := range unmountedFilesystems.Of(p) {
 		at := filesystem.At.Near("path").Pos()
 		_, viaLink := paths.Closest(p.System.Links, filesystem.Path)
+		isWrittenThere := func(entry machine.Entry) bool { return paths.Below(entry.Place, place) }
+		hasSourceThere := func(mount *machine.Mount) bool { return paths.Within(mount.Source, place) }
 		switch {
-		case slices.ContainsFunc(p.Entries, func(entry machine.Entry) bool { return paths.Below(entry.Place, place) }):
+		case slices.ContainsFunc(p.Entries, isWrittenThere):
 			p.Report(filesystemNotMounted, at,
 				"Ignition writes files into this filesystem, but nothing mounts it on %s afterwards", place).
 				Hint("add with_mount_unit: true").WarningIf(true)
-		case !viaLink && !slices.ContainsFunc(p.Mounts(), func(mount *machine.Mount) bool {
-			return paths.Within(mount.Source, place)
-		}):
+		case !viaLink && !slices.ContainsFunc(p.Mounts(), hasSourceThere):
 			// The homes, and with them the SSH keys, are written there too.
 			holdsHomes := slices.ContainsFunc(p.Config.Users, func(user ignition.User) bool {
 				return !user.Generated && !user.NoCreateHome && paths.Within(p.HomeOf(&user), place)

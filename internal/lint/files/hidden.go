@@ -34,7 +34,7 @@ var hiddenChecks = []check.Check{
 		OnNode: func(p *check.Pass) {
 			hiddenSystemPaths(p)
 			hiddenEntries(p)
-			directoriesUnderOwnMounts(p)
+			directoriesUnderHandWrittenMounts(p)
 			hiddenHomes(p)
 		},
 	},
@@ -61,7 +61,8 @@ func hiddenEntries(p *check.Pass) {
 	}
 }
 
-// hiddenHomes matters most for the SSH keys, without which nobody can get in to repair the node.
+// hiddenHomes reports a home that a mount will cover. That matters most for the SSH keys, without which nobody can get
+// in to repair the node.
 func hiddenHomes(p *check.Pass) {
 	for _, user := range facts.ManagedUsers(p) {
 		home := p.Resolve(path.Join("/", cmp.Or(user.Home, "/home/"+user.Name)))
@@ -90,12 +91,12 @@ func hiddenDirectories(p *check.Pass, planned *plan.Plan) {
 		if inner := p.MountHolding(entry.Place); inner != nil && paths.Below(inner.Where, mount.Mountpoint) {
 			continue
 		}
-		var setAnyway spec.Ownership
+		var setByMount spec.Ownership
 		if entry.Place == mount.Mountpoint {
-			setAnyway = mount.Owner
+			setByMount = mount.Owner
 		}
 		shown := paths.Rebase(entry.Place, mount.Mountpoint, mount.Source)
-		if hasOwnPermissions(entry.Entry, setAnyway) && p.EntryAt(shown) == nil {
+		if hasOwnPermissions(entry.Entry, setByMount) && p.EntryAt(shown) == nil {
 			draft := p.Report(pathHidden, check.PathPos(entry.Entry),
 				"the owner and mode of %s will be hidden by the mount on %s", entry.Path, mount.Mountpoint).
 				Also(mount.At.Pos(), "that mount").Hint("declare it as %s", shown)
@@ -108,8 +109,8 @@ func hiddenDirectories(p *check.Pass, planned *plan.Plan) {
 	}
 }
 
-// directoriesUnderOwnMounts only advises, as a hand-written mount may bring the same owner and mode itself.
-func directoriesUnderOwnMounts(p *check.Pass) {
+// directoriesUnderHandWrittenMounts only advises, as such a mount may bring the same owner and mode itself.
+func directoriesUnderHandWrittenMounts(p *check.Pass) {
 	for _, entry := range entriesByFault.Of(p)[writable] {
 		if entry.Kind != paths.Directory || !hasOwnPermissions(entry.Entry, spec.Ownership{}) {
 			continue
@@ -122,18 +123,20 @@ func directoriesUnderOwnMounts(p *check.Pass) {
 	}
 }
 
-// hasOwnPermissions reports whether a directory differs from one that is created in passing, beyond what is set anyway.
-func hasOwnPermissions(entry *ignition.Entry, setAnyway spec.Ownership) bool {
-	return (entry.Mode != nil && *entry.Mode != 0o755 && setAnyway.Mode == nil) ||
-		(!machine.IsRootsOwn(entry.User) && setAnyway.User.Value == "") ||
-		(!machine.IsRootsOwn(entry.Group) && setAnyway.Group.Value == "")
+// hasOwnPermissions reports whether a directory has a mode, owner or group other than the default, which the mount
+// does not set on its source anyway.
+func hasOwnPermissions(entry *ignition.Entry, setByMount spec.Ownership) bool {
+	losesMode := entry.Mode != nil && *entry.Mode != 0o755 && setByMount.Mode == nil
+	losesUser := !machine.IsRootsOwn(entry.User) && setByMount.User.Value == ""
+	losesGroup := !machine.IsRootsOwn(entry.Group) && setByMount.Group.Value == ""
+	return losesMode || losesUser || losesGroup
 }
 
-// hiddenSystemPaths covers what others write for the node. For a hand-written mount it only
-// advises: its filesystem may well hold a copy, as in OpenShift's own recipes.
+// hiddenSystemPaths reports a mount over the admin's home, or over a file of OpenShift's operator. For a hand-written
+// mount it only advises: its filesystem may well hold a copy, as in OpenShift's own recipes.
 func hiddenSystemPaths(p *check.Pass) {
 	reported := map[*machine.Mount]bool{}
-	inspect := func(written, what, hint string) {
+	checkWritten := func(written, what, hint string) {
 		if mount, place := coveringMount(p, written); mount != nil && !reported[mount] &&
 			!mayBeCopied(p, mount, written) {
 			reported[mount] = true
@@ -144,17 +147,17 @@ func hiddenSystemPaths(p *check.Pass) {
 	admin := p.System.Accounts.Admin
 	isAdmin := func(user ignition.User) bool { return user.Name == admin }
 	if admin != "" && !slices.ContainsFunc(p.Config.Users, isAdmin) {
-		inspect(p.Resolve("/home/"+admin), "the home of "+admin+", with any SSH keys that the platform puts there",
+		checkWritten(p.Resolve("/home/"+admin), "the home of "+admin+", with any SSH keys that the platform puts there",
 			"mount on a directory beside it, or give the disk a path under storage.filesystems")
 	}
 	for _, file := range p.System.OperatorFiles {
-		inspect(file, file+", which the operator writes before the mount is up",
+		checkWritten(file, file+", which the operator writes before the mount is up",
 			"mount on a directory beside it or below it, or copy the file to the source in a unit that the mount "+
 				"is after")
 	}
 }
 
-// mayBeCopied reports whether the config does something to have a path show in a mount too.
+// mayBeCopied reports whether the config may put a copy of a written path into the mount that covers it.
 func mayBeCopied(p *check.Pass, mount *machine.Mount, written string) bool {
 	if !mount.IsBind() || mount.Source == "" {
 		return p.Mentions(mount.Where)
@@ -162,9 +165,12 @@ func mayBeCopied(p *check.Pass, mount *machine.Mount, written string) bool {
 	return p.Mentions(mount.Source) || p.KindAt(paths.Rebase(written, p.Resolve(mount.Where), mount.Source)) != ""
 }
 
-// coveringMount returns the mount that will hide what Ignition writes at a place, and its mountpoint.
-// Nothing is hidden on a filesystem that Ignition wrote into, below an overlay, which may
-// show it, or by a mount of a directory onto itself or of the system's own.
+// coveringMount returns the mount that will hide what Ignition writes at a resolved path, and its mountpoint.
+// It is the deepest mount above the path that the boot starts, with these exceptions:
+//
+//   - Nothing is hidden on a filesystem that Ignition itself mounts and writes into.
+//   - Nothing is hidden below an overlay, which may show the path.
+//   - A directory that is mounted on itself, and the system's own mounts, hide nothing.
 func coveringMount(p *check.Pass, written string) (*machine.Mount, string) {
 	for place := range paths.Upward(written) {
 		switch mount := p.MountAt(place); {

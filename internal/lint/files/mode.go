@@ -31,6 +31,7 @@ var modeChecks = []check.Check{
 		OnNode: func(p *check.Pass) {
 			for _, entry := range p.Entries {
 				at := check.ModePos(entry.Entry)
+				// Butane and Ignition warn of some such modes themselves.
 				if facts.LooksDecimal(entry.Entry) && !p.HasFinding(finding.Butane, at) &&
 					!p.HasFinding(finding.Ignition, at) {
 					p.Report(modeDecimal, at, "the mode %d is decimal, and means %04o", *entry.Mode, *entry.Mode).
@@ -46,16 +47,21 @@ var modeChecks = []check.Check{
 	},
 }
 
+// closedDirectories reports each directory at most once: if it has read bits but no execute bit, or else if it is
+// closed to all but root and lies above an entry of another user.
 func closedDirectories(p *check.Pass) {
-	told := map[*ignition.Entry]bool{}
+	reported := map[*ignition.Entry]bool{}
 	for _, entry := range p.Entries {
+		if entry.Kind != paths.Directory || entry.Generated {
+			continue
+		}
 		mode := facts.ModeOf(entry.Entry)
-		if entry.Kind == paths.Directory && mode&0o111 == 0 && mode&0o444 != 0 && !facts.LooksDecimal(entry.Entry) &&
-			!entry.Generated {
-			told[entry.Entry] = true
+		readBits := mode & 0o444
+		if hasModeOfFile := readBits != 0 && mode&0o111 == 0; hasModeOfFile && !facts.LooksDecimal(entry.Entry) {
+			reported[entry.Entry] = true
 			p.Report(modeUnusable, check.ModePos(entry.Entry), "only root can enter %s, which has mode %04o",
 				entry.Path, mode).
-				Hint("use %04o", mode|mode&0o444>>2).
+				Hint("use %04o", mode|readBits>>2).
 				AdviceIf(machine.IsRootsOwn(entry.User) || facts.MayChangeMode(p, entry.Place))
 		}
 	}
@@ -65,16 +71,18 @@ func closedDirectories(p *check.Pass) {
 			continue
 		}
 		for ancestor := range paths.Upward(paths.Parent(entry.Place)) {
-			above := p.EntryAt(ancestor)
-			if above != nil && !told[above] && above.Kind == paths.Directory && facts.ModeOf(above)&0o001 == 0 &&
-				machine.IsRootsOwn(above.User) && machine.IsRootsOwn(above.Group) && !facts.LooksDecimal(above) &&
-				!facts.MayChangeMode(p, ancestor) &&
-				!facts.MayChangeOwner(p, ancestor) {
-				told[above] = true
+			if above := p.EntryAt(ancestor); above != nil && !reported[above] && staysClosed(p, above, ancestor) {
+				reported[above] = true
 				p.Report(modeUnusable, check.ModePos(above), "%s cannot reach %s: only root can enter %s",
 					entry.User.Name, entry.Path, above.Path).
 					Hint("give the directory that owner too, or mode 0711").AdviceIf(true)
 			}
 		}
 	}
+}
+
+// staysClosed reports whether the entry at a resolved path is a directory that only root can enter, now and later.
+func staysClosed(p *check.Pass, entry *ignition.Entry, place string) bool {
+	isClosed := entry.Kind == paths.Directory && facts.ModeOf(entry)&0o001 == 0 && facts.BelongsToRoot(entry)
+	return isClosed && !facts.LooksDecimal(entry) && !facts.MayChangeMode(p, place) && !facts.MayChangeOwner(p, place)
 }

@@ -24,7 +24,7 @@ var overriddenChecks = []check.Check{
 	},
 }
 
-// generatedItems are those of the configs that Ignition has merged so far.
+// generatedItems holds the generated items of the configs that Ignition has merged so far.
 type generatedItems struct {
 	// files holds units too, by the path of their file.
 	files  map[string]generatedFile
@@ -133,7 +133,8 @@ func changeToUser(generated, later ignition.User) string {
 
 func idsDiffer(a, b *int) bool { return a != nil && b != nil && *a != *b }
 
-// reportOverridden takes the contents that win, if the later item has any.
+// reportOverridden reports what a later item does to a generated one. contents are the later contents, if there are
+// any.
 func reportOverridden(p *check.Pass, later, generated ignition.Origin, change string, contents *ignition.Text) {
 	hint := "remove it from one of the two configs"
 	if contents != nil && ignition.IsGenerated(contents.Data) {

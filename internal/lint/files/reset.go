@@ -25,7 +25,7 @@ var resetChecks = []check.Check{
 }
 
 func resetDirectories(p *check.Pass) {
-	// Such a file may add to the system's lines, or mask them.
+	// A file in /etc/tmpfiles.d may add to the system's lines, or mask them.
 	overrides := func(entry machine.Entry) bool { return paths.Parent(entry.Place) == "/etc/tmpfiles.d" }
 	if p.Config.Partial || slices.ContainsFunc(p.Entries, overrides) {
 		return
@@ -33,13 +33,14 @@ func resetDirectories(p *check.Pass) {
 	differs := func(named, reset string) bool { return named != "" && reset != "" && named != reset }
 	for _, entry := range p.Entries {
 		for _, line := range p.TmpfilesAt(entry.Place) {
-			owner := differs(entry.User.Name, line.User) || differs(entry.Group.Name, line.Group)
-			mode := entry.Mode != nil && line.Mode != nil && *entry.Mode != int(*line.Mode)
-			if entry.Kind == paths.Directory && (owner || mode) {
+			ownerDiffers := differs(entry.User.Name, line.User) || differs(entry.Group.Name, line.Group)
+			modeDiffers := entry.Mode != nil && line.Mode != nil && *entry.Mode != int(*line.Mode)
+			if entry.Kind == paths.Directory && (ownerDiffers || modeDiffers) {
 
 				p.Report(pathReset, check.PathPos(entry.Entry), "%s resets the owner and mode of %s at every boot",
 					p.System.Name, entry.Place).
-					Hint("use a directory below it, or set them with a z line in /etc/tmpfiles.d").AdviceIf(!owner)
+					Hint("use a directory below it, or set them with a z line in /etc/tmpfiles.d").
+					AdviceIf(!ownerDiffers)
 			}
 		}
 	}

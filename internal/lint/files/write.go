@@ -101,16 +101,17 @@ var writeChecks = []check.Check{
 type writeFault uint8
 
 const (
-	writable writeFault = iota
-	placeTaken
-	belowFile
-	shippedLink
-	readOnly
-	mountedAnew
-	shippedFile
-	shippedDirectory
+	writable         writeFault = iota // no fault
+	placeTaken                         // an earlier entry leads to the same place
+	belowFile                          // another entry makes one of its parents a file
+	shippedLink                        // the system has a symlink there
+	readOnly                           // Ignition cannot write there
+	mountedAnew                        // the running node has another filesystem there, as on /run
+	shippedFile                        // the system has a file there, and the entry lacks overwrite
+	shippedDirectory                   // the system has a directory there, and the entry lacks overwrite
 )
 
+// entriesByFault holds each entry under its first fault, so that one cause gives one finding.
 var entriesByFault = &check.Analysis[map[writeFault][]machine.Entry]{
 	Requires: []check.Requirement{shippedParents},
 	Compute: func(p *check.Pass) map[writeFault][]machine.Entry {
@@ -162,7 +163,7 @@ func existsBeforeIgnition(p *check.Pass, place string) (certain, found bool) {
 	return certain, found && !p.IgnitionMounts(home.Place)
 }
 
-// shippedParents are the directories that hold the files which the system ships.
+// shippedParents holds the directories in which the system ships files.
 var shippedParents = &check.Analysis[map[string]bool]{
 	Compute: func(p *check.Pass) map[string]bool {
 		parents := map[string]bool{}
@@ -176,6 +177,7 @@ var shippedParents = &check.Analysis[map[string]bool]{
 	},
 }
 
+// fileAbove returns the config's file that stands where a resolved path needs a directory, or nil.
 func fileAbove(p *check.Pass, place string) *ignition.Entry {
 	for ancestor := range paths.Upward(paths.Parent(place)) {
 		if entry := p.EntryAt(ancestor); entry != nil && entry.Kind == paths.File {
@@ -221,7 +223,7 @@ func readOnlyEntries(p *check.Pass) {
 }
 
 func readOnlyMountpoints(p *check.Pass) {
-	impossible := func(at diag.Position, place string) {
+	reportImpossible := func(at diag.Position, place string) {
 		// Before composefs, a unit could lift the immutable attribute of / and make the directory.
 		p.Report(pathReadOnly, at, "mountpoint %q cannot be created: %s", place, p.ReadOnlyReason(place)).
 			Hint("use %s, or list %s under image.directories if your image has it",
@@ -230,15 +232,16 @@ func readOnlyMountpoints(p *check.Pass) {
 	}
 	for _, filesystem := range p.Config.Filesystems {
 		if place := p.Resolve(filesystem.Path); p.MountAt(place) == nil && ignitionCannotMount(p, place) {
-			impossible(filesystem.At.Near("path").Pos(), place)
+			reportImpossible(filesystem.At.Near("path").Pos(), place)
 		}
 	}
 	for _, unit := range facts.MountpointsByFault.Of(p)[facts.Mountable] {
 		place := unit.Mountpoint()
 		switch presence := p.Presence(place); {
 		case p.MountHolding(paths.Parent(place)) != nil:
+			// It lies on one of the config's mounts, and not on the image.
 		case presence == machine.Impossible:
-			impossible(check.WherePos(unit), place)
+			reportImpossible(check.WherePos(unit), place)
 		case presence == machine.Uncertain:
 			p.Report(pathReadOnly, check.WherePos(unit),
 				"mountpoint %q cannot be created, so the image must have it: %s", place, p.ReadOnlyReason(place)).
@@ -248,6 +251,7 @@ func readOnlyMountpoints(p *check.Pass) {
 	}
 }
 
+// ignitionCannotMount reports whether a mountpoint is missing in a place where Ignition cannot create it.
 func ignitionCannotMount(p *check.Pass, place string) bool {
 	return !p.OnIgnitionsFilesystem(paths.Parent(place)) && p.Presence(place) == machine.Impossible
 }
@@ -255,8 +259,8 @@ func ignitionCannotMount(p *check.Pass, place string) bool {
 func readOnlyHomes(p *check.Pass) {
 	for _, user := range facts.CreatedUsers(p) {
 		home := p.Resolve(path.Clean(user.Home))
-		created := path.IsAbs(user.Home) && !user.NoCreateHome
-		if created && p.AccessForIgnition(home) == distro.ReadOnly && p.Presence(home) != machine.Available {
+		createsHome := path.IsAbs(user.Home) && !user.NoCreateHome
+		if createsHome && p.AccessForIgnition(home) == distro.ReadOnly && p.Presence(home) != machine.Available {
 			p.Report(pathReadOnly, user.At.Near("home_dir", "homeDir").Pos(),
 				"useradd cannot create the home directory %q: %s", user.Home, p.ReadOnlyReason(home)).
 				Hint("use %s, or set no_create_home: true", machine.WritableAlternative(home)).
@@ -282,18 +286,18 @@ func readOnlySources(p *check.Pass, planned *plan.Plan) {
 func readOnlyPlannedMountpoints(p *check.Pass, planned *plan.Plan) {
 	for _, mount := range planned.Mounts {
 		at := mount.At.Near("mountpoint").Pos()
-		seen := mount.MountpointView
+		view := mount.MountpointView
 		switch {
-		case !mount.NeedsMountpoint() || seen.IsCreatable():
-		case seen.Access == distro.Kernel:
+		case !mount.NeedsMountpoint() || view.IsCreatable():
+		case view.Access == distro.Kernel:
 			p.Report(pathReadOnly, at, "mountpoint %q cannot be created, so the kernel must provide %s",
-				mount.Mountpoint, seen.Backing).
-				Hint("list %s under image.directories if it does", seen.Backing).WarningIf(true)
-		case seen.Holder != nil && !p.InImage(seen.Backing):
+				mount.Mountpoint, view.Backing).
+				Hint("list %s under image.directories if it does", view.Backing).WarningIf(true)
+		case view.Holder != nil && !p.InImage(view.Backing):
 			p.Report(pathReadOnly, at, "mountpoint %q cannot be created, so it must exist as %s: %s",
-				mount.Mountpoint, seen.Backing, p.ReadOnlyReason(seen.Backing)).
-				Also(seen.Holder.At.Pos(), "it lies in this mount").
-				Hint("list %s under image.directories if your image has it", seen.Backing).WarningIf(true)
+				mount.Mountpoint, view.Backing, p.ReadOnlyReason(view.Backing)).
+				Also(view.Holder.At.Pos(), "it lies in this mount").
+				Hint("list %s under image.directories if your image has it", view.Backing).WarningIf(true)
 		}
 	}
 }
