@@ -31,7 +31,7 @@ var idMapChecks = []check.Check{
 		Reports: []finding.Code{idMapSource},
 		InPlan: func(p *check.Pass, planned *plan.Plan) {
 			for _, mount := range planned.Mounts {
-				if kind := unmappable(mount); !mount.IDMap.IsZero() && kind != "" {
+				if kind := unmappableFilesystem(mount); !mount.IDMap.IsZero() && kind != "" {
 					p.Report(idMapSource, mount.IDMap.From.At.Pos(), "ids cannot be mapped on %s, which lies on %s",
 						mount.Source, kind).
 						Hint("drop idmap, or map a directory of a local disk")
@@ -45,7 +45,8 @@ var idMapChecks = []check.Check{
 	},
 }
 
-// mappingsOfRoot treats from and to alike, because the map is a swap.
+// mappingsOfRoot reports a map between root and a user, if the user could leave a setuid program on either side. It
+// treats from and to alike, because the map is a swap.
 func mappingsOfRoot(p *check.Pass, planned *plan.Plan) {
 	for _, mount := range planned.Mounts {
 		if !planned.MapsRoot(mount) {
@@ -54,7 +55,8 @@ func mappingsOfRoot(p *check.Pass, planned *plan.Plan) {
 		root := mount.IDMap.From
 		user := mount.IDMap.To
 		if !p.HasRootsID(root.Value) {
-			root, user = user, root
+			root = mount.IDMap.To
+			user = mount.IDMap.From
 		}
 		disk := mount.SourceView.Filesystem
 		sourceIgnoresSetuid := disk != nil && (disk.IsReadOnly() || disk.HasOption("nosuid", "noexec"))
@@ -71,16 +73,17 @@ func mappingsOfRoot(p *check.Pass, planned *plan.Plan) {
 	}
 }
 
-func unmappable(mount *plan.Mount) string {
-	switch seen := mount.SourceView; {
-	case seen.Holder != nil && !seen.Holder.IDMap.IsZero():
+// unmappableFilesystem describes the filesystem of a source if the kernel maps no ids on it. Otherwise it returns "".
+func unmappableFilesystem(mount *plan.Mount) string {
+	switch view := mount.SourceView; {
+	case view.Holder != nil && !view.Holder.IDMap.IsZero():
 		return "a mount that is mapped already"
-	case seen.Access == distro.Kernel:
+	case view.Access == distro.Kernel:
 		return "a filesystem of the kernel's"
-	case seen.Access == distro.ReadOnly:
+	case view.Access == distro.ReadOnly:
 		return "the system's read-only image"
-	case seen.Filesystem != nil && slices.Contains([]string{"nfs", "nfs4", "cifs", "smb3"}, seen.Filesystem.Type):
-		return seen.Filesystem.Type
+	case view.Filesystem != nil && slices.Contains([]string{"nfs", "nfs4", "cifs", "smb3"}, view.Filesystem.Type):
+		return view.Filesystem.Type
 	}
 	return ""
 }

@@ -68,18 +68,7 @@ var mountEffectChecks = []check.Check{
 	},
 	{
 		Reports: []finding.Code{mountStopUnmountsSource},
-		OnNode: func(p *check.Pass) {
-			for _, mount := range handWrittenBinds(p) {
-				refusal := mount.Last("Unit", "RefuseManualStop").Value
-				canStop := refusal == "" || systemd.IsFalse(refusal)
-				if canStop && mount.HasOption("rbind") && !mount.HasOption("rslave", "rprivate", "runbindable") {
-					p.Report(mountStopUnmountsSource, optionsPos(mount),
-						"stopping %s will also unmount the submounts of its source", mount.Name).
-						Hint("add rslave to Options=, or RefuseManualStop=yes if it has to be two-way; " +
-							"bind_mounts does this for you")
-				}
-			}
-		},
+		OnNode:  mountsThatUnmountTheirSource,
 	},
 	{
 		Reports: []finding.Code{mountEmergency},
@@ -92,13 +81,29 @@ var mountEffectChecks = []check.Check{
 	},
 }
 
+func mountsThatUnmountTheirSource(p *check.Pass) {
+	for _, mount := range handWrittenBinds(p) {
+		refusal := mount.Last("Unit", "RefuseManualStop").Value
+		canStop := refusal == "" || systemd.IsFalse(refusal)
+		if canStop && mount.HasOption("rbind") && !mount.HasOption("rslave", "rprivate", "runbindable") {
+			p.Report(mountStopUnmountsSource, optionsPos(mount),
+				"stopping %s will also unmount the submounts of its source", mount.Name).
+				Hint("add rslave to Options=, or RefuseManualStop=yes if it has to be two-way; " +
+					"bind_mounts does this for you")
+		}
+	}
+}
+
 func optionsPos(mount *machine.Mount) diag.Position { return mount.Last("Mount", "Options").Pos() }
 
 func mountsNotStarted(p *check.Pass) {
 	for _, unit := range facts.MountUnits(p) {
 		// Butane has its own warning for a unit that is enabled without an [Install] section.
-		if !unit.Defined || unit.Enabled != nil || facts.Boot.Of(p).IsPulledIn(unit.Name) ||
-			p.Config.Partial || p.Mentions(string(unit.Name)) || p.Mentions(unit.Mountpoint()) {
+		if !unit.Defined || unit.Enabled != nil || facts.Boot.Of(p).IsPulledIn(unit.Name) {
+			continue
+		}
+		mayBeStartedOtherwise := p.Config.Partial || p.Mentions(string(unit.Name)) || p.Mentions(unit.Mountpoint())
+		if mayBeStartedOtherwise {
 			continue
 		}
 		p.Report(mountNotStarted, check.NamePos(unit), "nothing starts %s: it is not enabled, and no unit pulls it in",
@@ -107,8 +112,8 @@ func mountsNotStarted(p *check.Pass) {
 	}
 }
 
-// handWrittenBinds leaves out generated options, which are right by construction.
-// In a config that was rendered earlier, a service completes them.
+// handWrittenBinds returns the bind mounts whose options are hand-written. Generated options are right by construction.
+// So are the options of a config that was rendered earlier, in which a service completes them.
 func handWrittenBinds(p *check.Pass) []*machine.Mount {
 	return slices.DeleteFunc(unitMounts(p), func(mount *machine.Mount) bool {
 		return !mount.IsBind() || mount.Last("Mount", "Options").Text.Generated ||
@@ -123,22 +128,26 @@ var bindOptions = append(spec.OptionNames(),
 	"owner", "group", "sync", "async", "none",
 )
 
+// reportIneffective reports one option of a bind mount if it is a typo, if the system's mount command ignores it, or if
+// it does not reach the submounts.
 func reportIneffective(p *check.Pass, mount *machine.Mount, option string) {
 
 	word, value, _ := strings.Cut(option, "=")
 	at := optionsPos(mount)
 	flag := spec.Option(word)
-	switch meant, isSlip := suggest.Nearest(word, bindOptions); {
-	case isSlip && value == "" && !slices.Contains(bindOptions, word):
+	// A flag such as noexec restricts, and its opposite, such as exec, lifts the restriction.
+	restricts := flag == flag.Restriction()
+	switch meant, isTypo := suggest.Nearest(word, bindOptions); {
+	case isTypo && value == "" && !slices.Contains(bindOptions, word):
 		p.Report(mountOptionIneffective, at, "a bind mount ignores the unknown option %q", word).
 			Hint("did you mean %q?", meant)
 	case !flag.IsAboutRights():
-	case p.System.ClassicMount && (value == "recursive" || (flag != flag.Restriction() && flag != spec.ReadWrite)):
+	case p.System.ClassicMount && (value == "recursive" || (!restricts && flag != spec.ReadWrite)):
 		p.Report(mountOptionIneffective, at,
 			"the classic mount command, as on Flatcar and RHCOS 9, ignores %s on a bind mount", option).
 			Hint("use bind_mounts, whose flags hold there too").
 			AdviceIf(value == "" && !p.System.ManagedByOperator && !mayInherit(p, mount, flag.Restriction()))
-	case flag == flag.Restriction() && mount.HasOption("rbind") && !mount.HasOption(word+"=recursive"):
+	case restricts && mount.HasOption("rbind") && !mount.HasOption(word+"=recursive"):
 		p.Report(mountOptionIneffective, at, "with rbind, %s covers only the top mount and not its submounts", word).
 			Hint("use bind_mounts with recursive: true, or add %s=recursive where mount is 2.39 or later", word)
 	}
@@ -153,6 +162,8 @@ func mayInherit(p *check.Pass, mount *machine.Mount, restriction spec.Option) bo
 	return p.System.Access(source) == distro.Volatile
 }
 
+// mountsThatTheBootRequires reports an item of bind_mounts whose failure would stop the boot: a target of the boot
+// requires it, it is on /var/tmp, or a required filesystem lies below it.
 func mountsThatTheBootRequires(p *check.Pass, planned *plan.Plan) {
 	byMountpoint := make(map[string]*plan.Mount, len(planned.Mounts))
 	for _, mount := range planned.Mounts {

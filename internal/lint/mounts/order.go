@@ -69,7 +69,8 @@ func orderingCycles(p *check.Pass) {
 	}
 }
 
-// unitsOnBothSides needs no graph, so it also holds for a unit that we know nothing about.
+// unitsOnBothSides reports a unit that an item of bind_mounts is to come both before and after. It needs no graph of
+// the boot, so it also holds for a unit that we know nothing about.
 func unitsOnBothSides(p *check.Pass, planned *plan.Plan) {
 	for _, mount := range planned.Mounts {
 		followers := mount.Followers()
@@ -84,7 +85,7 @@ func unitsOnBothSides(p *check.Pass, planned *plan.Plan) {
 	}
 }
 
-// isNamedOnBothSides reports whether unitsOnBothSides has told the cause of a cycle.
+// isNamedOnBothSides reports whether unitsOnBothSides has already reported the cause of a cycle.
 func isNamedOnBothSides(p *check.Pass, cycle ordering.Cycle) bool {
 	unit := p.Unit(cycle.Steps[0].Unit)
 	if len(cycle.Steps) != 2 || unit == nil || !unit.Generated {

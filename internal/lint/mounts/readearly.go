@@ -161,6 +161,8 @@ func mountsThatComeTooLate(p *check.Pass) {
 	}
 }
 
+// checkMountpoint reports a mount whose mountpoint is a boot setting's directory, a drop-in directory in it, or one
+// such file.
 func checkMountpoint(p *check.Pass, mount *machine.Mount) {
 	setting, below := bootSettingAt(mount.Where)
 	if setting == nil {
@@ -178,6 +180,8 @@ func checkBroughtFile(p *check.Pass, mount *machine.Mount, place string) {
 	}
 }
 
+// reportIfTooLate reports a mount once, unless the setting's reader waits for it, it is up in time anyway, or the
+// config has the files read again.
 func reportIfTooLate(p *check.Pass, mount *machine.Mount, setting *bootSetting) {
 	order := facts.Boot.Of(p)
 	isAwaited := order.IsAfter(setting.service, mount.Name)

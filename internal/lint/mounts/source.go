@@ -96,8 +96,8 @@ var sourceChecks = []check.Check{
 		Reports: []finding.Code{mountSourceType},
 		InPlan: func(p *check.Pass, planned *plan.Plan) {
 			for _, mount := range planned.Mounts {
-				guessed := cmp.Or(mount.Declared.Type, mount.SourceView.Kind, mount.MountpointView.Kind) == ""
-				if guessed && slices.Contains(fileSuffixes, path.Ext(mount.Source)) {
+				typeIsGuessed := cmp.Or(mount.Declared.Type, mount.SourceView.Kind, mount.MountpointView.Kind) == ""
+				if typeIsGuessed && slices.Contains(fileSuffixes, path.Ext(mount.Source)) {
 					p.Report(mountSourceType, check.SourcePos(mount),
 						"source %q is named like a file, but is taken for a directory", mount.Source).
 						Hint("add type: file, or type: directory if it is one")
@@ -143,20 +143,21 @@ func whatPos(mount *machine.Mount) diag.Position { return mount.Last("Mount", "W
 type sourceFault uint8
 
 const (
-	usableSource sourceFault = iota
-	noSource
-	takenForDevice
-	holderNotAwaited
-	onUnbindable
-	notThereYet
-	wrongKind
-	sourceImpossible
-	sourceUnchangeable
-	sourceAbsent
-	replacesHolder
-	onReadOnlyMount
+	usableSource       sourceFault = iota // no fault
+	noSource                              // the unit has no What=
+	takenForDevice                        // it is a directory, but the bind option is missing
+	holderNotAwaited                      // systemd does not see that it lies on another mount
+	onUnbindable                          // it lies on an unbindable mount
+	notThereYet                           // it is created later in each boot
+	wrongKind                             // it is a file and the mountpoint a directory, or the reverse
+	sourceImpossible                      // it is missing and cannot be created, which is path-read-only
+	sourceUnchangeable                    // the item would change it, but it is the image's or the kernel's
+	sourceAbsent                          // the system is known to lack it
+	replacesHolder                        // it lies on the system's mount that this one replaces
+	onReadOnlyMount                       // the item would change it, but its filesystem is mounted read-only
 )
 
+// mountsBySourceFault holds each mount unit under the first fault of its source, so that one cause gives one finding.
 var mountsBySourceFault = &check.Analysis[map[sourceFault][]*machine.Mount]{
 	Requires: []check.Requirement{facts.Boot},
 	Compute: func(p *check.Pass) map[sourceFault][]*machine.Mount {
@@ -164,7 +165,8 @@ var mountsBySourceFault = &check.Analysis[map[sourceFault][]*machine.Mount]{
 	},
 }
 
-// sourceFaultOf judges a hand-written unit. The plan knows more about a generated one, and plannedSourceFault asks it.
+// sourceFaultOf returns the first fault of a hand-written unit. The plan knows more about a generated unit, so
+// plannedSourceFault judges those.
 func sourceFaultOf(p *check.Pass, mount *machine.Mount) sourceFault {
 	what := mount.Last("Mount", "What")
 	switch {
@@ -176,9 +178,10 @@ func sourceFaultOf(p *check.Pass, mount *machine.Mount) sourceFault {
 		return bindSourceFault(p, mount)
 	}
 	source := p.Resolve(mount.Source)
-	mayHaveAnotherUse := paths.Within(source, "/dev") || mount.IsRemote() ||
+	mayNeedNoBind := paths.Within(source, "/dev") || mount.IsRemote() ||
 		mount.HasOption("move", "remount", "loop") || strings.ContainsAny(mount.Last("Mount", "Options").Value, "$%")
-	if !mayHaveAnotherUse && (mount.Type == "none" || (mount.Type == "" && p.KindAt(source) == paths.Directory)) {
+	isMeantAsBind := mount.Type == "none" || (mount.Type == "" && p.KindAt(source) == paths.Directory)
+	if isMeantAsBind && !mayNeedNoBind {
 		return takenForDevice
 	}
 	return usableSource
@@ -187,19 +190,18 @@ func sourceFaultOf(p *check.Pass, mount *machine.Mount) sourceFault {
 func bindSourceFault(p *check.Pass, mount *machine.Mount) sourceFault {
 	source := p.Resolve(mount.Source)
 	holder := p.MountHolding(source)
-	onAnother := holder != nil && holder != mount
+	isOnAnotherMount := holder != nil && holder != mount
 	sourceKind := p.KindAt(source)
 	mountpointKind := p.KindAt(mount.Where)
 	switch {
-	case onAnother && !paths.Within(mount.Source, holder.Where) && !waitsExplicitly(mount, holder):
+	case isOnAnotherMount && !paths.Within(mount.Source, holder.Where) && !waitsExplicitly(mount, holder):
 		return holderNotAwaited
-	case onAnother && holder.HasOption("unbindable", "runbindable"):
+	case isOnAnotherMount && holder.HasOption("unbindable", "runbindable"):
 		return onUnbindable
 	case source == distro.ResolvConf && p.EntryAt(source) == nil && p.System.HasFacts &&
-		facts.Boot.Of(p).IsStarted(mount.Name) && facts.Boot.Of(p).Phase(mount.Name) == ordering.Early:
+		startsEarly(p, mount):
 		return notThereYet
-	case p.IsAbsent(source) && facts.Boot.Of(p).IsStarted(mount.Name) &&
-		facts.Boot.Of(p).Phase(mount.Name) == ordering.Early:
+	case p.IsAbsent(source) && startsEarly(p, mount):
 		return sourceAbsent
 	case holder == nil && sourceKind != "" && mountpointKind != "" && sourceKind != mountpointKind:
 		return wrongKind
@@ -207,6 +209,14 @@ func bindSourceFault(p *check.Pass, mount *machine.Mount) sourceFault {
 	return usableSource
 }
 
+// startsEarly reports whether the boot brings a mount up with the local filesystems.
+func startsEarly(p *check.Pass, mount *machine.Mount) bool {
+	boot := facts.Boot.Of(p)
+	return boot.IsStarted(mount.Name) && boot.Phase(mount.Name) == ordering.Early
+}
+
+// waitsExplicitly reports whether a mount comes after the holder of its source for another reason than What=: by a
+// setting of either unit, or because its mountpoint lies on the holder too.
 func waitsExplicitly(mount, holder *machine.Mount) bool {
 	names := func(unit *machine.Mount, key, text string) bool {
 		return slices.ContainsFunc(unit.Settings, func(s machine.Setting) bool {
@@ -217,6 +227,7 @@ func waitsExplicitly(mount, holder *machine.Mount) bool {
 		names(holder, "Before", string(mount.Name)) || paths.Within(mount.Where, holder.Where)
 }
 
+// plannedSources returns the items of bind_mounts whose source has a fault as its first.
 func plannedSources(p *check.Pass, planned *plan.Plan, fault sourceFault) []*plan.Mount {
 	return slices.DeleteFunc(slices.Clone(planned.Mounts), func(m *plan.Mount) bool {
 		return plannedSourceFault(p, m) != fault
@@ -224,20 +235,20 @@ func plannedSources(p *check.Pass, planned *plan.Plan, fault sourceFault) []*pla
 }
 
 func plannedSourceFault(p *check.Pass, mount *plan.Mount) sourceFault {
-	switch seen := mount.SourceView; {
+	switch view := mount.SourceView; {
 	case facts.SourceCannotExist(p, mount):
 		return sourceImpossible
-	case (seen.Access == distro.ReadOnly || seen.Access == distro.Kernel) && changeToSource(mount) != "":
+	case (view.Access == distro.ReadOnly || view.Access == distro.Kernel) && changeToSource(mount) != "":
 		return sourceUnchangeable
-	case seen.Holder != nil && seen.Holder.Propagation.Propagation() == spec.Unbindable:
+	case view.Holder != nil && view.Holder.Propagation.Propagation() == spec.Unbindable:
 		return onUnbindable
-	case seen.Access == distro.Volatile && mount.SourceMustExist && mount.WaitsForNothing:
+	case view.Access == distro.Volatile && mount.SourceMustExist && mount.WaitsForNothing:
 		return notThereYet
-	case p.IsAbsent(seen.Backing) && mount.WaitsForNothing:
+	case p.IsAbsent(view.Backing) && mount.WaitsForNothing:
 		return sourceAbsent
 	case mount.HidesSource() && slices.Contains(p.System.Mounts, mount.Mountpoint):
 		return replacesHolder
-	case seen.Filesystem != nil && seen.Filesystem.IsReadOnly() && (!mount.Owner.IsZero() || mount.Relabels()):
+	case view.Filesystem != nil && view.Filesystem.IsReadOnly() && (!mount.Owner.IsZero() || mount.Relabels()):
 		return onReadOnlyMount
 	}
 	return usableSource
@@ -279,9 +290,13 @@ func incompleteMounts(p *check.Pass) {
 	}
 }
 
+// plannedKinds reports an item of bind_mounts that puts a file on a directory or the reverse, or needs a path below a
+// file.
 func plannedKinds(p *check.Pass, planned *plan.Plan) {
 	for _, mount := range planned.Mounts {
-		switch source, covered := mount.SourceView.Kind, mount.MountpointView.Kind; {
+		source := mount.SourceView.Kind
+		covered := mount.MountpointView.Kind
+		switch {
 		case source != "" && source != mount.Kind:
 			p.Report(mountTypeMismatch, mount.At.Near("type").Pos(), "type is %s, but %s is a %s",
 				mount.Kind, mount.Source, source).

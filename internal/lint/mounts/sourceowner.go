@@ -31,8 +31,8 @@ var sourceOwnerChecks = []check.Check{
 func changedSystemSources(p *check.Pass, planned *plan.Plan) {
 	for _, mount := range planned.Mounts {
 		source := mount.SourceView
-		refusedAlready := source.Access == distro.ReadOnly || source.Access == distro.Kernel
-		if mount.Owner.IsZero() || refusedAlready {
+		hasOtherFinding := source.Access == distro.ReadOnly || source.Access == distro.Kernel
+		if mount.Owner.IsZero() || hasOtherFinding {
 			continue
 		}
 		key := ""
