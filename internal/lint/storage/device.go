@@ -77,35 +77,43 @@ var deviceChecks = []check.Check{
 	{
 		Reports:  []finding.Code{deviceAmbiguous},
 		Requires: []check.Requirement{deviceGraph},
-		OnNode: func(p *check.Pass) {
-			for _, device := range deviceGraph.Of(p).Devices {
-				if first := deviceGraph.Of(p).Find(device.Path); first != device &&
-					device.Stage == disks.Partitioning &&
-					slices.ContainsFunc(first.Uses, func(use *disks.Use) bool { return use.Path == device.Path }) &&
-					first.At != device.At {
-					p.Report(deviceAmbiguous, device.At.Pos(), "%s may lead to either of two partitions", device.Path).
-						Also(first.At.Pos(), "the other").Hint("give each a label of its own")
-				}
-			}
-		},
+		OnNode:   ambiguousLabels,
 	},
 	{
 		Reports: []finding.Code{raidTooFew},
-		OnNode: func(p *check.Pass) {
-			for _, array := range p.Config.Storage.Arrays {
-				least := max(1, map[string]int{"4": 2, "5": 2, "6": 4,
-					"10": 2}[strings.TrimPrefix(array.Level, "raid")])
-				if active := len(array.Devices) - array.Spares; active < least {
-					p.Report(raidTooFew, array.At.Near("level").Pos(),
-						"%s needs %d devices beside its spares, and this array has %d",
-						array.Level, least, max(active, 0)).
-						Hint("add devices, or use another level").WarningIf(p.Config.Partial || array.HasOptions)
-				}
-			}
-		},
+		OnNode:  arraysWithTooFewDevices,
 	},
 }
 
+// ambiguousLabels reports each later partition with the label of an earlier one, if the config uses that label.
+func ambiguousLabels(p *check.Pass) {
+	graph := deviceGraph.Of(p)
+	for _, device := range graph.Devices {
+		first := graph.Find(device.Path)
+		isRepeat := device.Stage == disks.Partitioning && first != device && first.At != device.At
+		if isRepeat && slices.ContainsFunc(first.Uses, func(use *disks.Use) bool { return use.Path == device.Path }) {
+			p.Report(deviceAmbiguous, device.At.Pos(), "%s may lead to either of two partitions", device.Path).
+				Also(first.At.Pos(), "the other").Hint("give each a label of its own")
+		}
+	}
+}
+
+// leastDevices has the number of active devices that mdadm needs for each RAID level that needs more than one.
+var leastDevices = map[string]int{"4": 2, "5": 2, "6": 4, "10": 2}
+
+func arraysWithTooFewDevices(p *check.Pass) {
+	for _, array := range p.Config.Storage.Arrays {
+		least := max(1, leastDevices[strings.TrimPrefix(array.Level, "raid")])
+		if active := len(array.Devices) - array.Spares; active < least {
+			p.Report(raidTooFew, array.At.Near("level").Pos(),
+				"%s needs %d devices beside its spares, and this array has %d",
+				array.Level, least, max(active, 0)).
+				Hint("add devices, or use another level").WarningIf(p.Config.Partial || array.HasOptions)
+		}
+	}
+}
+
+// deviceGraph relates the devices that Ignition makes to their uses, both by Ignition and by the config's mount units.
 var deviceGraph = &check.Analysis[*disks.Graph]{
 	Compute: func(p *check.Pass) *disks.Graph {
 		graph := disks.New(p.Config.Storage)
@@ -231,13 +239,19 @@ func isMistakeFor(typed, meant string) bool {
 	return name == meantName && !isKernelsArrayName
 }
 
-// isTypoOfLabel reports whether two labels differ in case or by one letter. Those that differ in a digit are siblings.
+// isTypoOfLabel reports whether two labels differ in case or by one letter. Labels such as data1 and data2, which
+// differ only in their last digits, are siblings.
 func isTypoOfLabel(a, b string) bool {
-	withoutDigits := func(label string) string { return strings.TrimRight(label, "0123456789") }
-	return strings.EqualFold(a, b) || (withoutDigits(a) != withoutDigits(b) && len(a) > 2 &&
-		(levenshtein.ComputeDistance(a, b) == 1 || suggest.OneSlipApart(a, b)))
+	if strings.EqualFold(a, b) {
+		return true
+	}
+	areSiblings := strings.TrimRight(a, "0123456789") == strings.TrimRight(b, "0123456789")
+	isOneEditAway := levenshtein.ComputeDistance(a, b) == 1 || suggest.OneSlipApart(a, b)
+	return isOneEditAway && !areSiblings && len(a) > 2
 }
 
+// devicesUsedTwice reports each later use of a device by one of Ignition's stages. The names of one device count as
+// one.
 func devicesUsedTwice(p *check.Pass) {
 	first := map[string]*disks.Use{}
 	for _, use := range deviceGraph.Of(p).Uses {

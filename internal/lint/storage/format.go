@@ -66,31 +66,11 @@ var formatChecks = []check.Check{
 	},
 	{
 		Reports: []finding.Code{filesystemPathSymlink},
-		OnNode: func(p *check.Pass) {
-			for _, format := range p.Config.Storage.Formats {
-				typed := path.Clean(format.Path)
-				// A mount unit there has its own finding, and Flatcar's Ignition knows the old name of /oem.
-				_, viaLink := paths.Closest(p.System.Links, typed)
-				if place := p.Resolve(typed); viaLink && isMountable(format) && place != "/oem" &&
-					p.Unit(systemd.PathUnit(typed, systemd.Mount)) == nil {
-					p.Report(filesystemPathSymlink, format.At.Near("path").Pos(),
-						"Ignition refuses to mount on %s, which leads through a symlink", typed).Hint("use %s", place)
-				}
-			}
-		},
+		OnNode:  pathsThroughSymlinks,
 	},
 	{
 		Reports: []finding.Code{mkfsOption},
-		OnNode: func(p *check.Pass) {
-			for _, format := range p.Config.Storage.Formats {
-				// btrfs takes further devices there.
-				if len(format.Options) > 0 && strings.IndexAny(format.Options[0].Data, "-/$") != 0 &&
-					format.Options[0].Data != "" {
-					p.Report(mkfsOption, format.Options[0].At.Pos(), "mkfs fails on the argument %s",
-						check.Quoted(format.Options[0].Data)).Hint("move it to mount_options")
-				}
-			}
-		},
+		OnNode:  mountOptionsForMkfs,
 	},
 	{
 		Reports:  []finding.Code{sectionUnused},
@@ -112,6 +92,34 @@ var formatChecks = []check.Check{
 	},
 }
 
+func pathsThroughSymlinks(p *check.Pass) {
+	for _, format := range p.Config.Storage.Formats {
+		typed := path.Clean(format.Path)
+		if _, hasSymlink := paths.Closest(p.System.Links, typed); !hasSymlink || !isMountable(format) {
+			continue
+		}
+		// Flatcar's Ignition knows the old name of /oem, and a mount unit there has a finding of its own.
+		if place := p.Resolve(typed); place != "/oem" && p.Unit(systemd.PathUnit(typed, systemd.Mount)) == nil {
+			p.Report(filesystemPathSymlink, format.At.Near("path").Pos(),
+				"Ignition refuses to mount on %s, which leads through a symlink", typed).
+				Hint("use %s", place)
+		}
+	}
+}
+
+func mountOptionsForMkfs(p *check.Pass) {
+	for _, format := range p.Config.Storage.Formats {
+		if len(format.Options) == 0 {
+			continue
+		}
+		// The first argument may be an option, a further device for btrfs, or a placeholder.
+		if first := format.Options[0]; first.Data != "" && !strings.ContainsAny(first.Data[:1], "-/$") {
+			p.Report(mkfsOption, first.At.Pos(), "mkfs fails on the argument %s", check.Quoted(first.Data)).
+				Hint("move it to mount_options")
+		}
+	}
+}
+
 func isMountable(format ignition.Format) bool {
 	return format.Path != "" && !slices.Contains([]string{"", "none", "swap"}, format.Type)
 }
@@ -128,18 +136,19 @@ func fstabFault(fields []string) string {
 	return ""
 }
 
-// stockPartition returns the partition of the image that a device names by a label.
+// stockPartition returns the partition of the image that a device names by its label, unless the config makes that
+// partition anew.
 func stockPartition(p *check.Pass, device string) (distro.StockPartition, bool) {
 	directory, label := path.Split(device)
 	stock, isStock := p.System.BootDisk.Partition(label)
-	movesIt := func(disk ignition.Disk) bool {
+	recreatesIt := func(disk ignition.Disk) bool {
 		return slices.ContainsFunc(disk.Partitions, func(partition ignition.Partition) bool {
 			return partition.Label == label &&
 				(disk.WipeTable || partition.Number != stock.Number || !isUnsetOrZero(partition.StartMiB))
 		})
 	}
 	return stock, isStock && (directory == disks.ByLabel || directory == disks.ByPartitionLabel) &&
-		!slices.ContainsFunc(p.Config.Storage.Disks, movesIt)
+		!slices.ContainsFunc(p.Config.Storage.Disks, recreatesIt)
 }
 
 func missingWipes(p *check.Pass) {
@@ -147,7 +156,8 @@ func missingWipes(p *check.Pass) {
 		stock, isStock := stockPartition(p, format.Device)
 		differs := (stock.Format != "" && format.Type != stock.Format) ||
 			(format.Label != nil && *format.Label != stock.Label)
-		if isStock && (stock.Root || stock.Format != "") && format.Type != "" && differs && !format.Wipe {
+		holdsFilesystem := isStock && (stock.Root || stock.Format != "")
+		if holdsFilesystem && format.Type != "" && differs && !format.Wipe {
 			p.Report(wipeNeeded, format.At.Near("format").Pos(),
 				"%s holds the image's own filesystem, which Ignition will not replace", format.Device).
 				Hint("add wipe_filesystem: true").WarningIf(p.Config.Partial)
@@ -162,15 +172,16 @@ func missingWipes(p *check.Pass) {
 	}
 }
 
+// lostRoot reports the first item that wipes the root filesystem, unless the config makes a filesystem with the root's
+// label or tells the kernel of another root.
 func lostRoot(p *check.Pass) {
 	storage := p.Config.Storage
 	root, known := p.System.BootDisk.Root()
-	if !known || p.Config.Partial ||
-		slices.ContainsFunc(storage.Formats, func(format ignition.Format) bool {
-			return format.Label != nil && *format.Label == root.Label
-		}) ||
-		slices.ContainsFunc(p.Config.KernelArguments,
-			func(argument ignition.Text) bool { return strings.HasPrefix(argument.Data, "root=") }) {
+	hasRootLabel := func(format ignition.Format) bool { return format.Label != nil && *format.Label == root.Label }
+	namesRoot := func(argument ignition.Text) bool { return strings.HasPrefix(argument.Data, "root=") }
+	hasNewRoot := slices.ContainsFunc(storage.Formats, hasRootLabel) ||
+		slices.ContainsFunc(p.Config.KernelArguments, namesRoot)
+	if !known || p.Config.Partial || hasNewRoot {
 		return
 	}
 	var wipes []ignition.Origin
@@ -202,21 +213,31 @@ func lostRoot(p *check.Pass) {
 }
 
 func unusedSections(p *check.Pass) {
+	unusedBootDevice(p)
+	unusedStorageItems(p)
+}
+
+// unusedBootDevice reports a luks or mirror under boot_device of which Butane has made nothing.
+func unusedBootDevice(p *check.Pass) {
 	storage := p.Config.Storage
 	bootDevice := p.Config.Tree.Get("boot_device")
 	luks := bootDevice.Pair("luks")
 	mirror := bootDevice.Pair("mirror")
-	switchedOff := luks.Value.Get("tpm2") != nil || luks.Value.Get("tang") != nil || luks.Value.Get("cex") != nil
-	if luks.Key != nil && !slices.ContainsFunc(storage.Volumes,
-		func(volume ignition.Volume) bool { return volume.Name == "root" }) {
+	isTurnedOff := luks.Value.Get("tpm2") != nil || luks.Value.Get("tang") != nil || luks.Value.Get("cex") != nil
+	isRoot := func(volume ignition.Volume) bool { return volume.Name == "root" }
+	if luks.Key != nil && !slices.ContainsFunc(storage.Volumes, isRoot) {
 		p.Report(sectionUnused, luks.Key.Pos(), "the root is not encrypted: this names no way to unlock it").
 			Hint("add tpm2: true, or a server under tang").
-			AdviceIf(switchedOff || luks.Value.IsNull())
+			AdviceIf(isTurnedOff || luks.Value.IsNull())
 	}
 	if mirror.Key != nil && len(storage.Arrays) == 0 {
 		p.Report(sectionUnused, mirror.Key.Pos(), "the boot disk is not mirrored: this names no devices").
 			Hint("list two or more under devices").AdviceIf(true)
 	}
+}
+
+func unusedStorageItems(p *check.Pass) {
+	storage := p.Config.Storage
 	for _, disk := range storage.Disks {
 		if len(disk.Partitions) == 0 && !disk.WipeTable {
 			p.Report(sectionUnused, disk.At.Pos(), "nothing is done to %s", disk.Device).
@@ -224,14 +245,14 @@ func unusedSections(p *check.Pass) {
 				AdviceIf(true)
 		}
 	}
-	swapsOn := p.Config.Partial || facts.RunsAny(p, "swapon") || p.EntryAt(machine.Fstab) != nil ||
+	mayTurnSwapOn := p.Config.Partial || facts.RunsAny(p, "swapon") || p.EntryAt(machine.Fstab) != nil ||
 		slices.ContainsFunc(p.Units, func(unit *machine.Unit) bool { return unit.Name.Type() == systemd.Swap })
 	for _, format := range storage.Formats {
 		if format.Type == "" {
 			p.Report(sectionUnused, format.At.Pos(), "nothing is done to %s", format.Device).
 				Hint("add format, or remove the item").
 				AdviceIf(true)
-		} else if format.Type == "swap" && !swapsOn {
+		} else if format.Type == "swap" && !mayTurnSwapOn {
 			p.Report(sectionUnused, format.At.Pos(), "nothing turns the swap on %s on", format.Device).
 				Hint("add with_mount_unit: true").AdviceIf(true)
 		}

@@ -48,8 +48,8 @@ var partitionChecks = []check.Check{
 	},
 }
 
-// eachBootDisk calls check for the disks that keep the image's partitions: by the name of the boot
-// disk, or because they name its root.
+// eachBootDisk returns a function for OnNode that calls inspect for each boot disk that keeps the image's partitions. A
+// disk is the boot disk if it has that device name, or lists the root partition.
 func eachBootDisk(inspect func(*check.Pass, ignition.Disk)) func(*check.Pass) {
 	return func(p *check.Pass) {
 		root, known := p.System.BootDisk.Root()
@@ -57,8 +57,8 @@ func eachBootDisk(inspect func(*check.Pass, ignition.Disk)) func(*check.Pass) {
 			return partition.Number == root.Number && partition.Label == root.Label
 		}
 		for _, disk := range p.Config.Storage.Disks {
-			if known && !disk.WipeTable && (disk.Device == p.System.BootDisk.Device ||
-				slices.ContainsFunc(disk.Partitions, isRoot)) {
+			isBootDisk := disk.Device == p.System.BootDisk.Device || slices.ContainsFunc(disk.Partitions, isRoot)
+			if known && isBootDisk && !disk.WipeTable {
 				inspect(p, disk)
 			}
 		}
@@ -68,18 +68,18 @@ func eachBootDisk(inspect func(*check.Pass, ignition.Disk)) func(*check.Pass) {
 func checkStockPartitions(p *check.Pass, disk ignition.Disk) {
 	for _, partition := range disk.Partitions {
 		for _, stock := range p.System.BootDisk.Partitions {
+			variesByArchitecture := stock.Number < 3
 			switch {
 			case stock.Number != partition.Number || partition.WipeEntry:
 			case partition.Deleted:
 				p.Report(partitionDiffers, partition.At.Near("number").Pos(),
 					"partition %d of the boot disk is %s, which Ignition does not delete unasked",
 					stock.Number, stock.Label).
-					Hint("add wipe_partition_entry: true").WarningIf(stock.Number < 3)
+					Hint("add wipe_partition_entry: true").WarningIf(variesByArchitecture)
 			case partition.Label != "" && partition.Label != stock.Label:
-				// The first two differ between architectures.
 				p.Report(partitionDiffers, partition.At.Near("number").Pos(),
 					"partition %d of the boot disk is %s already, so Ignition fails", stock.Number, stock.Label).
-					Hint("leave the number out, to add a partition").WarningIf(stock.Number < 3)
+					Hint("leave the number out, to add a partition").WarningIf(variesByArchitecture)
 			case stock.Root && partition.SizeMiB != nil && !partition.Resize:
 				p.Report(partitionDiffers, partition.At.Near("size_mib", "sizeMiB").Pos(),
 					"the image's root partition has another size, so Ignition fails").
@@ -91,8 +91,10 @@ func checkStockPartitions(p *check.Pass, disk ignition.Disk) {
 
 func isUnsetOrZero(mebibytes *int) bool { return mebibytes == nil || *mebibytes == 0 }
 
+// checkRoom reports the first new partition that follows one without a size. It stops at a partition with a start of
+// its own, as the layout is then unknown.
 func checkRoom(p *check.Pass, disk ignition.Disk) {
-	// Ignition makes those with a number first.
+	// Ignition makes the partitions with a number first. As an unsigned number, 0 - 1 sorts last.
 	partitions := slices.Clone(disk.Partitions)
 	slices.SortStableFunc(partitions, func(a, b ignition.Partition) int {
 		return cmp.Compare(uint(a.Number-1), uint(b.Number-1))
@@ -119,12 +121,14 @@ func checkRoom(p *check.Pass, disk ignition.Disk) {
 // leastRootMiB is what Fedora CoreOS asks for. The partitions before the root take about 512 MiB more.
 const leastRootMiB = 8192
 
+// checkRootSize advises on the first new partition behind the root, if it leaves the root too little room to grow.
 func checkRootSize(p *check.Pass, disk ignition.Disk) {
 	root, _ := p.System.BootDisk.Root()
-	// Butane itself judges a root that has an item.
-	if slices.ContainsFunc(disk.Partitions, func(partition ignition.Partition) bool {
+	isRoot := func(partition ignition.Partition) bool {
 		return partition.Number == root.Number || partition.Label == root.Label
-	}) || p.Config.Partial {
+	}
+	// Butane itself judges a root that has an item.
+	if p.Config.Partial || slices.ContainsFunc(disk.Partitions, isRoot) {
 		return
 	}
 	for _, partition := range disk.Partitions {
