@@ -68,23 +68,8 @@ var accountChecks = []check.Check{
 	},
 	{
 		Reports: []finding.Code{accountIsVendors},
-		InPlan: func(p *check.Pass, planned *plan.Plan) {
-			for _, claim := range planned.Accounts.Claims {
-				if noun := claim.Database.Noun(); claim.Shipped {
-					p.Report(accountIsVendors, claim.Name.At.Pos(), "%s %q cannot be created: %s has it already",
-						noun, claim.Name.Value, p.System.Name).
-						Hint("remove this item: the %s can be used as it is, and accounts.promote.%ss puts it in %s",
-							noun, noun, claim.Database.File())
-				} else if p.Accounts(claim.Database).IsPackaged(claim.Name.Value) {
-					p.Report(accountIsVendors, claim.Name.At.Pos(),
-						"%s %q cannot be created where a package of %s has made it already",
-						noun, claim.Name.Value, p.System.Name).
-						Hint("choose another name, or remove this item: accounts.promote.%ss puts the package's in %s",
-							noun, claim.Database.File()).WarningIf(true)
-				}
-			}
-		},
-		OnNode: declaredVendorAccounts,
+		InPlan:  plannedVendorAccounts,
+		OnNode:  declaredVendorAccounts,
 	},
 	{
 		Reports:  []finding.Code{groupNotInEtc},
@@ -114,7 +99,24 @@ var accountChecks = []check.Check{
 	},
 }
 
-// createdGroups are the items of passwd.groups that the stock system lacks.
+func plannedVendorAccounts(p *check.Pass, planned *plan.Plan) {
+	for _, claim := range planned.Accounts.Claims {
+		if noun := claim.Database.Noun(); claim.Shipped {
+			p.Report(accountIsVendors, claim.Name.At.Pos(), "%s %q cannot be created: %s has it already",
+				noun, claim.Name.Value, p.System.Name).
+				Hint("remove this item: the %s can be used as it is, and accounts.promote.%ss puts it in %s",
+					noun, noun, claim.Database.File())
+		} else if p.Accounts(claim.Database).IsPackaged(claim.Name.Value) {
+			p.Report(accountIsVendors, claim.Name.At.Pos(),
+				"%s %q cannot be created where a package of %s has made it already",
+				noun, claim.Name.Value, p.System.Name).
+				Hint("choose another name, or remove this item: accounts.promote.%ss puts the package's in %s",
+					noun, claim.Database.File()).WarningIf(true)
+		}
+	}
+}
+
+// createdGroups returns the items of passwd.groups that the stock system lacks.
 func createdGroups(p *check.Pass) []ignition.Group {
 	return slices.DeleteFunc(slices.Clone(p.Config.Groups), func(group ignition.Group) bool {
 		provider := facts.ProviderOf(p.Groups.Find(group.Name))
@@ -122,17 +124,21 @@ func createdGroups(p *check.Pass) []ignition.Group {
 	})
 }
 
-// groupUse is a group that useradd or usermod is given.
+// groupUse is a group that Ignition hands to useradd or usermod.
 type groupUse struct {
-	at            diag.Position
-	user, name    string
+	at   diag.Position
+	user string
+	// name is the group's name or id, as the config gives it.
+	name          string
 	supplementary bool
-	// group is nil if there never is one. A late group is made only after this user.
+	// group is nil if the node never has the group.
 	group *machine.Account
-	late  bool
+	// late says that the group is made only after the user.
+	late bool
 }
 
-// groupUses follows Ignition: it creates the groups, and then each user in turn, perhaps with a group of its name.
+// groupUses has each group that a user's item names. It follows Ignition's order: first all groups, then each user in
+// turn, perhaps with a group of the user's name, and last the lines that files append.
 var groupUses = &check.Analysis[[]groupUse]{
 	Compute: func(p *check.Pass) (uses []groupUse) {
 		created := map[string]bool{p.System.Accounts.Admin: true}
@@ -141,12 +147,13 @@ var groupUses = &check.Analysis[[]groupUse]{
 		}
 		for _, user := range p.Config.Users {
 			add := func(name string, at *yamldoc.Node, supplementary bool) {
-				use := groupUse{at.Pos(), user.Name, name, supplementary, p.Groups.Find(name), false}
+				use := groupUse{at: at.Pos(), user: user.Name, name: name, supplementary: supplementary}
 				if id, err := users.ParseID(name); err == nil {
 					use.group = p.Groups.Holder(id)
-				} else if provider := facts.ProviderOf(use.group); provider == machine.Line ||
-					provider == machine.Ignition {
-					use.late = provider == machine.Line || !created[name]
+				} else {
+					use.group = p.Groups.Find(name)
+					provider := facts.ProviderOf(use.group)
+					use.late = provider == machine.Line || (provider == machine.Ignition && !created[name])
 				}
 				uses = append(uses, use)
 			}
@@ -183,7 +190,7 @@ func unknownReferences(p *check.Pass, planned *plan.Plan) {
 // unknownFileOwners reports each name once, so that a tree of files gives one finding.
 func unknownFileOwners(p *check.Pass) {
 	reported := map[string]bool{}
-	inspect := func(entry machine.Entry, accounts *machine.Accounts, name string) {
+	checkOwner := func(entry machine.Entry, accounts *machine.Accounts, name string) {
 		noun := accounts.Database.Noun()
 		if name == "" || accounts.Find(name) != nil || accounts.MayHave(name) || reported[noun+" "+name] {
 			return
@@ -197,14 +204,15 @@ func unknownFileOwners(p *check.Pass) {
 		}
 	}
 	for _, entry := range p.Entries {
-		inspect(entry, p.Users, entry.User.Name)
-		inspect(entry, p.Groups, entry.Group.Name)
+		checkOwner(entry, p.Users, entry.User.Name)
+		checkOwner(entry, p.Groups, entry.Group.Name)
 	}
 }
 
 func unknownDeviceOwners(p *check.Pass) {
 	for _, owner := range facts.DeviceOwners(p) {
-		if accounts, name := owner.Accounts, owner.Name; !isID(name) && accounts.Find(name) == nil &&
+		accounts := owner.Accounts
+		if name := owner.Name; !isID(name) && accounts.Find(name) == nil &&
 			!accounts.MayGain(name) {
 			p.Report(accountUnknown, owner.At, "%s has no %s %q, so the device will not get it",
 				p.System.Name, accounts.Database.Noun(), name).Hint("%s", accounts.Hint(name))
@@ -227,7 +235,8 @@ func unknownGroups(p *check.Pass) {
 	}
 }
 
-// declaredVendorAccounts leaves the generated items to the plan, which has the better hint.
+// declaredVendorAccounts reports a hand-written item of passwd for an account that the system keeps outside /etc.
+// plannedVendorAccounts has the better hint for a generated item.
 func declaredVendorAccounts(p *check.Pass) {
 	advisePackaged := func(accounts *machine.Accounts, origin ignition.Origin, name string) {
 		if !origin.Generated && accounts.IsPackaged(name) {
@@ -248,8 +257,8 @@ func declaredVendorAccounts(p *check.Pass) {
 	}
 	for _, user := range p.Config.Users {
 		account := p.Users.Find(user.Name)
-		if advisePackaged(p.Users, user.Origin, user.Name); facts.ProviderOf(account) != machine.Vendor ||
-			user.Generated {
+		advisePackaged(p.Users, user.Origin, user.Name)
+		if facts.ProviderOf(account) != machine.Vendor || user.Generated {
 			continue
 		}
 		// usermod succeeds as long as it has no line to change.
@@ -280,7 +289,10 @@ func existingGroups(p *check.Pass) {
 		if user.PrimaryGroup != "" || user.NoUserGroup {
 			continue
 		}
-		if group := p.Groups.Find(user.Name); group.At != p.Users.Find(user.Name).At && group.Provider != machine.Line {
+		group := p.Groups.Find(user.Name)
+		isMadeByUseradd := group.At == p.Users.Find(user.Name).At
+		// Ignition appends lines only after it has made the users.
+		if !isMadeByUseradd && group.Provider != machine.Line {
 			p.Report(groupExists, user.At.Near("name").Pos(),
 				"useradd fails for %q: it would create a group of that name, and one exists", user.Name).
 				Also(group.At.Near("name").Pos(), "that group").
@@ -305,7 +317,7 @@ func sharedHomes(p *check.Pass, planned *plan.Plan) {
 	}
 }
 
-// invalidFields refuses only what every build of shadow-utils refuses.
+// invalidFields reports the names, ids and fields that every build of shadow-utils refuses.
 func invalidFields(p *check.Pass) {
 	checkName := func(item *yamldoc.Node, name string) {
 		if name == "" || len(name) > 256 || name[0] == '-' || strings.ContainsAny(name, ":, \t\n") {
@@ -328,7 +340,8 @@ func invalidFields(p *check.Pass) {
 	})
 	for _, user := range facts.ManagedUsers(p) {
 		checkField := func(value string, isPath bool, keys ...string) {
-			if strings.ContainsAny(value, ":\n") || (isPath && value != "" && !strings.ContainsAny(value[:1], "/*")) {
+			isRelative := isPath && value != "" && !strings.ContainsAny(value[:1], "/*")
+			if isRelative || strings.ContainsAny(value, ":\n") {
 				p.Report(accountFieldInvalid, user.At.Near(keys...).Pos(), "useradd refuses %q as the %s",
 					value, keys[0]).
 					Hint("paths must be absolute, and no field can hold a colon or a line break")

@@ -64,22 +64,24 @@ var accountFileChecks = []check.Check{
 	{
 		Reports:  []finding.Code{accountIDDiffers},
 		Requires: []check.Requirement{accountLines},
-		OnNode: func(p *check.Pass) {
-			for _, line := range accountLines.Of(p) {
-				if !line.isNew() || line.account.Provider != machine.Vendor || line.account.ID == nil ||
-					*line.account.ID == line.id {
-					continue
-				}
-				also := ""
-				if holder := line.accounts.Holder(line.id); holder != nil {
-					also = ", and " + line.id.String() + " belongs to " + holder.Name
-				}
-				p.Report(accountIDDiffers, line.at, "%s has %s %s on %s%s",
-					line.account.Name, line.accounts.Database.IDName(), line.account.ID, p.System.Name, also).
-					Hint("use accounts.promote, which keeps the vendor's ids")
-			}
-		},
+		OnNode:   vendorLinesWithOtherIDs,
 	},
+}
+
+func vendorLinesWithOtherIDs(p *check.Pass) {
+	for _, line := range accountLines.Of(p) {
+		if !line.isNew() || line.account.Provider != machine.Vendor || line.account.ID == nil ||
+			*line.account.ID == line.id {
+			continue
+		}
+		also := ""
+		if holder := line.accounts.Holder(line.id); holder != nil {
+			also = ", and " + line.id.String() + " belongs to " + holder.Name
+		}
+		p.Report(accountIDDiffers, line.at, "%s has %s %s on %s%s",
+			line.account.Name, line.accounts.Database.IDName(), line.account.ID, p.System.Name, also).
+			Hint("use accounts.promote, which keeps the vendor's ids")
+	}
 }
 
 func databases(p *check.Pass) []*machine.Accounts { return []*machine.Accounts{p.Users, p.Groups} }
@@ -104,11 +106,12 @@ type accountLine struct {
 	at       diag.Position
 	file     string
 	accounts *machine.Accounts
-	// err says why it cannot be read. Otherwise account is the first to have its name.
-	err     error
+	// err says why the line cannot be read. The other fields below are then empty.
+	err error
+	// account is the first account with the line's name.
 	account *machine.Account
 	id      users.ID
-	// repeats is where else the name is put into the file, if it is.
+	// repeats is the position of an earlier line or item that puts the name into the file, or nil.
 	repeats *diag.Position
 }
 
@@ -119,6 +122,7 @@ func isInEtc(account *machine.Account) bool {
 	return facts.ProviderOf(account) == machine.Stock || facts.ProviderOf(account) == machine.Ignition
 }
 
+// accountLines has the lines that the config writes to /etc/passwd and /etc/group.
 var accountLines = &check.Analysis[[]accountLine]{
 	Compute: func(p *check.Pass) (lines []accountLine) {
 		for _, accounts := range databases(p) {
@@ -177,16 +181,17 @@ func duplicateLines(p *check.Pass) {
 		eachLine(p, "/etc/"+accounts.Database.Shadow(), func(entry *ignition.Entry, line string, at diag.Position) {
 			name, _, _ := strings.Cut(line, ":")
 			account := accounts.Find(name)
-			believed := facts.ProviderOf(account) == machine.Vendor && p.System.Accounts.ShadowListsVendor
-			if entry.Contents == nil && (believed || isInEtc(account)) {
+			mayHaveShadowLine := facts.ProviderOf(account) == machine.Vendor && p.System.Accounts.ShadowListsVendor
+			if entry.Contents == nil && (mayHaveShadowLine || isInEtc(account)) {
 				p.Report(accountDuplicate, at, "%s will be in %s twice", name, entry.Path).Hint("remove this line").
-					WarningIf(believed)
+					WarningIf(mayHaveShadowLine)
 			}
 		})
 	}
 }
 
-// takenIDsInLines only warns: nothing refuses a line with a taken id, and some give an account a second name that way.
+// takenIDsInLines only warns: no program refuses a line with a taken id, and some configs give an account a second name
+// that way.
 func takenIDsInLines(p *check.Pass) {
 	for _, line := range accountLines.Of(p) {
 		if !line.isNew() || line.account.Provider != machine.Line {
@@ -201,6 +206,8 @@ func takenIDsInLines(p *check.Pass) {
 	}
 }
 
+// reportReplaced reports an entry that replaces an account file. It is an error if the new file surely lacks root, core
+// or one of the config's users.
 func reportReplaced(p *check.Pass, entry *ignition.Entry, accounts *machine.Accounts) {
 	needed := []string{"root", "core"}
 	for _, user := range p.Config.Users {

@@ -56,7 +56,7 @@ func lateMemberships(p *check.Pass, planned *plan.Plan) {
 
 func lateSourceOwners(p *check.Pass, planned *plan.Plan) {
 	for _, mount := range planned.Mounts {
-		inspect := func(accounts *machine.Accounts, name spec.Name) {
+		checkOwner := func(accounts *machine.Accounts, name spec.Name) {
 			switch maker, found := accounts.Maker(name.Value); {
 			case !found:
 			case slices.Contains(mount.Followers(), maker.Unit.Name):
@@ -69,13 +69,13 @@ func lateSourceOwners(p *check.Pass, planned *plan.Plan) {
 					accounts.Database.Noun(), name.Value, maker.Unit.Name)
 			}
 		}
-		inspect(p.Users, mount.Owner.User)
-		inspect(p.Groups, mount.Owner.Group)
+		checkOwner(p.Users, mount.Owner.User)
+		checkOwner(p.Groups, mount.Owner.Group)
 	}
 }
 
 func lateDeviceOwners(p *check.Pass, planned *plan.Plan) {
-	inspect := func(accounts *machine.Accounts, owner plan.Owner) {
+	checkOwner := func(accounts *machine.Accounts, owner plan.Owner) {
 		if maker, found := accounts.Maker(owner.Name); found &&
 			!facts.Boot.Of(p).IsAfter("systemd-udevd.service", maker.Unit.Name) {
 			reportLate(p, owner.At.Pos(), maker,
@@ -84,7 +84,7 @@ func lateDeviceOwners(p *check.Pass, planned *plan.Plan) {
 		}
 	}
 	for _, rule := range planned.GPUs.Rules {
-		inspect(p.Users, rule.User)
-		inspect(p.Groups, rule.Group)
+		checkOwner(p.Users, rule.User)
+		checkOwner(p.Groups, rule.Group)
 	}
 }

@@ -55,6 +55,8 @@ func eachFixedID(p *check.Pass, visit func(accounts *machine.Accounts, origin ig
 	}
 }
 
+// takenIDs reports a hand-written id that another account has, that useradd gives to an earlier user without an id, or
+// that one of the system's packages may have.
 func takenIDs(p *check.Pass) {
 	handedOut := map[*machine.Accounts]map[users.ID]*machine.Account{
 		p.Users: p.Users.NextLoginIDs(), p.Groups: p.Groups.NextLoginIDs(),
@@ -66,7 +68,9 @@ func takenIDs(p *check.Pass) {
 		if id == nil || origin.Generated {
 			return
 		}
-		switch holder, earlier := accounts.Holder(*id), handedOut[accounts][*id]; {
+		holder := accounts.Holder(*id)
+		earlier := handedOut[accounts][*id]
+		switch {
 		case holder != nil && holder.Name != name && holder.Provider != machine.Line:
 			reportTakenID(p, accounts.Database, origin.At, name, holder)
 		case earlier != nil && p.System.HasFacts && !p.Config.Partial:
@@ -88,20 +92,21 @@ func reportTakenID(p *check.Pass, database machine.Database, item *yamldoc.Node,
 		Hint("choose another %s, or leave it out to get a free one", key)
 }
 
-// reportPackageID only advises for a hand-written id in the range, which may well be free in the user's release.
+// reportPackageID reports an id that a package has, or that lies in the range from which packages get theirs. For a
+// hand-written id in that range it only advises, as the id may well be free in the user's release.
 func reportPackageID(p *check.Pass, accounts *machine.Accounts, origin ignition.Origin, name string, id users.ID) {
 	key := accounts.Database.IDName()
-	drawn := p.System.Accounts.PackageIDs
+	packageIDs := p.System.Accounts.PackageIDs
 	at := origin.At.Near(key).Pos()
 	switch holder := accounts.PackageHolding(id); {
 	case holder != "" && holder != name:
 		p.Report(idCollision, at, "%s %s of %s belongs to %s, which a package of %s makes",
 			key, id, name, holder, p.System.Name).
 			Hint("choose another %s, or leave it out to get a free one", key).WarningIf(true)
-	case drawn.Holds(id):
+	case packageIDs.Holds(id):
 		p.Report(idCollision, at,
 			"%s %s of %s may be taken: the packages of %s get ids from about %s to %s, differently in "+
-				"each release", key, id, name, p.System.Name, drawn.First, drawn.Last).
+				"each release", key, id, name, p.System.Name, packageIDs.First, packageIDs.Last).
 			Hint("choose a %s from 600 to 899, or leave it out to get a free one", key).
 			WarningIf(true).AdviceIf(!origin.Generated)
 	}
