@@ -86,13 +86,15 @@ func listOf(names []string) string {
 	return strings.Join(names, ", ")
 }
 
+// closedCDIDevices reports a rootless Quadlet that takes a CDI device, if its user is not in the device's group or the
+// container drops that group.
 func closedCDIDevices(p *check.Pass, planned *plan.Plan) {
 	for _, use := range planned.GPUs.Uses {
 		device := planned.GPUs.Device(use.Name)
 		if device == nil || use.Quadlet == "" || machine.IsRoot(use.User) {
 			continue
 		}
-		group := requiredGroup(use.User, p, planned.GPUs, device)
+		group := requiredGroup(p, planned.GPUs, use.User, device)
 		switch {
 		case group == "":
 		case !isInGroup(p, planned, use.User, group):
@@ -109,7 +111,7 @@ func closedCDIDevices(p *check.Pass, planned *plan.Plan) {
 }
 
 // requiredGroup returns the group without which a user cannot open a device's render nodes, or "".
-func requiredGroup(user string, p *check.Pass, gpus plan.GPUs, device *plan.CDIDevice) string {
+func requiredGroup(p *check.Pass, gpus plan.GPUs, user string, device *plan.CDIDevice) string {
 	for _, cards := range device.Cards {
 		if rule := gpus.Effective(plan.Render, cards.Selector); rule.IsClosedTo(user) {
 			return groupOf(p, rule)
@@ -126,7 +128,8 @@ func groupOf(p *check.Pass, rule plan.DeviceRule) string {
 	return rule.GroupName()
 }
 
-// closedDevicePaths stays silent if one entry lets the user in, since a path does not say which card it is.
+// closedDevicePaths is closedCDIDevices for a device file that a container takes by its path. It stays silent if any
+// entry of gpus lets the user in, since a path does not say which card it is.
 func closedDevicePaths(p *check.Pass, planned *plan.Plan) {
 	for _, use := range planned.GPUs.PathUses {
 		if machine.IsRoot(use.User) {
@@ -160,12 +163,12 @@ func mayAddMemberships(p *check.Pass) bool {
 		slices.ContainsFunc(p.Entries, listsMembers)
 }
 
+// isInGroup reports whether a group is a user's own, or accounts or the user's item puts the user in it.
 func isInGroup(p *check.Pass, planned *plan.Plan, user, group string) bool {
-	return group == user ||
-		slices.ContainsFunc(planned.Accounts.Memberships, func(m plan.Membership) bool {
-			return m.User == user && m.Group == group
-		}) ||
-		slices.ContainsFunc(facts.UsersByName.Of(p)[user], func(item ignition.User) bool {
-			return item.PrimaryGroup == group || slices.Contains(item.Groups, group)
-		})
+	joins := func(m plan.Membership) bool { return m.User == user && m.Group == group }
+	namesGroup := func(item ignition.User) bool {
+		return item.PrimaryGroup == group || slices.Contains(item.Groups, group)
+	}
+	return group == user || slices.ContainsFunc(planned.Accounts.Memberships, joins) ||
+		slices.ContainsFunc(facts.UsersByName.Of(p)[user], namesGroup)
 }

@@ -46,49 +46,53 @@ var gpuChecks = []check.Check{
 			}
 		},
 		OnNode: func(p *check.Pass) {
-			for _, set := range facts.DevicePermissions.Of(p)[facts.Applied] {
-				mode, _ := strconv.ParseUint(set.Value, 8, 12)
-				if set.Key == "MODE" && set.Rule.CoversCards() && mode&forOthers != 0 {
-					reportWorldAccess(p, set.Rule.At, set.Value)
+			for _, permission := range facts.DevicePermissions.Of(p)[facts.Applied] {
+				mode, _ := strconv.ParseUint(permission.Value, 8, 12)
+				if permission.Key == "MODE" && permission.Rule.CoversCards() && mode&forOthers != 0 {
+					reportWorldAccess(p, permission.Rule.At, permission.Value)
 				}
 			}
 		},
 	},
 	{
 		Reports: []finding.Code{gpuComputeShared},
-		InPlan: func(p *check.Pass, planned *plan.Plan) {
-			for _, entry := range planned.GPUs.Entries {
-				mayShare := slices.Contains([]spec.Vendor{spec.AnyVendor, spec.AMD, spec.NVIDIA}, entry.Vendor)
-				if mayShare && entry.PCI != "" && !entry.Compute.IsZero() {
-					p.Report(gpuComputeShared, entry.At.Near("compute").Pos(),
-						"compute cannot be set for one AMD or NVIDIA card: "+
-							"/dev/kfd and /dev/nvidia* are governed as a whole").
-						Hint("move compute to an entry without pci; " +
-							"for an accelerator with its own /dev/accel node, name its vendor").
-						WarningIf(entry.Vendor == spec.AnyVendor)
-				}
-			}
-		},
+		InPlan:  computeForOneCard,
 	},
 	{
 		Reports:  []finding.Code{deviceOwnerNotSystem},
 		Requires: []check.Requirement{facts.DevicePermissions},
-		InPlan: func(p *check.Pass, planned *plan.Plan) {
-			for _, rule := range planned.GPUs.Rules {
-				if rule.Class != plan.NVIDIANodes {
-					reportLoginOwner(p,
-						facts.DeviceOwner{At: rule.User.At.Pos(), Accounts: p.Users, Name: rule.User.Name})
-					reportLoginOwner(p,
-						facts.DeviceOwner{At: rule.Group.At.Pos(), Accounts: p.Groups, Name: rule.Group.Name})
-				}
-			}
-		},
+		InPlan:   plannedLoginOwners,
 		OnNode: func(p *check.Pass) {
 			for _, owner := range facts.DeviceOwners(p) {
-				reportLoginOwner(p, owner)
+				checkIsSystemAccount(p, owner)
 			}
 		},
 	},
+}
+
+func computeForOneCard(p *check.Pass, planned *plan.Plan) {
+	for _, entry := range planned.GPUs.Entries {
+		mayShareDeviceFile := slices.Contains([]spec.Vendor{spec.AnyVendor, spec.AMD, spec.NVIDIA}, entry.Vendor)
+		if mayShareDeviceFile && entry.PCI != "" && !entry.Compute.IsZero() {
+			p.Report(gpuComputeShared, entry.At.Near("compute").Pos(),
+				"compute cannot be set for one AMD or NVIDIA card: "+
+					"/dev/kfd and /dev/nvidia* are governed as a whole").
+				Hint("move compute to an entry without pci; " +
+					"for an accelerator with its own /dev/accel node, name its vendor").
+				WarningIf(entry.Vendor == spec.AnyVendor)
+		}
+	}
+}
+
+func plannedLoginOwners(p *check.Pass, planned *plan.Plan) {
+	for _, rule := range planned.GPUs.Rules {
+		if rule.Class != plan.NVIDIANodes {
+			checkIsSystemAccount(p,
+				facts.DeviceOwner{At: rule.User.At.Pos(), Accounts: p.Users, Name: rule.User.Name})
+			checkIsSystemAccount(p,
+				facts.DeviceOwner{At: rule.Group.At.Pos(), Accounts: p.Groups, Name: rule.Group.Name})
+		}
+	}
 }
 
 // forOthers are the bits of a mode that concern every user.
@@ -101,10 +105,12 @@ func reportWorldAccess(p *check.Pass, at diag.Position, mode string) {
 			gpuCardWorldAccess.Name)
 }
 
-func reportLoginOwner(p *check.Pass, owner facts.DeviceOwner) {
-	id, notNumeric := users.ParseID(owner.Name)
+func checkIsSystemAccount(p *check.Pass, owner facts.DeviceOwner) {
+	id, err := users.ParseID(owner.Name)
 	account := owner.Accounts.Find(owner.Name)
-	if (notNumeric == nil && !machine.IsSystemID(id)) || (account != nil && !account.System) {
+	isLoginID := err == nil && !machine.IsSystemID(id)
+	isLoginAccount := account != nil && !account.System
+	if isLoginID || isLoginAccount {
 		p.Report(deviceOwnerNotSystem, owner.At, "%s is not a system %s, so systemd 258 will not give it a device",
 			owner.Name, owner.Accounts.Database.Noun()).
 			Hint("give the node to a group from accounts.system_groups, and list the user under users")

@@ -37,6 +37,8 @@ var selinuxChecks = []check.Check{
 	},
 }
 
+// relabelledSystemSources reports an item of bind_mounts that relabels a source whose labels the system needs. With
+// containers: true, that also goes for a home and for Podman's storage.
 func relabelledSystemSources(p *check.Pass, planned *plan.Plan) {
 	homes := map[string]bool{}
 	for i := range p.Config.Users {
@@ -51,10 +53,10 @@ func relabelledSystemSources(p *check.Pass, planned *plan.Plan) {
 		forContainers := mount.Labels == plan.LabelsForContainers
 		// Onto itself, a directory gets the labels that it should have anyway.
 		changesLabels := forContainers || (mount.Relabels() && source.Backing != mount.Mountpoint)
-		refusedAlready := source.Access == distro.ReadOnly || source.Access == distro.Kernel
-		isNeeded := p.SystemNeedsLabels(source.Backing) ||
+		hasOtherFinding := source.Access == distro.ReadOnly || source.Access == distro.Kernel
+		labelsAreNeeded := p.SystemNeedsLabels(source.Backing) ||
 			(forContainers && (homes[source.Backing] || source.Backing == "/var/lib/containers"))
-		if changesLabels && p.System.EnforcesSELinux && !refusedAlready && isNeeded {
+		if changesLabels && p.System.EnforcesSELinux && !hasOtherFinding && labelsAreNeeded {
 			p.Report(selinuxRelabelSystem, mount.At.Near(key).Pos(),
 				"%s would rewrite the labels in %s, which the system depends on", key, source.Backing).
 				Hint("drop %s, or mount a directory that holds only your data", key)
@@ -66,7 +68,7 @@ func persistentBooleans(p *check.Pass) {
 	if !p.System.HasContainerBooleans {
 		return
 	}
-	inspect := func(line string, at diag.Position) {
+	checkLine := func(line string, at diag.Position) {
 		if persistsBoolean(line) {
 			p.Report(selinuxPersistentBoolean, at,
 				"setsebool -P rebuilds the policy in /etc, which then misses the updates of %s", p.System.Name).
@@ -76,19 +78,20 @@ func persistentBooleans(p *check.Pass) {
 	for _, unit := range p.Units {
 		for _, setting := range unit.Settings {
 			if strings.HasPrefix(setting.Key, "Exec") {
-				inspect(setting.Value, setting.Pos())
+				checkLine(setting.Value, setting.Pos())
 			}
 		}
 	}
 	for _, entry := range p.Entries {
 		if entry.Contents != nil && strings.HasPrefix(entry.Contents.Data, "#!") {
 			for i, line := range strings.Split(entry.Contents.Data, "\n") {
-				inspect(line, entry.Contents.At.LinePos(i+1))
+				checkLine(line, entry.Contents.At.LinePos(i+1))
 			}
 		}
 	}
 }
 
+// persistsBoolean reports whether a line runs setsebool with -P, outside a comment.
 func persistsBoolean(line string) bool {
 	before, arguments, found := strings.Cut(line, "setsebool ")
 	if end := strings.IndexAny(arguments, ";&|"); end >= 0 {

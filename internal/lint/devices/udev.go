@@ -71,8 +71,8 @@ var udevChecks = []check.Check{
 		Reports:  []finding.Code{udevOverridden},
 		Requires: []check.Requirement{facts.DevicePermissions},
 		OnNode: func(p *check.Pass) {
-			for _, set := range facts.DevicePermissions.Of(p)[facts.Overridden] {
-				p.Report(udevOverridden, set.Rule.At,
+			for _, permission := range facts.DevicePermissions.Of(p)[facts.Overridden] {
+				p.Report(udevOverridden, permission.Rule.At,
 					"%s runs after this file, and sets the group and mode of these nodes again",
 					facts.UdevDefaultRules).
 					Hint("number the file above 50, or use gpus")
@@ -87,8 +87,8 @@ var udevChecks = []check.Check{
 }
 
 func rulesWithoutEffect(p *check.Pass) {
-	for _, set := range facts.DevicePermissions.Of(p)[facts.NeverApplied] {
-		p.Report(udevNoEffect, set.Rule.At,
+	for _, permission := range facts.DevicePermissions.Of(p)[facts.NeverApplied] {
+		p.Report(udevNoEffect, permission.Rule.At,
 			"udev does not create NVIDIA's nodes, so it does not set their permissions").
 			Hint("use gpus with vendor: nvidia, which sets the driver's module options")
 	}
