@@ -30,8 +30,8 @@ func NewIndex(names []string) *Index {
 	return &Index{names, sorted}
 }
 
-// Slip returns what the function [Slip] returns for all the names.
-func (x *Index) Slip(name string) (string, bool) { return Slip(name, x.namesAt(x.Near(name))) }
+// Typo returns what the function [Typo] returns for all the names.
+func (x *Index) Typo(name string) (string, bool) { return Typo(name, x.namesAt(x.Near(name))) }
 
 // Nearest returns what the function [Nearest] returns for all the names.
 func (x *Index) Nearest(word string) (string, bool) {

@@ -16,7 +16,7 @@ func TestAnIndexAnswersAsComparingWithEveryNameDoes(t *testing.T) {
 		}
 		return string(word)
 	}
-	slips := 0
+	typos := 0
 	for round := range 100 {
 		letters := []rune([]string{"aaabbbcA-1", "aaabbbcéè"}[round%2])
 		names := make([]string, random.IntN(300))
@@ -26,12 +26,12 @@ func TestAnIndexAnswersAsComparingWithEveryNameDoes(t *testing.T) {
 		index := NewIndex(names)
 		for range 100 {
 			typed := word(letters)
-			want, isSlip := Slip(typed, names)
-			if got, _ := index.Slip(typed); got != want {
-				t.Fatalf("Slip(%q) = %q, want %q", typed, got, want)
+			want, isTypo := Typo(typed, names)
+			if got, _ := index.Typo(typed); got != want {
+				t.Fatalf("Typo(%q) = %q, want %q", typed, got, want)
 			}
-			if isSlip {
-				slips++
+			if isTypo {
+				typos++
 			}
 			// Nearest skips names by their length in bytes, so beyond ASCII it may break a tie differently.
 			if strings.Contains(typed+strings.Join(names, ""), "é") {
@@ -43,8 +43,8 @@ func TestAnIndexAnswersAsComparingWithEveryNameDoes(t *testing.T) {
 			}
 		}
 	}
-	if slips < 100 {
-		t.Errorf("only %d words were a slip", slips)
+	if typos < 100 {
+		t.Errorf("only %d words were a typo", typos)
 	}
 }
 

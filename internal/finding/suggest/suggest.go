@@ -11,10 +11,11 @@ import (
 )
 
 // Nearest returns the known word closest to word, if one is close enough to be
-// a slip. Case, dashes and underscores do not count. Ties go to the first.
+// a typo. Case, dashes and underscores do not count. Ties go to the first.
 func Nearest(word string, known []string) (string, bool) {
 	word = fold(word)
-	best, bestDistance := "", min(len(word)/3+1, mostEdits)+1
+	best := ""
+	bestDistance := min(len(word)/3+1, mostEdits) + 1
 	if len(word) < 4 {
 		bestDistance = 2
 	}
@@ -24,38 +25,43 @@ func Nearest(word string, known []string) (string, bool) {
 			continue
 		}
 		if distance := levenshtein.ComputeDistance(word, folded); distance < bestDistance {
-			best, bestDistance = candidate, distance
+			best = candidate
+			bestDistance = distance
 		}
 	}
 	return best, best != ""
 }
 
-// OneSlipApart reports whether one letter added, lost, changed or swapped with the next makes one name the other.
+// OneTypoApart reports whether one letter added, lost, changed or swapped with the next makes one name the other.
 // Names that differ in a digit, or are short, are as likely to be siblings.
-func OneSlipApart(a, b string) bool {
+func OneTypoApart(a, b string) bool {
 	const shortest = 5
 	if a == b || min(len(a), len(b)) < shortest {
 		return false
 	}
-	whole := len(a)
-	head, a, b := difference(a, b)
-	swapped := len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
+	start, restOfA, restOfB := difference(a, b)
+	isOneLetter := len(restOfA) <= 1 && len(restOfB) <= 1
+	isSwap := len(restOfA) == 2 && len(restOfB) == 2 && restOfA[0] == restOfB[1] && restOfA[1] == restOfB[0]
 	// A last letter that differs names a series, as in disk-a and disk-b.
-	series := len(a) == 1 && len(b) == 1 && head == whole-1
-	return (len(a) <= 1 && len(b) <= 1 || swapped) && !series && !strings.ContainsAny(a+b, "0123456789@")
+	isSeries := len(restOfA) == 1 && len(restOfB) == 1 && start == len(a)-1
+	return (isOneLetter || isSwap) && !isSeries && !strings.ContainsAny(restOfA+restOfB, "0123456789@")
 }
 
 // Key returns the known key that an unknown one in CamelCase was surely meant to be. It is stricter than
 // Nearest about distance, since the unknown key may be one of a later release, but it also sees words that are
 // in another order, cut short, left out, or added without need.
 func Key(key string, known []string) (string, bool) {
-	folded, words := fold(key), camelWords(key)
+	folded := fold(key)
+	words := camelWords(key)
 	bare := strings.Join(slices.DeleteFunc(slices.Clone(words), func(word string) bool {
 		return slices.Contains([]string{"policy", "name", "path", "file", "dir", "sec", "seconds", "command"}, word)
 	}), "")
-	best, bestRank := "", math.MaxInt
+	best := ""
+	bestRank := math.MaxInt
 	for _, candidate := range known {
-		other, others, distance := fold(candidate), camelWords(candidate), math.MaxInt
+		other := fold(candidate)
+		others := camelWords(candidate)
+		distance := math.MaxInt
 		if max(len(other)-len(folded), len(folded)-len(other)) <= 2 {
 			distance = levenshtein.ComputeDistance(other, folded)
 		}
@@ -65,11 +71,12 @@ func Key(key string, known []string) (string, bool) {
 			distance == 1 && len(key) > 3,
 			other == bare,
 			len(others) == len(words) && holdsAll(others, words),
-			distance == 2 && len(key) > 7 || OneSlipApart(other, folded),
+			(distance == 2 && len(key) > 7) || OneTypoApart(other, folded),
 			len(others) == len(words)+1 && holdsAll(others, words),
 		}, true)
 		if rank >= 0 && rank < bestRank {
-			best, bestRank = candidate, rank
+			best = candidate
+			bestRank = rank
 		}
 	}
 	return best, best != ""
@@ -77,28 +84,38 @@ func Key(key string, known []string) (string, bool) {
 
 // holdsAll reports whether each word is among the others, whole, cut short, or as its plural.
 func holdsAll(others, words []string) bool {
-	return len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool {
-		return !slices.ContainsFunc(others, func(other string) bool {
-			return other == word || other+"s" == word || len(word) > 2 && strings.HasPrefix(other, word) ||
-				len(other) > 2 && len(others) > 1 && strings.HasPrefix(word, other)
-		})
-	})
+	for _, word := range words {
+		matches := func(other string) bool {
+			isCutShort := len(word) > 2 && strings.HasPrefix(other, word)
+			isSpeltOut := len(other) > 2 && len(others) > 1 && strings.HasPrefix(word, other)
+			return other == word || other+"s" == word || isCutShort || isSpeltOut
+		}
+		if !slices.ContainsFunc(others, matches) {
+			return false
+		}
+	}
+	return len(words) > 0
 }
 
 // camelWords splits a key before each capital that follows a small letter, and returns the words in lower case.
 func camelWords(key string) (words []string) {
 	start := 0
 	for i := 1; i <= len(key); i++ {
-		if i == len(key) || 'A' <= key[i] && key[i] <= 'Z' && 'a' <= key[i-1] && key[i-1] <= 'z' {
-			words, start = append(words, strings.ToLower(key[start:i])), i
+		if i == len(key) || (isCapital(key[i]) && isSmall(key[i-1])) {
+			words = append(words, strings.ToLower(key[start:i]))
+			start = i
 		}
 	}
 	return words
 }
 
-// Slip returns the first known name that is one slip from the given one.
-func Slip(name string, known []string) (string, bool) {
-	if i := slices.IndexFunc(known, func(other string) bool { return OneSlipApart(name, other) }); i >= 0 {
+func isCapital(letter byte) bool { return 'A' <= letter && letter <= 'Z' }
+
+func isSmall(letter byte) bool { return 'a' <= letter && letter <= 'z' }
+
+// Typo returns the first known name that is one typo from the given one.
+func Typo(name string, known []string) (string, bool) {
+	if i := slices.IndexFunc(known, func(other string) bool { return OneTypoApart(name, other) }); i >= 0 {
 		return known[i], true
 	}
 	return "", false

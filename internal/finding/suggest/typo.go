@@ -16,7 +16,8 @@ func IsTypoOf(name, meant string) bool {
 	if fold(name) == fold(meant) {
 		return true
 	}
-	name, meant = strings.ToLower(name), strings.ToLower(meant)
+	name = strings.ToLower(name)
+	meant = strings.ToLower(meant)
 	start, typed, wanted := difference(name, meant)
 	if strings.ContainsAny(typed+wanted, "0123456789") {
 		return false
@@ -32,7 +33,7 @@ func IsTypoOf(name, meant string) bool {
 		word, _, _ := strings.Cut(meant[start:], "_")
 		return max(len(name), len(meant)) >= 4 && (!startsWord || len(word) >= longWord)
 	}
-	return !startsWord && OneSlipApart(name, meant)
+	return !startsWord && OneTypoApart(name, meant)
 }
 
 // difference returns where two texts start to differ, and what is left of each without their common start and end.
@@ -40,9 +41,11 @@ func difference(a, b string) (start int, restOfA, restOfB string) {
 	for start < min(len(a), len(b)) && a[start] == b[start] {
 		start++
 	}
-	a, b = a[start:], b[start:]
+	a = a[start:]
+	b = b[start:]
 	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
-		a, b = a[:len(a)-1], b[:len(b)-1]
+		a = a[:len(a)-1]
+		b = b[:len(b)-1]
 	}
 	return start, a, b
 }

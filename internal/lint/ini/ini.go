@@ -220,7 +220,7 @@ func (f Format) keyFault(setting systemd.Setting) Fault {
 		looksLikeKey := 'A' <= key[0] && key[0] <= 'Z' && !strings.ContainsAny(key, "_-.:")
 		fault.Unsure = looksLikeKey || facts.IsPlaceholder(key)
 		for _, section := range f.Sections {
-			if meant, isTypo := suggest.Slip(key, f.keysOf(section)); isTypo {
+			if meant, isTypo := suggest.Typo(key, f.keysOf(section)); isTypo {
 				fault.Hint = fmt.Sprintf("did you mean %s=, in [%s]?", meant, section)
 				fault.Unsure = false
 			}

@@ -89,7 +89,7 @@ func reportLackingProgram(p *check.Pass, word string, command machine.Command) *
 			Hint("it has %s elsewhere: give only that name", name)
 	}
 	hint := substituteFor(name)
-	if meant, isTypo := suggest.Slip(name, software.Programs.All()); isTypo && !software.Lacks.Has(name) {
+	if meant, isTypo := suggest.Typo(name, software.Programs.All()); isTypo && !software.Lacks.Has(name) {
 		hint = "did you mean " + meant + "? If not, " + hint
 	}
 	return p.Report(programMissing, command.At, "%s has no %s", p.System.Name, name).Hint("%s", hint)
@@ -104,7 +104,7 @@ func adviseOnUnknownProgram(p *check.Pass, word string, command machine.Command)
 	isWritable := p.System.Access(placeOfProgram(p, word)) == distro.Writable
 	switch {
 	case isOnSystemPath(word):
-		if meant, isTypo := suggest.Slip(name, programs.All()); isTypo {
+		if meant, isTypo := suggest.Typo(name, programs.All()); isTypo {
 			advise("%s is not known to have %s", p.System.Name, word).Hint("did you mean %s?", meant)
 		}
 	case programs.Has(name) && paths.Within(word, "/usr/local"):

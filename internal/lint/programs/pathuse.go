@@ -124,7 +124,7 @@ func writtenElsewhere(p *check.Pass, place, inContainer string) *ignition.Entry 
 			return p.Entries[i].Entry
 		}
 	}
-	if meant, isTypo := unnamedPlaces.Of(p).Slip(place); isTypo {
+	if meant, isTypo := unnamedPlaces.Of(p).Typo(place); isTypo {
 		return p.EntryAt(meant)
 	}
 	return nil

@@ -145,7 +145,7 @@ func reportInvalidSysctl(p *check.Pass, line sysctlLine) *finding.Draft {
 	refuse := func(format string, args ...any) *finding.Draft {
 		return p.Report(sysctlInvalid, line.At, format, args...).AdviceIf(facts.IsPlaceholder(line.Text))
 	}
-	meant, isTypo := suggest.Slip(line.key, commonSysctls())
+	meant, isTypo := suggest.Typo(line.key, commonSysctls())
 	// Real keys differ that little too: rmem_max and wmem_max, or the keys of two interfaces.
 	hasSiblings := strings.Contains(line.key, "mem_") || strings.Contains(line.key, ".conf.")
 	isQuotedNumber := len(line.value) > 2 && line.value[0] == '"' && '0' <= line.value[1] && line.value[1] <= '9'
@@ -250,7 +250,7 @@ func checkKernelArgument(p *check.Pass, argument ignition.Text) {
 		// The kernel takes a dash for an underscore.
 		key, value, _ := strings.Cut(word, "=")
 		key = strings.ReplaceAll(key, "-", "_")
-		meant, isTypo := suggest.Slip(key, commonArguments())
+		meant, isTypo := suggest.Typo(key, commonArguments())
 		asksForCgroupV1 := key == "systemd.unified_cgroup_hierarchy" && value == "0" &&
 			!slices.Contains(p.Config.RemovedArguments, argument)
 		switch {

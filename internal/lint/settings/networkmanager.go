@@ -94,7 +94,7 @@ func checkProfile(p *check.Pass, text ignition.Text, settings []systemd.Setting)
 		values[section+"."+key] = setting
 		if _, known := table[section]; !known {
 			meant, isNear := suggest.Nearest(section, sections)
-			if isNear && (suggest.OneSlipApart(section, meant) || strings.EqualFold(section, meant)) {
+			if isNear && (suggest.OneTypoApart(section, meant) || strings.EqualFold(section, meant)) {
 				p.Report(networkManagerInvalid, text.At.LinePos(setting.SectionLine),
 					"NetworkManager does not know the section [%s]", section).
 					Hint("did you mean [%s]?", meant)
@@ -218,7 +218,7 @@ func hintForUnknownKey(section, key string) string {
 	}
 	meant, isNear := suggest.Nearest(key, append(table.Keys(section), "address"))
 	differsInStyle := len(key) == len(meant) && strings.EqualFold(strings.ReplaceAll(key, "_", "-"), meant)
-	if isNear && (suggest.OneSlipApart(key, meant) || differsInStyle) {
+	if isNear && (suggest.OneTypoApart(key, meant) || differsInStyle) {
 		return "did you mean " + meant + "?"
 	}
 	foreignKeys := []string{"netmask", "prefix", "nameserver", "nameservers", "dns1", "dns2", "ip", "ipaddr"}

@@ -150,7 +150,7 @@ func isReferredTo(p *check.Pass, entry machine.Entry) bool {
 	return parent != "/etc" && (facts.UsedPaths.Of(p)[parent] || isNamedInFile)
 }
 
-// substitutes say what does the job of a program that a system lacks.
+// substitutes has a hint for each program that a system may lack, which says what does its job.
 var substitutes = map[string]string{
 	"systemd-networkd": "write a profile for NetworkManager into " + keyfileDirectory,
 	"NetworkManager":   "write a .network file for systemd-networkd into " + networkdDirectory,
@@ -324,5 +324,5 @@ func isTypoOfDirectory(directory, known string) bool {
 	}
 	typed := withoutFiller.Replace(strings.ToLower(directory))
 	meant := withoutFiller.Replace(strings.ToLower(known))
-	return typed == meant || suggest.OneSlipApart(typed, meant)
+	return typed == meant || suggest.OneTypoApart(typed, meant)
 }

@@ -128,7 +128,7 @@ type sshdKeyword struct {
 var sshdKeywords = &check.Analysis[map[string]sshdKeyword]{
 	Compute: func(*check.Pass) map[string]sshdKeyword {
 		known := map[string]sshdKeyword{}
-		// After the first two come those that Fedora, Debian and the high-performance patches add.
+		// The table lacks Match and Include, and the keywords that Fedora, Debian and the HPN patches add.
 		for name := range strings.FieldsSeq(`
 		Match Include GSSAPIKeyExchange GSSAPIKexAlgorithms GSSAPIStoreCredentialsOnRekey GSSAPIEnablek5users
 		GSSAPIIndicators GSSAPICleanupCreds KerberosUseKuserok KerberosUniqueCCache RSAMinSize ShowPatchLevel

@@ -99,7 +99,7 @@ func tmpfilesFault(p *check.Pass, fields []string) string {
 		if name == "" || accounts.Find(name) != nil {
 			continue
 		}
-		if meant, isTypo := facts.AccountNames.Of(p)[accounts.Database].Slip(name); isTypo && !accounts.MayGain(name) {
+		if meant, isTypo := facts.AccountNames.Of(p)[accounts.Database].Typo(name); isTypo && !accounts.MayGain(name) {
 			return "there is no " + accounts.Database.Noun() + " " + name + ", but there is " + meant
 		}
 	}

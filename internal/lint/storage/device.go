@@ -246,7 +246,7 @@ func isTypoOfLabel(a, b string) bool {
 		return true
 	}
 	areSiblings := strings.TrimRight(a, "0123456789") == strings.TrimRight(b, "0123456789")
-	isOneEditAway := levenshtein.ComputeDistance(a, b) == 1 || suggest.OneSlipApart(a, b)
+	isOneEditAway := levenshtein.ComputeDistance(a, b) == 1 || suggest.OneTypoApart(a, b)
 	return isOneEditAway && !areSiblings && len(a) > 2
 }
 

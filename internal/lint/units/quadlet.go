@@ -188,7 +188,7 @@ func quadletMeantBy(p *check.Pass, file string) (string, bool) {
 	if stems == nil {
 		return "", false
 	}
-	stem, isTypo := stems.Slip(strings.TrimSuffix(file, suffix))
+	stem, isTypo := stems.Typo(strings.TrimSuffix(file, suffix))
 	return stem + suffix, isTypo
 }
 

@@ -78,7 +78,7 @@ func isMistakeFor(name, known systemd.UnitName) bool {
 	case known == namesOnOtherDistributions[name]:
 		return true
 	case known.Type() == name.Type():
-		return suggest.OneSlipApart(stem, known.Stem()) || strings.EqualFold(dashed(stem), dashed(known.Stem()))
+		return suggest.OneTypoApart(stem, known.Stem()) || strings.EqualFold(dashed(stem), dashed(known.Stem()))
 	case known.Stem() != stem:
 		return false
 	case known.Type() == systemd.Target:

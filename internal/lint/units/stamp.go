@@ -91,7 +91,7 @@ func reportUnwrittenStamp(p *check.Pass, unit *machine.Unit, condition machine.S
 // isLikeStamp reports whether a path lies beside a stamp, and differs from it by a typo or in its last digits.
 func isLikeStamp(other, stamp string) bool {
 	const digits = "0123456789"
-	isSimilar := suggest.OneSlipApart(other, stamp) ||
+	isSimilar := suggest.OneTypoApart(other, stamp) ||
 		strings.TrimRight(other, digits) == strings.TrimRight(stamp, digits)
 	return isSimilar && paths.Parent(other) == paths.Parent(stamp)
 }

@@ -202,7 +202,7 @@ func checkUnitAccount(p *check.Pass, unit *machine.Unit, setting machine.Setting
 		if !isName || accounts.Find(name) != nil || accounts.IsMadeOnNode(name) {
 			continue
 		}
-		meant, isTypo := facts.AccountNames.Of(p)[accounts.Database].Slip(name)
+		meant, isTypo := facts.AccountNames.Of(p)[accounts.Database].Typo(name)
 		// A package may bring an account whose name is like one of the system's, as sftp is like ftp.
 		mayComeInPackage := isTypo && accounts.Find(meant).At == nil && p.MayGainSoftware()
 		p.Report(unitAccountUnknown, setting.Pos(), "%s cannot start: nothing creates the %s %s",

@@ -125,7 +125,7 @@ func reportUnitFault(p *check.Pass, unit *machine.Unit, at diag.Position, fault 
 		if fault.Fatal && fault.Kind != ini.BadValue {
 			reader = "Quadlet"
 		}
-		// Quadlet itself takes the name of another Quadlet for that of a unit.
+		// Where systemd wants a unit's name, Quadlet also takes the file name of another Quadlet.
 		if fault.Kind == ini.BadValue && fault.Setting.Section == "Unit" && namesQuadlet(fault.Setting.Value) {
 			return
 		}
