@@ -9,6 +9,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/input/spec"
 	"github.com/fcos-prep/fcos-prep/internal/lint/check"
 	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
@@ -34,7 +35,8 @@ var (
 	gpuNoAccess = finding.Code{
 		Name: "gpu-no-access", Severity: diag.Error, Assumed: true, Evidence: finding.Booted,
 		Effect: "A user's container takes a device file by its path, and `gpus` closes that file to all but a " +
-			"group. The user is not in the group, or the container drops it.",
+			"group. The user is not in the group, or the container drops it. It is less than an error " +
+			"where the path may be that of another card.",
 		Fix: "List the user under the entry's `users`, and name no `GroupAdd=` but `keep-groups`.",
 	}
 )
@@ -141,11 +143,17 @@ func closedDevicePaths(p *check.Pass, planned *plan.Plan) {
 		switch {
 		case slices.ContainsFunc(use.Closed, isOwnGroup):
 		case !slices.ContainsFunc(use.Closed, letsUserIn):
-			anotherCardMayBeOpen := len(use.Closed) < len(planned.GPUs.Entries) && rule.Class != plan.KFD
+			// The path may be that of a card which no closed entry covers, such as a processor's own GPU.
+			isOneFile := rule.Class == plan.KFD || rule.Class == plan.NVIDIANodes
+			closesAll := isOneFile || slices.ContainsFunc(use.Closed, func(closed plan.DeviceRule) bool {
+				return closed.Selector == spec.Selector{}
+			})
+			hasOpenEntry := len(use.Closed) < len(planned.GPUs.Entries)
+			anotherCardMayBeOpen := !isOneFile && (hasOpenEntry || (!closesAll && rule.PCI != ""))
 			p.Report(gpuNoAccess, use.At, "%s cannot open %s, which only group %s may",
 				use.User, use.Path, groupOf(p, rule)).
 				Also(rule.At.Pos(), "the entry").Hint("add users: [%s] to that entry of gpus", use.User).
-				AdviceIf(anotherCardMayBeOpen || mayAddMemberships(p))
+				WarningIf(!closesAll).AdviceIf(anotherCardMayBeOpen || mayAddMemberships(p))
 		case use.NamesGroups && !use.KeepsGroups:
 			p.Report(gpuNoAccess, use.At,
 				"this container names its own groups, and so loses %s, which it needs for %s",

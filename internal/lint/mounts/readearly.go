@@ -206,16 +206,33 @@ func reportIfTooLate(p *check.Pass, mount *machine.Mount, setting *bootSetting) 
 		Hint("%s", hint).WarningIf(p.Config.Partial)
 }
 
-// readsAgain reports whether a command of the config may have the files read once more.
+// readsAgain reports whether a unit of the config that gets started has the files read once more.
 func readsAgain(p *check.Pass, setting *bootSetting) bool {
-	words := strings.Fields(setting.reload)
-	restartsReader := setting.service != "" &&
-		p.RunsOn([]string{"systemctl"}, string(setting.service), setting.service.Stem())
-	if restartsReader || facts.RunsAny(p, setting.reader) {
+	runs := func(program string, anyOfArguments ...string) bool {
+		return slices.ContainsFunc(facts.CommandsByProgram.Of(p)[program], func(command machine.Command) bool {
+			_, arguments := command.Name()
+			isWanted := func(word string) bool { return slices.Contains(anyOfArguments, word) }
+			hasArgument := len(anyOfArguments) == 0 || slices.ContainsFunc(arguments, isWanted)
+			return hasArgument && mayBeStarted(p, command.Unit)
+		})
+	}
+	restartsReader := setting.service != "" && runs("systemctl", string(setting.service), setting.service.Stem())
+	if restartsReader || runs(setting.reader) {
 		return true
 	}
-	if words[0] != "systemctl" {
-		return facts.RunsAny(p, words[0])
+	switch words := strings.Fields(setting.reload); words[0] {
+	case "systemctl":
+		return runs("systemctl", words[len(words)-1])
+	case "sysctl":
+		return runs("sysctl", "--system", "-p", "--load")
+	default:
+		return runs(words[0])
 	}
-	return p.RunsOn(words[:1], words[len(words)-1])
+}
+
+// mayBeStarted is false only for a system service of the config that nothing pulls in or triggers.
+func mayBeStarted(p *check.Pass, unit *machine.Unit) bool {
+	isPlainService := unit.Defined && !unit.Manager.IsUsers && unit.Quadlet == nil && !unit.Name.IsTemplate()
+	hasTrigger := p.Unit(unit.Name.WithType(".timer")) != nil || p.Unit(unit.Name.WithType(".path")) != nil
+	return !isPlainService || hasTrigger || facts.Boot.Of(p).IsPulledIn(unit.Name) || p.Mentions(string(unit.Name))
 }
