@@ -29,8 +29,10 @@ func TestGeneratedFiles(t *testing.T) {
 func TestTextThatCannotBeQuotedIsAnError(t *testing.T) {
 	for name, mount := range map[string]plan.Mount{
 		"in a setting": {Source: "/a", Mountpoint: "/b\n"},
-		"in a command": {Source: "/a", Mountpoint: "/b", Steps: []plan.Step{{Path: "/c\n", Create: true}}},
-		"in a list":    {Source: "/a\n", Mountpoint: "/b", SourceMustExist: true},
+		"in a command": {Source: "/a", Mountpoint: "/b", MountPreparation: plan.MountPreparation{
+			Steps: []plan.Step{{Path: "/c\n", Create: true}},
+		}},
+		"in a list": {Source: "/a\n", Mountpoint: "/b", MountPreparation: plan.MountPreparation{SourceMustExist: true}},
 	} {
 		if _, err := emit.Config(&plan.Plan{System: distro.FCOS(), Mounts: []*plan.Mount{&mount}}, ""); err == nil {
 			t.Errorf("a line break is written %s", name)

@@ -90,7 +90,7 @@ func recoverMount(m *machine.Machine, unit ignition.Unit) *plan.Mount {
 	written := m.Unit(unit.Name).AsMount()
 	mount := &plan.Mount{
 		At: unit.At, Unit: unit.Name, Source: written.Source, Mountpoint: written.Where,
-		Recursive: written.HasOption("rbind"),
+		MountEffect: plan.MountEffect{Recursive: written.HasOption("rbind")},
 	}
 	words := written.Options
 	for _, name := range mount.PossibleHelpers() {

@@ -19,9 +19,26 @@ type Mount struct {
 	Unit               systemd.UnitName
 	Source, Mountpoint string
 	Kind               paths.Kind
-	Recursive          bool
-	Labels             Labels
-	IDMap              spec.IDMap
+	// Declared is the spec's item, joined with its repeats.
+	Declared spec.Mount
+	// Relay is nil for a mount that the spec lists.
+	Relay *Relay
+
+	MountEffect
+	MountTiming
+	MountShutdown
+	MountPreparation
+	MountSurroundings
+
+	// rank is the mount's index in the order of the boot.
+	rank int
+	// showsInnerMount says that a local mount is known to be made inside the source, and to appear in this one.
+	showsInnerMount bool
+}
+
+// MountEffect is what the mountpoint shows, and with which rights.
+type MountEffect struct {
+	Recursive bool
 	// Flags are in the order of spec.Restrictions.
 	Flags []spec.Option
 	// Propagation is as named, or empty for the default.
@@ -29,36 +46,47 @@ type Mount struct {
 	// PrivateForFlags says that no propagation is named, and that the mount receives no later mount from its source,
 	// because such a mount would arrive without the flags.
 	PrivateForFlags bool
-	// Relay is nil for a mount that the spec lists.
-	Relay *Relay
-	Owner spec.Ownership
-	// RequiredBy and Before start after the mount; those of Before also without it.
-	RequiredBy, Before []systemd.UnitName
+	Owner           spec.Ownership
+	Labels          Labels
+	IDMap           spec.IDMap
+}
 
+// MountTiming is a mount's place in the boot.
+type MountTiming struct {
+	Phase ordering.Phase
 	// Waits are the plan's mounts that come up first.
 	Waits []*Mount
 	// After and Wants are the dependencies that systemd does not work out by itself.
 	After, Wants []systemd.UnitName
-	Phase        ordering.Phase
-	Remote       bool
-	// LooksLocal says that it is remote, but shows a filesystem of a local type, such as an iSCSI disk's.
+	// The units of RequiredBy and Before start after the mount. The units of Before also start without it.
+	RequiredBy, Before []systemd.UnitName
+	// Remote says that the mount needs the network.
+	Remote bool
+	// LooksLocal says that the mount is remote, but shows a filesystem of a local type, such as an iSCSI disk's.
 	// Once it is up, systemd's default dependencies would put it before local-fs.target.
 	LooksLocal bool
-	// AfterServices says that it waits for more than the network, so no target can wait for it.
+	// AfterServices says that the mount waits for more than the network, so no target can wait for it.
 	AfterServices bool
-	// Optional says that no target waits for it, however early it can be up.
+	// Optional says that no target waits for the mount, however early it can be up.
 	Optional bool
-	// IdleAutomounts hold one of its paths, and would take it along when they expire.
+	// WaitsForNothing says that no unit which could create the source comes before the mount.
+	WaitsForNothing bool
+}
+
+// MountShutdown is what has to hold when a mount is stopped, or the node shuts down.
+type MountShutdown struct {
+	// RefusesStop says that a stop would unmount submounts of a source, the mount's own or a dependent mount's.
+	RefusesStop bool
+	// IdleAutomounts hold one of the mount's paths, and would take the mount along when they expire.
 	IdleAutomounts []systemd.UnitName
 	// Copies says how the shutdown is kept in order although mounts appear below the mountpoint.
 	Copies CopyOrder
 	// UnitsBelow are the mounts below the mountpoint that have units of their own, and so are no copies.
 	UnitsBelow []systemd.UnitName
-	// RefusesStop says that stopping it would unmount submounts of a source, its own or a dependent mount's.
-	RefusesStop bool
+}
 
-	// WaitsForNothing says that no unit which could create the source comes before it.
-	WaitsForNothing bool
+// MountPreparation is what the generated services do for a mount, beside its unit.
+type MountPreparation struct {
 	// SourceMustExist says that a missing source fails the mount.
 	SourceMustExist bool
 	// SourceIsDevice says that udev has to settle before the source is there.
@@ -75,17 +103,13 @@ type Mount struct {
 	Guard Guard
 	// Precursors are the hand-written units that order themselves before a mount whose service makes it.
 	Precursors []systemd.UnitName
+}
 
-	// Declared is the spec's item, joined with its repeats.
-	Declared spec.Mount
-	// SourceView and MountpointView are what the two paths show just before the mount.
+// MountSurroundings is what the node has at a mount's paths just before the mount, for package lint to judge.
+type MountSurroundings struct {
 	SourceView, MountpointView View
-	// BelowFiles are those of the two paths whose parent is a file.
+	// BelowFiles has the source or the mountpoint, if its parent is a file.
 	BelowFiles []string
-
-	rank int
-	// showsInnerMount says that a local mount is known to be made inside the source, and to appear in this one.
-	showsInnerMount bool
 }
 
 // Labels says which SELinux labels the source's contents get before each mount.

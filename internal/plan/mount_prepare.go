@@ -28,11 +28,11 @@ type Step struct {
 
 // addStep has a step taken before a mount or, where a read-only mount is in the way, before that one.
 func (p *planner) addStep(mount *Mount, step Step, needsAccounts bool) {
-	seen := p.look(step.Path, mount)
+	seen := p.resolveThroughMounts(step.Path, mount)
 	step.Path = seen.writablePath
 	before := seen.writableBefore
 	// An owner stays with its own mount where it can, to be restored at a restart, and to fail alone.
-	if direct := p.look(step.Path, mount); !step.Owner.IsZero() && direct.Holder == nil &&
+	if direct := p.resolveThroughMounts(step.Path, mount); !step.Owner.IsZero() && direct.Holder == nil &&
 		direct.Backing == seen.Backing {
 		before = mount
 	}
@@ -97,7 +97,8 @@ func (p *planner) tmpfilesResets(mount *Mount) bool {
 
 // planKind settles whether the source is a file or a directory.
 func (p *planner) planKind(mount *Mount) {
-	mount.SourceView, mount.MountpointView = p.look(mount.Source, mount), p.look(mount.Mountpoint, mount)
+	mount.SourceView = p.resolveThroughMounts(mount.Source, mount)
+	mount.MountpointView = p.resolveThroughMounts(mount.Mountpoint, mount)
 	// The config may have made a well-known file, such as /etc/localtime, a link to one that we do not know.
 	if mount.SourceView.Kind == "" && slices.Contains(p.System.Files, mount.Declared.TypedSource) {
 		mount.SourceView.Kind = paths.File
@@ -150,7 +151,7 @@ func (p *planner) initCreates(place string, seen View) bool {
 // by itself, but before version 253 never a file, nothing through a read-only mount, and under SELinux not everywhere.
 func (p *planner) planMountpoint(mount *Mount) {
 	for _, place := range []string{mount.Source, mount.Mountpoint} {
-		if p.look(paths.Parent(place), mount).Kind == paths.File {
+		if p.resolveThroughMounts(paths.Parent(place), mount).Kind == paths.File {
 			mount.BelowFiles = append(mount.BelowFiles, place)
 		}
 	}

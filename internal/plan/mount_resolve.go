@@ -190,8 +190,11 @@ func (p *planner) hasItsPlace(mount spec.Mount) bool {
 func (p *planner) newMount(item spec.Mount) *Mount {
 	mount := &Mount{
 		At: item.At, Declared: item, Unit: systemd.PathUnit(item.Mountpoint, systemd.Mount),
-		Source: item.Source, Mountpoint: item.Mountpoint, Owner: item.Owner,
-		Recursive: isTrue(item.Recursive), Remote: isTrue(item.Remote), Labels: p.labels(item), IDMap: p.idMap(item),
+		Source: item.Source, Mountpoint: item.Mountpoint,
+		MountEffect: MountEffect{
+			Recursive: isTrue(item.Recursive), Owner: item.Owner, Labels: p.labels(item), IDMap: p.idMap(item),
+		},
+		MountTiming: MountTiming{Remote: isTrue(item.Remote)},
 	}
 	// A propagation's restriction is "", so the map holds at most one of those too.
 	chosen := map[spec.Option]spec.Located[spec.Option]{}

@@ -29,9 +29,11 @@ type View struct {
 	writableBefore *Mount
 }
 
-// look follows a path through the planned mounts that come before one, from each mountpoint to its source, until it
-// arrives on a real filesystem. Each step leaves only the mounts before that one, so the walk cannot go round.
-func (p *planner) look(place string, before *Mount) View {
+// resolveThroughMounts returns what a path shows just before a mount is made.
+//
+// It follows the path through the planned mounts that come earlier, from each mountpoint to its source, until it
+// arrives on a real filesystem. Each step leaves only the mounts before the one just followed, so the walk ends.
+func (p *planner) resolveThroughMounts(place string, before *Mount) View {
 	seen := View{writablePath: place, writableBefore: before}
 	scope := place
 	for range maxChain {

@@ -126,7 +126,7 @@ func (p *planner) newRootless(name spec.Name, fromSpec *User) *Rootless {
 	}
 	user.Group = login.Group
 	home := p.Machine.Resolve(path.Clean(login.Home))
-	seen := p.look(home, &Mount{rank: math.MaxInt})
+	seen := p.resolveThroughMounts(home, &Mount{rank: math.MaxInt})
 	isShared, _ := p.Machine.SystemDirectory(seen.Backing)
 	if !path.IsAbs(login.Home) || home == "/" || home == "/nonexistent" || isShared ||
 		seen.Filesystem == nil && seen.Access != distro.Writable {

@@ -7,7 +7,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
-	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/sysusers"
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
@@ -70,19 +70,19 @@ func (t *tree) addSysusers(accounts *distro.Accounts) {
 		}
 	}
 	for _, file := range t.settingFiles(".conf", vendorAndLocal("sysusers.d")...) {
-		for line := range strings.Lines(t.read(file)) {
-			fields := append(systemd.Words(strings.TrimSpace(line)), "", "", "")
-			id, group, _ := strings.Cut(fields[2], ":")
-			switch strings.TrimSuffix(fields[0], "!") {
-			case "u":
-				if add(&accounts.Users, fields[1], id); group == "" {
-					add(&accounts.Groups, fields[1], id)
+		for _, entry := range sysusers.Parse(t.read(file)) {
+			id, primaryGroup, _ := strings.Cut(entry.ID, ":")
+			switch entry.Type {
+			case sysusers.User:
+				add(&accounts.Users, entry.Name, id)
+				if primaryGroup == "" {
+					add(&accounts.Groups, entry.Name, id)
 				}
-			case "g":
-				add(&accounts.Groups, fields[1], id)
-			case "m":
-				add(&accounts.Users, fields[1], "")
-				add(&accounts.Groups, fields[2], "")
+			case sysusers.Group:
+				add(&accounts.Groups, entry.Name, id)
+			case sysusers.Membership:
+				add(&accounts.Users, entry.Name, "")
+				add(&accounts.Groups, entry.ID, "")
 			}
 		}
 	}

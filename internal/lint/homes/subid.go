@@ -8,6 +8,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/lint/check"
 	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/subid"
 )
 
 var subordinateFiles = []string{"/etc/subuid", "/etc/subgid"}
@@ -98,16 +99,14 @@ func invalidSubordinateIDs(p *check.Pass) {
 	for _, file := range subordinateFiles {
 		var ranges []idRange
 		for line := range facts.LinesOf(p.EntryAt(file)) {
-			fields := append(strings.Split(line.Text, ":"), "", "")
-			start, startErr := strconv.ParseUint(fields[1], 10, 32)
-			count, countErr := strconv.ParseUint(fields[2], 10, 32)
-			if startErr != nil || countErr != nil {
+			parsed, isValid := subid.ParseLine(line.Text)
+			if !isValid {
 				p.Report(subIDInvalid, line.At, "this line of %s is ignored", file).Hint("write USER:START:COUNT").
 					AdviceIf(facts.IsPlaceholder(line.Text))
 				continue
 			}
 			ranges = append(ranges,
-				idRange{user: fields[0], start: start, end: start + count, at: line.At, order: len(ranges)})
+				idRange{user: parsed.User, start: parsed.First, end: parsed.End(), at: line.At, order: len(ranges)})
 		}
 		reportOverlaps(p, ranges)
 	}

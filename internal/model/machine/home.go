@@ -8,7 +8,7 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
-	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/sysusers"
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
@@ -97,16 +97,32 @@ func (m *Machine) homeMadeLater(name string) (home string, found bool) {
 		if !isPasswd && paths.Parent(entry.Place) != "/etc/sysusers.d" {
 			continue
 		}
+		findHome := homeInSysusers
+		if isPasswd {
+			findHome = homeInPasswd
+		}
 		for _, text := range entry.Texts() {
-			for line := range strings.SplitSeq(text.Data, "\n") {
-				if user, err := users.ParseUser(line); isPasswd && err == nil && user.Name == name {
-					return user.Home, true
-				}
-				words := append(systemd.Words(line), "", "", "", "", "")
-				if !isPasswd && strings.HasPrefix(words[0], "u") && words[1] == name {
-					return cmp.Or(strings.TrimPrefix(words[4], "-"), "/"), true
-				}
+			if home, found := findHome(text.Data, name); found {
+				return home, true
 			}
+		}
+	}
+	return "", false
+}
+
+func homeInPasswd(text, name string) (home string, found bool) {
+	for line := range strings.SplitSeq(text, "\n") {
+		if user, err := users.ParseUser(line); err == nil && user.Name == name {
+			return user.Home, true
+		}
+	}
+	return "", false
+}
+
+func homeInSysusers(text, name string) (home string, found bool) {
+	for _, entry := range sysusers.Parse(text) {
+		if entry.Type == sysusers.User && entry.Name == name {
+			return cmp.Or(entry.Home, "/"), true
 		}
 	}
 	return "", false
