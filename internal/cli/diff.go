@@ -24,12 +24,11 @@ func diffCommand(in *invocation) error {
 	case in.namesNode():
 	case len(in.args) != 2, in.args[0] == "-" && in.args[1] == "-":
 		return usagef("diff takes two folders or inventories, or two files of which one can be - for standard input")
-	case isFleet(in.args[0]) || isFleet(in.args[1]):
-		if slices.ContainsFunc(in.args, func(name string) bool { return isFile(name) && !isInventory(name) }) {
-			return errors.New("one config cannot be compared with a folder or an inventory; " +
-				"for one node, run diff FILE --inventory INVENTORY --node NAME")
+	default:
+		older, newer := diffSideAt(in.args[0]), diffSideAt(in.args[1])
+		if older.isFleet() || newer.isFleet() {
+			return in.diffFleets(older, newer)
 		}
-		return in.diffFleets(in.args[0], in.args[1])
 	}
 	older, err := in.forOldSide().runOnFiles(in.args[:1])
 	if err != nil {
@@ -59,34 +58,54 @@ func (in *invocation) forOldSide() *invocation {
 	return &old
 }
 
-func isFleet(name string) bool { return isFolder(name) || isInventory(name) }
-
-func isFile(name string) bool {
-	info, err := os.Stat(name)
-	return err == nil && info.Mode().IsRegular()
+// diffSide is the OLD or the NEW argument of diff.
+type diffSide struct {
+	name string
+	kind sideKind
 }
 
-func isFolder(name string) bool {
+type sideKind int
+
+const (
+	// unknownSide is standard input, a pipe or a missing file. A pipe can be read just once, so it is not looked into.
+	unknownSide sideKind = iota
+	configSide
+	folderSide
+	inventorySide
+)
+
+func diffSideAt(name string) diffSide {
 	info, err := os.Stat(name)
-	return err == nil && info.IsDir()
+	switch {
+	case err == nil && info.IsDir():
+		return diffSide{name, folderSide}
+	case err != nil || !info.Mode().IsRegular():
+		return diffSide{name, unknownSide}
+	case pipeline.IsInventory(name):
+		return diffSide{name, inventorySide}
+	}
+	return diffSide{name, configSide}
 }
 
-// isInventory looks only at a regular file, as a pipe can be read just once.
-func isInventory(name string) bool { return isFile(name) && pipeline.IsInventory(name) }
+func (s diffSide) isFleet() bool { return s.kind == folderSide || s.kind == inventorySide }
 
 // nodesOf reads an inventory, or else a folder of outputs.
-func (in *invocation) nodesOf(name string) (diff.Nodes, error) {
-	if !isInventory(name) {
-		return diff.Folder(name, in.Options)
+func (in *invocation) nodesOf(side diffSide) (diff.Nodes, error) {
+	if side.kind != inventorySide {
+		return diff.Folder(side.name, in.Options)
 	}
-	fleet := pipeline.ReadFleet(name, in.Options)
+	fleet := pipeline.ReadFleet(side.name, in.Options)
 	if fleet.Failed {
 		return nil, in.conclude(fleet.Findings, true)
 	}
 	return diff.Inventory(fleet, in.Options), nil
 }
 
-func (in *invocation) diffFleets(older, newer string) error {
+func (in *invocation) diffFleets(older, newer diffSide) error {
+	if older.kind == configSide || newer.kind == configSide {
+		return errors.New("one config cannot be compared with a folder or an inventory; " +
+			"for one node, run diff FILE --inventory INVENTORY --node NAME")
+	}
 	before, err := in.forOldSide().nodesOf(older)
 	if err != nil {
 		return err
@@ -96,7 +115,8 @@ func (in *invocation) diffFleets(older, newer string) error {
 		return err
 	}
 	if len(before)+len(after) == 0 {
-		return fmt.Errorf("neither %s nor %s holds a .ign file: compare folders that build wrote", older, newer)
+		return fmt.Errorf("neither %s nor %s holds a .ign file: compare folders that build wrote",
+			older.name, newer.name)
 	}
 	fleet, findings, err := diff.Fleets(before, after, in.showSecrets)
 	if err != nil {
