@@ -69,16 +69,13 @@ func (p *planner) addCDI(entry spec.GPU) {
 	}
 }
 
-// planGPUTarget finds what needs the target, and the units and containers that use a GPU.
+// planGPUTarget finds what needs the GPU target, and the units that use a CDI device.
 func (p *planner) planGPUTarget() {
 	if len(p.GPUs.CDI) > 0 {
 		p.GPUs.TargetAt = p.GPUs.CDI[0].At
 		p.findCDIUses()
 	} else if own := p.Machine.Unit(GPUTarget); p.System.HasFacts && (own == nil || !own.HasFile()) {
 		p.GPUs.TargetAt = p.firstToName(string(GPUTarget))
-	}
-	if len(p.GPUs.Entries) > 0 {
-		p.findContainerUses()
 	}
 }
 

@@ -24,7 +24,8 @@ type GPUs struct {
 	Labels []DeviceRule
 	CDI    []*CDIDevice
 	Uses   []CDIUse
-	// PathUses need their user's groups, as do the users' containers among Uses.
+	// PathUses are the users' containers that take a device file by its path, not by a CDI name.
+	// Like the users' containers among Uses, they must keep their user's groups to open it.
 	PathUses []PathUse
 	// TargetAt is what calls for GPUTarget, or nil.
 	TargetAt *yamldoc.Node
@@ -167,7 +168,9 @@ func (p *planner) addGPUUsers(entry spec.GPU) {
 	}
 	classes := append([]Class{Card, Render}, computeClasses(spec.Selector{Vendor: entry.Vendor})...)
 	for _, class := range classes {
-		group := cmp.Or(p.GPUs.Effective(class, entry.Selector).Group.Name, defaultGroups[class])
+		rule := p.GPUs.Effective(class, entry.Selector)
+		rule.Class = class // it is empty where no rule matches
+		group := rule.GroupName()
 		if id, err := users.ParseID(group); err == nil {
 			holder := p.Machine.Groups.Holder(id)
 			if holder == nil {

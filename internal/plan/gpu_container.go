@@ -43,6 +43,9 @@ type containerLine struct {
 
 // findContainerUses finds the users' containers that ask for a GPU, by a CDI name or by a path.
 func (p *planner) findContainerUses() {
+	if len(p.GPUs.Entries) == 0 {
+		return
+	}
 	dropins := map[string][]ignition.Text{}
 	for _, entry := range p.Machine.Entries {
 		quadlet, isDropin := strings.CutSuffix(paths.Parent(entry.Place), ".d")
@@ -66,7 +69,8 @@ func (p *planner) findContainerUses() {
 	}
 }
 
-// userContainerAt does not ask the machine alone, which does not know the homes of the spec's users.
+// userContainerAt returns the user's container that a file defines, if it defines one. A file in a home is
+// recognised here by its path, as the machine does not know the homes of the users that the spec adds.
 func (p *planner) userContainerAt(entry machine.Entry) (UserContainer, bool) {
 	if path.Ext(entry.Place) != ".container" || entry.Contents == nil {
 		return UserContainer{}, false
@@ -131,7 +135,8 @@ func (p *planner) addPathUses(line containerLine, container UserContainer) {
 	}
 }
 
-// classAt returns the class of the device files that a path stands for. Of /dev/dri, programs use the render nodes.
+// classAt returns the class of the device files that a path stands for.
+// The whole directory /dev/dri counts as the render nodes, as those are the files that programs open.
 func classAt(hostPath string) (class Class, isGPU bool) {
 	name := path.Clean(hostPath)
 	inDRI := paths.Below(name, "/dev/dri")

@@ -187,6 +187,9 @@ func below[T any](sorted []T, directory string, pathOf func(T) string) []T {
 	return sorted[search(prefix+"/"):search(prefix+"0")] // "0" follows "/" in ASCII
 }
 
+// itself is the pathOf argument of below for a list of plain paths.
+func itself(place string) string { return place }
+
 func (o *orderer) plannedUnit(name systemd.UnitName) *Mount {
 	if mount := o.mounts.planned[name.Path()]; mount != nil && mount.Unit == name {
 		return mount

@@ -201,5 +201,3 @@ func (f *relayFinder) newRelay(into *Mount, inner laterMount) relayItem {
 	}
 	return relayItem{item, relay}
 }
-
-func itself(place string) string { return place }

@@ -76,7 +76,7 @@ func (p *planner) planMounts(declared []spec.Mount) {
 	p.joinOwners()
 	for _, mount := range p.Mounts {
 		p.planKind(mount)
-		// The later mount has made both paths of its relay.
+		// A relay needs no source or mount point planned: the mount that it passes on has made both.
 		if mount.Relay == nil {
 			p.planSource(mount)
 			p.planMountpoint(mount)
@@ -259,7 +259,7 @@ func (p *Plan) MapsRoot(mount *Mount) bool {
 	if mount.IDMap.IsZero() {
 		return false
 	}
-	return p.Machine.HasRootsID(mount.IDMap.From.Value) || p.Machine.HasRootsID(mount.IDMap.To.Value)
+	return p.Machine.HasRootUIDOrGID(mount.IDMap.From.Value) || p.Machine.HasRootUIDOrGID(mount.IDMap.To.Value)
 }
 
 func unitSet(named []spec.Located[systemd.UnitName]) (units []systemd.UnitName) {

@@ -54,6 +54,7 @@ func New(s *spec.Spec, handWritten *machine.Machine, findings *finding.List) *Pl
 	p.planHomes()
 	p.planRootless(s.Accounts.Rootless)
 	p.planGPUTarget()
+	p.findContainerUses()
 	p.guardPlanned()
 	return p.Plan
 }

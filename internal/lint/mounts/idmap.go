@@ -54,7 +54,7 @@ func mappingsOfRoot(p *check.Pass, planned *plan.Plan) {
 		}
 		root := mount.IDMap.From
 		user := mount.IDMap.To
-		if !p.HasRootsID(root.Value) {
+		if !p.HasRootUIDOrGID(root.Value) {
 			root = mount.IDMap.To
 			user = mount.IDMap.From
 		}

@@ -18,8 +18,7 @@ var (
 	commandVendorGroup = finding.Code{
 		Name: "command-vendor-group", Severity: diag.Warning, Evidence: finding.Booted,
 		Effect: "`usermod`, `useradd` and `gpasswd` edit only `/etc/group`. For a group that the system keeps " +
-			"elsewhere " +
-			"they fail, or change nothing.",
+			"elsewhere they fail, or change nothing.",
 		Fix: "Use `accounts.memberships`.",
 	}
 	commandReadOnly = finding.Code{

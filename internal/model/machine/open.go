@@ -14,8 +14,9 @@ import (
 // IsRoot reports whether a name or an id, which may be left out, stands for root.
 func IsRoot(user string) bool { return user == "" || user == "root" || user == "0" }
 
-// HasRootsID reports whether a user, given by name or id, is known to have uid 0, or root's group as its primary one.
-func (m *Machine) HasRootsID(user string) bool {
+// HasRootUIDOrGID reports whether a user, given by name or id, is known to have uid 0,
+// or root's group as its primary one.
+func (m *Machine) HasRootUIDOrGID(user string) bool {
 	account := m.Users.Find(user)
 	if id, err := users.ParseID(user); err == nil {
 		if id == 0 {

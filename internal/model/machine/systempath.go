@@ -6,7 +6,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 )
 
-// trustedByRoot are directories that every target has, and whose files decide what root runs or who may be root.
+// trustedByRoot are the files and directories of the system that decide what root runs or who may be root.
 var trustedByRoot = []string{
 	"/etc/NetworkManager", "/etc/NetworkManager/dispatcher.d", "/etc/NetworkManager/system-connections",
 	"/etc/containers", "/etc/containers/systemd", "/etc/ld.so.conf.d", "/etc/modprobe.d", "/etc/modules-load.d",

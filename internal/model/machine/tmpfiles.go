@@ -53,21 +53,21 @@ func (m *Machine) SystemNeedsLabels(place string) bool {
 	if m.MountAt(place) != nil && !slices.Contains(m.System.Mounts, place) {
 		return false // the config's own filesystem
 	}
-	kept, _ := m.SystemDirectory(place)
+	isSystemDirectory, _ := m.SystemDirectory(place)
 	home := m.Resolve("/home")
 	holdsKeys := path.Base(place) == ".ssh" && paths.Below(place, home)
-	return (kept && !m.isForData(place)) || paths.Parent(place) == home || holdsKeys
+	return (isSystemDirectory && !m.isForData(place)) || paths.Parent(place) == home || holdsKeys
 }
 
 // SystemDirectory reports whether a resolved path is a writable directory that the
 // system keeps for its own ends, and whether every user may write there.
-func (m *Machine) SystemDirectory(place string) (kept, forEveryone bool) {
+func (m *Machine) SystemDirectory(place string) (isSystemDirectory, forEveryone bool) {
 	for _, entry := range m.System.Tmpfiles {
 		if entry.Path == place && (entry.User == "" || entry.User == "root") {
 			return true, entry.Mode != nil && *entry.Mode&0o002 != 0
 		}
 	}
 	access := m.System.Access(place)
-	kept = slices.Contains(m.System.Directories, place) && (access == distro.Writable || access == distro.Volatile)
-	return kept, place == "/dev/shm"
+	isWritable := access == distro.Writable || access == distro.Volatile
+	return slices.Contains(m.System.Directories, place) && isWritable, place == "/dev/shm"
 }
