@@ -168,8 +168,8 @@ func bindOption(mount *plan.Mount) spec.Option {
 func Propagation(mount *plan.Mount) []spec.Option {
 	named := mount.Propagation
 	switch {
-	// Shared anew, it has no tie to the source, and what is mounted on it still reaches services and containers.
-	// The r covers a mount that arrives between the bind and this change.
+	// Making the mount private cuts its tie to the source. Making it shared again lets what is mounted on it reach
+	// services and containers. Both changes are recursive, for a mount that arrives between the bind and them.
 	case mount.PrivateForFlags:
 		return []spec.Option{"r" + spec.Private, "r" + spec.Shared}
 	case named == "" && mount.Recursive:

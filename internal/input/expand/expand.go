@@ -51,7 +51,8 @@ func (e *Expander) value(node *yamldoc.Node, at place) *yamldoc.Node {
 	return node
 }
 
-// finalText returns what a scalar expands to. A fault that it finds a second time is still told once.
+// finalText returns what a scalar expands to.
+// The scalar is expanded again later, but a fault in it is reported only once.
 func (e *Expander) finalText(node *yamldoc.Node) string {
 	if node.IsNull() {
 		return ""

@@ -64,7 +64,8 @@ func textOf(parts []spec.Part) string {
 	return text.String()
 }
 
-// startOf returns enough of the text that some parts and then rest make to tell how a value before it ends.
+// startOf returns the start of the text that follows a value: first the parts, then rest.
+// The unit's writer needs only that start to see how the value must end.
 func startOf(parts []spec.Part, rest string) string {
 	const enough = 64
 	start := ""
