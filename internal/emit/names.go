@@ -4,12 +4,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
 
@@ -22,13 +21,11 @@ type Tag string
 
 const tagSeparator = "--"
 
-var plainName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{0,62}$`)
-})
+var plainName = lazyregexp.New(`^[a-z0-9][a-z0-9.-]{0,62}$`)
 
 // TagFor returns the tag of the MachineConfig with that name: the name itself if it is short and plain, or else a hash.
 func TagFor(name string) Tag {
-	if name == "" || plainName().MatchString(name) {
+	if name == "" || plainName.MatchString(name) {
 		return Tag(name)
 	}
 	return Tag(fmt.Sprintf("%.8x", sha256.Sum256([]byte(name))))

@@ -1,13 +1,12 @@
 package pipeline
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/secret"
 	"github.com/fcos-prep/fcos-prep/internal/input/variable"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/expression"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
@@ -127,11 +126,9 @@ func mistakenValues(section *yamldoc.Node) (values []*yamldoc.Node) {
 }
 
 // environmentName matches the usual names of environment variables, such as TOKEN, token, TF_VAR_key2 or KEY_${node}.
-var environmentName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:[A-Z_][A-Z0-9_]*|[a-z_]+\d{0,2}|TF_VAR_\w+|.*\$\{.*)$`)
-})
+var environmentName = lazyregexp.New(`^(?:[A-Z_][A-Z0-9_]*|[a-z_]+\d{0,2}|TF_VAR_\w+|.*\$\{.*)$`)
 
 func namesSource(key, text string) bool {
 	isFileName := key == "file" && text != "" && !strings.Contains(text, "\n")
-	return isFileName || (key == "env" && environmentName().MatchString(text))
+	return isFileName || (key == "env" && environmentName.MatchString(text))
 }

@@ -2,14 +2,13 @@ package pipeline
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/fcos-prep/fcos-prep/internal/input/expand"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
@@ -36,7 +35,7 @@ func (r *run) usesByLine() usesByLine {
 	return byLine
 }
 
-var quotation = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`) })
+var quotation = lazyregexp.New(`"(?:[^"\\]|\\.)*"`)
 
 // hideUninvolvedValues keeps a finding from printing a variable's value that is not the fault, as it may be a secret.
 //
@@ -51,7 +50,7 @@ func hideUninvolvedValues(found *diag.Finding, byLine usesByLine) {
 		return
 	}
 	rewrite := func(message string) string {
-		return quotation().ReplaceAllStringFunc(message, func(quoted string) string {
+		return quotation.ReplaceAllStringFunc(message, func(quoted string) string {
 			text, err := strconv.Unquote(quoted)
 			isValue := slices.ContainsFunc(uses, func(use expand.Use) bool {
 				return yamldoc.Abbreviate(use.Value) == text

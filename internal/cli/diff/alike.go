@@ -2,13 +2,12 @@ package diff
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/build"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 )
 
 // The changes of different nodes are joined in three steps, so that a fleet's diff shows each change once. A
@@ -155,10 +154,10 @@ func (g editGroup) hasAnyOf(nodes []string) bool {
 // varying stands for a word that differs between the nodes of a change, and that the change leaves alone.
 const varying = "…"
 
-var wordPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)[\pL\pN]+|.`) })
+var wordPattern = lazyregexp.New(`(?s)[\pL\pN]+|.`)
 
 // wordsOf splits a line into runs of letters and digits, and single other characters. It drops nothing.
-func wordsOf(line string) []string { return wordPattern().FindAllString(line, -1) }
+func wordsOf(line string) []string { return wordPattern.FindAllString(line, -1) }
 
 // edit returns a key that is equal for changes that make the same edit.
 //

@@ -1,14 +1,13 @@
 package diff
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/config/secret"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 )
 
 // fieldHoles has the places of declared secrets in the fields of an item, by the field's index.
@@ -80,9 +79,9 @@ func newSecretSide(config *pipeline.Result, differences []difference, fieldsOf f
 	return side
 }
 
-var listNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[\d+\]`) })
+var listNumber = lazyregexp.New(`\[\d+\]`)
 
-func withoutNumbers(key string) string { return listNumber().ReplaceAllString(key, "") }
+func withoutNumbers(key string) string { return listNumber.ReplaceAllString(key, "") }
 
 // addTo adds the fields of an item to some stencils, which may be nil, and returns those.
 func (h half) addTo(known stencils) stencils {

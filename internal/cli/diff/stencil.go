@@ -1,12 +1,11 @@
 package diff
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/secret"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 )
 
 // stencil is what one side knows of a value: the lines that are the spec's own, and the lines with secrets. Laid over
@@ -62,9 +61,7 @@ func endOfLine(text string, from int) int {
 }
 
 // startsSetting matches a line that is no further line of a key or a certificate.
-var startsSetting = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*(?:\[\w+\]|[A-Za-z][\w.-]{0,31}(?: ?=[^=]|: ))`)
-})
+var startsSetting = lazyregexp.New(`^\s*(?:\[\w+\]|[A-Za-z][\w.-]{0,31}(?: ?=[^=]|: ))`)
 
 // holesIn returns what may be a secret in the other side's value. A line that the stencil has as public never is.
 //
@@ -91,7 +88,7 @@ func (s *stencil) holesIn(text string) (holes []secret.Hole) {
 			mayContinue = s.passages[index].mayHaveMoreLines()
 		case line == "" || s.isPublic[line]:
 			mayContinue = mayContinue && line == ""
-		case mayContinue && !startsSetting().MatchString(line):
+		case mayContinue && !startsSetting.MatchString(line):
 			holes = append(holes, secret.Hole{Start: start, End: end})
 		default:
 			mayContinue = false

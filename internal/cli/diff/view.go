@@ -4,15 +4,14 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
 	"github.com/fcos-prep/fcos-prep/internal/config/secret"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 )
 
 // view turns items into text. It numbers the secrets that it hides, as in "<hidden value 2>", so that a changed
@@ -62,7 +61,7 @@ const unsetSecret = "<unset secret>"
 
 const hiddenPrefix = "<hidden value"
 
-var hiddenPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(hiddenPrefix + ` \d+>`) })
+var hiddenPattern = lazyregexp.New(hiddenPrefix + ` \d+>`)
 
 func (v *view) hide(value string) string {
 	if v.isStandIn[value] {
@@ -260,7 +259,7 @@ func (v *view) dropNumbers(change *Change) {
 	}
 	for _, lines := range [][]string{change.Removed, change.Added, change.above, change.below} {
 		for i, line := range lines {
-			lines[i] = hiddenPattern().ReplaceAllString(line, hiddenPrefix+">")
+			lines[i] = hiddenPattern.ReplaceAllString(line, hiddenPrefix+">")
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
@@ -22,7 +23,7 @@ func (s *Set) Declare(value string) {
 	s.DeclareComputed(value)
 	value = strings.TrimSpace(value)
 	// A service that gets the secret as its environment file names a variable's value, and not the whole line.
-	for _, assignment := range environmentLine().FindAllStringSubmatch(value, -1) {
+	for _, assignment := range environmentLine.FindAllStringSubmatch(value, -1) {
 		s.Add(strings.Trim(assignment[1], "\"' \t\r"))
 	}
 	if strings.Contains(value, "\n") || len(value) > longestValue {
@@ -38,7 +39,7 @@ func (s *Set) Declare(value string) {
 	}
 }
 
-var environmentLine = lazily(`(?m)^(?:export )?[A-Z_][A-Z0-9_]*=(.+)$`)
+var environmentLine = lazyregexp.New(`(?m)^(?:export )?[A-Z_][A-Z0-9_]*=(.+)$`)
 
 // commonElements are parts of so many paths and URLs that they say nothing of a secret.
 var commonElements = []string{
@@ -56,13 +57,13 @@ func (s *Set) DeclareComputed(value string) {
 	s.declareText(value)
 	s.addOpaqueWords(value)
 	for line := range strings.Lines(value) {
-		if isSectionHeader := sectionHeader().MatchString(line); !isSectionHeader {
+		if isSectionHeader := sectionHeader.MatchString(line); !isSectionHeader {
 			s.declareText(line)
 		}
 	}
 }
 
-var sectionHeader = lazily(`^\s*\[[A-Za-z]{1,12}\]\s*$`)
+var sectionHeader = lazyregexp.New(`^\s*\[[A-Za-z]{1,12}\]\s*$`)
 
 // declareText adds one text in each spelling that a unit, a message or a generated name may give it.
 func (s *Set) declareText(text string) {
@@ -95,7 +96,7 @@ func (s *Set) opaquePieces(text string) (found []span) {
 	}
 	for word := range wordsIn(text) {
 		piece := word.in(text)
-		if isOpaque(piece) && !readsAsName().MatchString(piece) && s.declaredTexts.contain(piece) {
+		if isOpaque(piece) && !readsAsName.MatchString(piece) && s.declaredTexts.contain(piece) {
 			found = append(found, word)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/config/coreos"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
@@ -156,7 +157,7 @@ func (f *finder) hideUnparsed(doc *yamldoc.Document) {
 }
 
 // signOfSecret matches a secret key in any spelling, or a mode that is private or a variable, in octal or decimal.
-var signOfSecret = lazily(`(?i)pass\w{0,5}[_ -]?hash|password|key[_ -]?file|http[_ -]?head|PRIVATE.{1,3}KEY|` +
+var signOfSecret = lazyregexp.New(`(?i)pass\w{0,5}[_ -]?hash|password|key[_ -]?file|http[_ -]?head|PRIVATE.{1,3}KEY|` +
 	`mode["'\\]*\s*:?\s*["']?(?:\$|0o?[0-7]{2,3}[0-3]\b|(?:256|288|320|384|416|432|448|488|400|440|600|640|700)\b)`)
 
 // mostSearched is as much text as a pattern goes through in a few milliseconds.
@@ -164,7 +165,7 @@ const mostSearched = 64 << 10
 
 // mayHoldSecret reports whether the text of a config has a sign of a secret, or is too long to search.
 func mayHoldSecret(text string) bool {
-	return len(text) > mostSearched || signOfSecret().MatchString(text)
+	return len(text) > mostSearched || signOfSecret.MatchString(text)
 }
 
 // noteVariables makes a secret variable of each variable that a secret text uses. The variable's name is public.
@@ -226,7 +227,7 @@ func (f *finder) hideVariables() {
 		value := f.Value(name)
 		f.variableValues += "\n" + value
 		// A host's name that is only a part of a secret, as in a private file, is no secret elsewhere.
-		if value != "" && (f.wholeSecrets[name] || !hostName().MatchString(value)) {
+		if value != "" && (f.wholeSecrets[name] || !hostName.MatchString(value)) {
 			f.known.Add(value)
 		}
 	}
@@ -258,12 +259,12 @@ func (f *finder) noteDefinition(name string, value *yamldoc.Node) {
 }
 
 // settingName matches a section or a key of a settings file. It does not take the = at the end of base64 for a key's.
-var settingName = lazily(
+var settingName = lazyregexp.New(
 	`(?m)^[ \t]*(?:\[([\w -]{1,32})\]?[ \t\r]*$|([A-Za-z][\w.-]{0,31})[ \t]*(?:=[^=\s]|= |: |:$))`)
 
 // noteSettingNames lets messages name the sections and keys of a secret text. Only the values are secret.
 func (f *finder) noteSettingNames(secret string) {
-	for _, match := range settingName().FindAllStringSubmatch(secret[:min(len(secret), mostSearched)], -1) {
+	for _, match := range settingName.FindAllStringSubmatch(secret[:min(len(secret), mostSearched)], -1) {
 		f.notePublic(match[1] + match[2])
 	}
 }

@@ -26,7 +26,7 @@ type Map struct {
 // HidesValueOf reports whether the value of a variable, or one text inside that value, may not be shown.
 // An address or a host's name is no secret only because it is a part of one, such as a private file.
 func (m *Map) HidesValueOf(variable, value string) bool {
-	namesHost := isAddress(value) || hostName().MatchString(value)
+	namesHost := isAddress(value) || hostName.MatchString(value)
 	return m.known.FindsIn(value) || (m.secretVariables[variable] && (m.wholeSecrets[variable] || !namesHost))
 }
 

@@ -3,10 +3,12 @@ package secret
 import (
 	"strconv"
 	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 )
 
 // quotedOrWord matches a piece of a message: a text in quotes of any kind, or a word.
-var quotedOrWord = lazily(`"(?:[^"\\]|\\.)*"|\B'[^']*'\B|` + "`[^`]*`" + `|[\pL\pN_+]+`)
+var quotedOrWord = lazyregexp.New(`"(?:[^"\\]|\\.)*"|\B'[^']*'\B|` + "`[^`]*`" + `|[\pL\pN_+]+`)
 
 // withoutPiecesOf hides what a message has taken from a secret text, such as one word of a private file.
 //
@@ -14,7 +16,7 @@ var quotedOrWord = lazily(`"(?:[^"\\]|\\.)*"|\B'[^']*'\B|` + "`[^`]*`" + `|[\pL\
 // if it is public, or is short and plain enough to be the message's own.
 func withoutPiecesOf(secret, message string, isPublic func(word string) bool) string {
 	isTaken := func(text string) bool { return text != "" && !isPublic(text) && strings.Contains(secret, text) }
-	return quotedOrWord().ReplaceAllStringFunc(message, func(piece string) string {
+	return quotedOrWord.ReplaceAllStringFunc(message, func(piece string) string {
 		quote := piece[:1]
 		isQuoted := strings.ContainsAny(quote, "\"'`")
 		switch {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/placeholder"
 )
 
@@ -164,11 +165,11 @@ func isReference(value string) bool {
 const closingPunctuation = ";,)"
 
 // leadingWord matches the start of "Bearer $TOKEN" or "ann:$PASSWORD".
-var leadingWord = lazily(`^\w+[ :]`)
+var leadingWord = lazyregexp.New(`^\w+[ :]`)
 
 // withoutSurroundings drops a leading word from a value, and a sign that ends the statement around it.
 func withoutSurroundings(value string) string {
-	value = value[len(leadingWord().FindString(value)):]
+	value = value[len(leadingWord.FindString(value)):]
 	if last := len(value) - 1; last >= 0 && strings.Contains(closingPunctuation, value[last:]) {
 		return value[:last]
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
@@ -70,23 +71,23 @@ func (s *Set) scrubAbout(places []*Place, message string, wording []string) stri
 		}
 	}
 	scrubbed := replaceSpans(message, joined(found), func(string) string { return Hidden })
-	return hiddenRun().ReplaceAllString(scrubbed, Hidden)
+	return hiddenRun.ReplaceAllString(scrubbed, Hidden)
 }
 
 // hiddenRun matches hidden words with only signs between them. Those signs are the secret's too.
-var hiddenRun = lazily(`\(hidden\)(?:(?:[^\pL\pN"]|\\x2d|\\[nt"])*\(hidden\))+`)
+var hiddenRun = lazyregexp.New(`\(hidden\)(?:(?:[^\pL\pN"]|\\x2d|\\[nt"])*\(hidden\))+`)
 
 // quotedText matches a text that a message quotes.
-var quotedText = lazily(`"(?:[^"\\]|\\.)+"`)
+var quotedText = lazyregexp.New(`"(?:[^"\\]|\\.)+"`)
 
 // escapeSequence matches what quoting or systemd-escape makes of one character.
-var escapeSequence = lazily(`\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|[nrt])`)
+var escapeSequence = lazyregexp.New(`\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|[nrt])`)
 
 // piecesIn finds what a message has taken from the secrets of the place: each quoted text that is a part of one, and
 // each such word. A short word of a long secret, such as "is", counts only inside quotes.
 func (p *Place) piecesIn(message string) (found []span) {
 	isQuoted := make([]bool, len(message))
-	for _, match := range quotedText().FindAllStringIndex(message, -1) {
+	for _, match := range quotedText.FindAllStringIndex(message, -1) {
 		inside := span{match[0] + 1, match[1] - 1}
 		if p.values.contain(insideQuotes(message[match[0]:match[1]])) {
 			found = append(found, inside)
@@ -95,7 +96,7 @@ func (p *Place) piecesIn(message string) (found []span) {
 			isQuoted[i] = true
 		}
 	}
-	blanked := escapeSequence().ReplaceAllStringFunc(message, func(escape string) string {
+	blanked := escapeSequence.ReplaceAllStringFunc(message, func(escape string) string {
 		return strings.Repeat(" ", len(escape))
 	})
 	for _, text := range []string{message, blanked} {
@@ -120,7 +121,7 @@ func (p *Place) endsInCutValue(message string, word span) bool {
 // fixedTexts returns the texts between the verbs of format strings, where those are more than one word.
 func fixedTexts(formats []string) (fixed []string) {
 	for _, format := range formats {
-		for _, text := range formatVerb().Split(format, -1) {
+		for _, text := range formatVerb.Split(format, -1) {
 			if len(strings.Fields(text)) > 1 {
 				fixed = append(fixed, text)
 			}
@@ -129,4 +130,4 @@ func fixedTexts(formats []string) (fixed []string) {
 	return fixed
 }
 
-var formatVerb = lazily(`%[^a-zA-Z%]*[a-zA-Z%]`)
+var formatVerb = lazyregexp.New(`%[^a-zA-Z%]*[a-zA-Z%]`)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
 
@@ -158,7 +159,7 @@ func (s *Set) addOpaqueWords(text string) {
 		if _, value, isSetting := strings.Cut(word, "="); isSetting && strings.Trim(value, "=") != "" {
 			word = value
 		}
-		if isOpaque(word) && !isPath(word) && !readsAsName().MatchString(word) {
+		if isOpaque(word) && !isPath(word) && !readsAsName.MatchString(word) {
 			s.add(word, guessed)
 		}
 	}
@@ -166,12 +167,12 @@ func (s *Set) addOpaqueWords(text string) {
 
 // readsAsName matches a word that is opaque only for its capitals, brackets or version: a key, a section, a flag,
 // a variable, a capitalised word, a network interface, a host or an image.
-var readsAsName = lazily(`:$|^[\[$#(<]|^--|^(?:[A-Z][a-z]+)+[.=]?$|^[A-Z_]+=$|^(?:en|wl)[ops]\d[a-z\d.]*$|` +
+var readsAsName = lazyregexp.New(`:$|^[\[$#(<]|^--|^(?:[A-Z][a-z]+)+[.=]?$|^[A-Z_]+=$|^(?:en|wl)[ops]\d[a-z\d.]*$|` +
 	`^` + hostPattern + `(?:[:/]\S*)?$`)
 
 const hostPattern = `[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,8}`
 
-var hostName = lazily(`^` + hostPattern + `$`)
+var hostName = lazyregexp.New(`^` + hostPattern + `$`)
 
 // addName records the name of a file, unit or account. A plain word in it is not hidden elsewhere, even if it is
 // also someone's password: postgres.service stays readable beside POSTGRES_PASSWORD=postgres.

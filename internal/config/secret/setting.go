@@ -3,6 +3,8 @@ package secret
 import (
 	"slices"
 	"strings"
+
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 )
 
 // settings finds the values of secret names, and the words that are well-known tokens. It knows no language, only
@@ -336,15 +338,15 @@ func (l line) queryValue(name span) (span, bool) {
 		return value, true
 	}
 	isNamed := value != name && (secrecyOf(name.in(l.text)) != ordinary || name.in(l.text) == "code")
-	isUnnamedSecret := len(text) >= shortestUnnamed && isOpaque(lowerCaseVariable().ReplaceAllString(text, ""))
+	isUnnamedSecret := len(text) >= shortestUnnamed && isOpaque(lowerCaseVariable.ReplaceAllString(text, ""))
 	return value, (isNamed || isUnnamedSecret) && certain.isSecret(text)
 }
 
 // lowerCaseVariable matches a variable such as the $releasever in the URL of a package repository.
-var lowerCaseVariable = lazily(`\$[a-z_]+`)
+var lowerCaseVariable = lazyregexp.New(`\$[a-z_]+`)
 
 // namedItem matches a variable as Kubernetes lists it, up to its value.
-var namedItem = lazily(`^name\\?"?:\s*\\?["']?([\w.-]+)\\?["']?,?\s+\\?"?value\\?"?: *` +
+var namedItem = lazyregexp.New(`^name\\?"?:\s*\\?["']?([\w.-]+)\\?["']?,?\s+\\?"?value\\?"?: *` +
 	`|^name\\?":\\?"([\w.-]+)\\?",\\?"value\\?":`)
 
 // valueOfNamedItem returns the x of {name: DB_PASSWORD, value: x}, which may be on two lines. word is the key "name".
@@ -353,7 +355,7 @@ func (l line) valueOfNamedItem(word span) (span, bool) {
 	if !strings.Contains(ahead, "value") {
 		return span{}, false
 	}
-	match := namedItem().FindStringSubmatch(ahead)
+	match := namedItem.FindStringSubmatch(ahead)
 	if match == nil {
 		return span{}, false
 	}

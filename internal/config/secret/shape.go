@@ -1,11 +1,11 @@
 package secret
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
+
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 )
 
 // shape is a kind of secret that a pattern finds within one line.
@@ -13,15 +13,10 @@ type shape struct {
 	// Each match has one of the marks. Looking for them is a hundred times quicker than running the pattern.
 	marks []string
 	// pattern captures the secret in a group. Each of its alternatives has a group of its own.
-	pattern func() *regexp.Regexp
+	pattern *lazyregexp.Regexp
 	// isHarmless, if set, is given a match and the few bytes after it, and reports whether it only looks
 	// like a secret.
 	isHarmless func(match string) bool
-}
-
-// lazily compiles a pattern on its first use, which most runs never get to.
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
 // argument matches one word of a command line, and captures the word without its quotes.
@@ -30,67 +25,67 @@ const argument = `(?:"([^"]+)"|'([^']+)'|([^\s"'|;-][^\s"'|]*))`
 var knownShapes = []shape{
 	{ // Password hashes, as in crypt(5) and htpasswd
 		marks:   []string{"$1$", "$2a$", "$2b$", "$2x$", "$2y$", "$5$", "$6$", "$7$", "y$", "$apr1$", "$argon2"},
-		pattern: lazily(`(\$(?:1|2[abxy]|5|6|7|y|gy|apr1|argon2\w*)\$[^\s"':]{4,})`),
+		pattern: lazyregexp.New(`(\$(?:1|2[abxy]|5|6|7|y|gy|apr1|argon2\w*)\$[^\s"':]{4,})`),
 	},
 	{ // Password hashes of GRUB and LDAP
 		marks:   []string{"grub.pbkdf2.", "{SHA}", "{SSHA}"},
-		pattern: lazily(`((?:grub\.pbkdf2\.|\{S?SHA\})[^\s"']+)`),
+		pattern: lazyregexp.New(`((?:grub\.pbkdf2\.|\{S?SHA\})[^\s"']+)`),
 	},
 	{ // A password in a URL. The source of a CIFS mount has no scheme.
 		marks:   []string{"@"},
-		pattern: lazily(`//([^/:@\s]*:[^\s/]*)@`),
+		pattern: lazyregexp.New(`//([^/:@\s]*:[^\s/]*)@`),
 	},
 	{ // A password with a slash in a URL
 		marks:      []string{"@"},
-		pattern:    lazily(`//([^/:@\s[]+:[^\s@"]*/[^\s@"]*(?:@[^\s/@"]*)*)@`),
-		isHarmless: func(match string) bool { return portAndPath().MatchString(match) },
+		pattern:    lazyregexp.New(`//([^/:@\s[]+:[^\s@"]*/[^\s@"]*(?:@[^\s/@"]*)*)@`),
+		isHarmless: func(match string) bool { return portAndPath.MatchString(match) },
 	},
 	{ // A token in the place of a URL's user. Only ssh and its like have a plain user name there.
 		marks:      []string{"@"},
-		pattern:    lazily(`[A-Za-z]+://([^/:@\s"']+)@`),
-		isHarmless: func(match string) bool { return schemeWithUser().MatchString(match) },
+		pattern:    lazyregexp.New(`[A-Za-z]+://([^/:@\s"']+)@`),
+		isHarmless: func(match string) bool { return schemeWithUser.MatchString(match) },
 	},
 	{ // A login without a scheme, as for a proxy or a database
 		marks:      []string{"@"},
-		pattern:    lazily(`(?:^|[\s="'])[\w.-]+:([^\s/:@"'=,]+)@[\w.-]`),
-		isHarmless: func(match string) bool { return notALogin().MatchString(match) },
+		pattern:    lazyregexp.New(`(?:^|[\s="'])[\w.-]+:([^\s/:@"'=,]+)@[\w.-]`),
+		isHarmless: func(match string) bool { return notALogin.MatchString(match) },
 	},
 	{ // The kernel argument that has an iSCSI login, see dracut.cmdline(7)
 		marks:   []string{"iscsi:"},
-		pattern: lazily(`\bnetroot=(iscsi:[^\s"']+)|iscsi:([^@\s]+)@`),
+		pattern: lazyregexp.New(`\bnetroot=(iscsi:[^\s"']+)|iscsi:([^@\s]+)@`),
 	},
 	{ // URLs that let in whoever knows them
 		marks: []string{"hooks", "/bot", "hc-ping.com/"},
-		pattern: lazily(`(?:hooks\.slack\.com/\w+|/api/webhooks|hc-ping\.com)/([\w/-]{8,})` +
+		pattern: lazyregexp.New(`(?:hooks\.slack\.com/\w+|/api/webhooks|hc-ping\.com)/([\w/-]{8,})` +
 			`|/bot(\d+:[\w-]{8,})`),
 	},
 	{ // A random part of a URL's path
 		marks:      []string{"://"},
-		pattern:    lazily(`://[^\s"']*/([A-Za-z0-9_-]{24,})`),
+		pattern:    lazyregexp.New(`://[^\s"']*/([A-Za-z0-9_-]{24,})`),
 		isHarmless: func(match string) bool { return !looksRandom(match) },
 	},
 	{ // Logins on a command line
 		marks: []string{"curl "},
-		pattern: lazily(`\bcurl\b.*?\s(?:-[A-Za-z]*[uU]\s*|--(?:proxy-)?user[ =])` +
+		pattern: lazyregexp.New(`\bcurl\b.*?\s(?:-[A-Za-z]*[uU]\s*|--(?:proxy-)?user[ =])` +
 			`(?:"[^":]*:([^"]+)"|'[^':]*:([^']+)'|[^\s:]*:([^\s"']+))`),
 	},
 	{ // Short flags that take a password
 		marks: []string{" -p", " -a"},
-		pattern: lazily(`(?:(?:\blogin|\bsshpass|\buseradd|\busermod)\b[^|;&]*?\s-p\s*` +
+		pattern: lazyregexp.New(`(?:(?:\blogin|\bsshpass|\buseradd|\busermod)\b[^|;&]*?\s-p\s*` +
 			`|\b(?:mysql|mariadb)\w*\s(?:[^|;&]*?\s)?-p|\bredis-cli\b[^|;&]*?\s-a\s+)` + argument),
 	},
 	{ // A password that is piped into a program
 		marks: []string{"passw", "secret create", "luks"},
-		pattern: lazily(`\b(?:echo|printf)\s+(?:-\w+\s+|["']?%s\S*\s+)*` + argument +
+		pattern: lazyregexp.New(`\b(?:echo|printf)\s+(?:-\w+\s+|["']?%s\S*\s+)*` + argument +
 			`\s*\|[^|]*(?:passwd\b|--password-stdin|secret create|cryptsetup luks)`),
 	},
 	{ // .netrc, and nmcli's arguments
 		marks:   []string{"password ", "psk "},
-		pattern: lazily(`(?:\blogin\s+\S+\s+password|\bnmcli\b.*?[\s.](?:password|psk))\s+` + argument),
+		pattern: lazyregexp.New(`(?:\blogin\s+\S+\s+password|\bnmcli\b.*?[\s.](?:password|psk))\s+` + argument),
 	},
 	{ // A bearer token outside an Authorization header
 		marks:      []string{"Bearer ", "bearer "},
-		pattern:    lazily(`\b[Bb]earer ([\w.~+/=-]{8,})`),
+		pattern:    lazyregexp.New(`\b[Bb]earer ([\w.~+/=-]{8,})`),
 		isHarmless: func(match string) bool { return !isOpaque(strings.Fields(match)[1]) },
 	},
 }
@@ -98,11 +93,11 @@ var knownShapes = []shape{
 var (
 	// portAndPath matches a URL whose colon starts a port, and whose @ is in the path, as in //localhost:80/a@b.
 	// A doubtful one, such as //john.doe:12/ab@host, counts as a login.
-	portAndPath = lazily(`^//(?:(?:localhost|[\d.]+):\d{1,5}/|[^/:@]+:\d{1,5}(?:/[^@]*@sha\d+:|/(?:[^@]*/)?@))`)
+	portAndPath = lazyregexp.New(`^//(?:(?:localhost|[\d.]+):\d{1,5}/|[^/:@]+:\d{1,5}(?:/[^@]*@sha\d+:|/(?:[^@]*/)?@))`)
 
-	schemeWithUser = lazily(`^(?:ssh|sftp|scp|git|rsync)://`)
+	schemeWithUser = lazyregexp.New(`^(?:ssh|sftp|scp|git|rsync)://`)
 	// notALogin matches a mail or chat address, an image with a digest, and a name with one of systemd's specifiers.
-	notALogin = lazily(`^.?(?:mailto|sips?|xmpp):|@sha\d+:|:%\w@`)
+	notALogin = lazyregexp.New(`^.?(?:mailto|sips?|xmpp):|@sha\d+:|:%\w@`)
 )
 
 // shapes finds the secrets of knownShapes.
@@ -145,7 +140,7 @@ func endOfLine(text string, from int) int {
 func (s shape) find(text string, line span) (found []span) {
 	// The longest text after a match that an isHarmless looks at
 	const lookahead = len("sha256:")
-	for _, match := range s.pattern().FindAllStringSubmatchIndex(line.in(text), -1) {
+	for _, match := range s.pattern.FindAllStringSubmatchIndex(line.in(text), -1) {
 		withFollowing := span{line.start + match[0], min(line.start+match[1]+lookahead, line.end)}
 		if s.isHarmless != nil && s.isHarmless(withFollowing.in(text)) {
 			continue
@@ -194,7 +189,7 @@ var tokenPrefixes = []string{
 }
 
 // kubeadmToken matches a bootstrap token of Kubernetes, which has no prefix.
-var kubeadmToken = lazily(`^[a-z0-9]{6}\.[a-z0-9]{16}$`)
+var kubeadmToken = lazyregexp.New(`^[a-z0-9]{6}\.[a-z0-9]{16}$`)
 
 // isKnownToken reports whether a word starts a token of a well-known form.
 func isKnownToken(word string) bool {
@@ -208,7 +203,7 @@ func isKnownToken(word string) bool {
 	}
 	hasKubeadmLayout := len(word) == kubeadmLength && word[kubeadmDot] == '.'
 	if hasKubeadmLayout && strings.ContainsFunc(word[kubeadmDot:], unicode.IsDigit) {
-		return kubeadmToken().MatchString(word)
+		return kubeadmToken.MatchString(word)
 	}
 	// These are types of public SSH keys.
 	if strings.HasPrefix(word, "sk-ssh-") || strings.HasPrefix(word, "sk-ecdsa-") {
@@ -220,11 +215,11 @@ func isKnownToken(word string) bool {
 	})
 }
 
-var longAlphanumeric = lazily(`[A-Za-z0-9]{20,}`)
+var longAlphanumeric = lazyregexp.New(`[A-Za-z0-9]{20,}`)
 
 // looksRandom reports whether a text has a long run of digits and of letters in both cases. A checksum has one case.
 func looksRandom(text string) bool {
-	return slices.ContainsFunc(longAlphanumeric().FindAllString(text, -1), func(run string) bool {
+	return slices.ContainsFunc(longAlphanumeric.FindAllString(text, -1), func(run string) bool {
 		return strings.ContainsFunc(run, unicode.IsDigit) &&
 			strings.ContainsFunc(run, unicode.IsUpper) &&
 			strings.ContainsFunc(run, unicode.IsLower)

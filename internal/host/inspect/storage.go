@@ -1,12 +1,11 @@
 package inspect
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/host"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
@@ -30,9 +29,7 @@ const (
 )
 
 // plainLabel matches the labels that udev puts in the name of a link without escaping them.
-var plainLabel = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[\w#+.:=@-]+$`)
-})
+var plainLabel = lazyregexp.New(`^[\w#+.:=@-]+$`)
 
 // BlockDevices looks for the partitions, arrays and volumes of the config.
 func (in *Inspector) BlockDevices() (devices []BlockDevice) {
@@ -43,7 +40,7 @@ func (in *Inspector) BlockDevices() (devices []BlockDevice) {
 	storage := in.wanted.Whole.Config.Storage
 	for _, disk := range storage.Disks {
 		for _, partition := range disk.Partitions {
-			if !partition.Deleted && plainLabel().MatchString(partition.Label) {
+			if !partition.Deleted && plainLabel.MatchString(partition.Label) {
 				add(Partition, partition.Label, "/dev/disk/by-partlabel/"+partition.Label, partition.At)
 			}
 		}

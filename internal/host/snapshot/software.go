@@ -3,14 +3,13 @@ package snapshot
 import (
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/model/distro"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/keys"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
@@ -51,9 +50,7 @@ func (t *tree) software() distro.Software {
 }
 
 // sshdChoice matches a line whose value can be no name, path or command.
-var sshdChoice = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[A-Za-z0-9]+ (yes|no|prohibit-password|AUTH|AUTHPRIV|[0-9]+)$`)
-})
+var sshdChoice = lazyregexp.New(`^[A-Za-z0-9]+ (yes|no|prohibit-password|AUTH|AUTHPRIV|[0-9]+)$`)
 
 func (t *tree) sshd() map[string][]string {
 	choices := map[string][]string{}
@@ -72,16 +69,14 @@ func SSHDChoices(text string) (choices []string) {
 		if strings.HasPrefix(strings.ToLower(line), "match ") {
 			break
 		}
-		if sshdChoice().MatchString(line) {
+		if sshdChoice.MatchString(line) {
 			choices = append(choices, line)
 		}
 	}
 	return choices
 }
 
-var systemdLibrary = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^libsystemd-shared-([0-9]{3})`)
-})
+var systemdLibrary = lazyregexp.New(`^libsystemd-shared-([0-9]{3})`)
 
 func (t *tree) features() (features distro.Features) {
 	directories := []string{"/usr/lib64"}
@@ -92,7 +87,7 @@ func (t *tree) features() (features distro.Features) {
 	}
 	for _, directory := range append(directories, "/usr/lib") {
 		for _, entry := range t.list(directory + "/systemd") {
-			if match := systemdLibrary().FindStringSubmatch(entry.Name()); match != nil && features.Systemd == 0 {
+			if match := systemdLibrary.FindStringSubmatch(entry.Name()); match != nil && features.Systemd == 0 {
 				features.Systemd, _ = strconv.Atoi(match[1])
 			}
 		}

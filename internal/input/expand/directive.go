@@ -1,18 +1,15 @@
 package expand
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/variable"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
-var directive = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`%%\{|%\{~? *(if|for|else|endif|endfor)\b`)
-})
+var directive = lazyregexp.New(`%%\{|%\{~? *(if|for|else|endif|endfor)\b`)
 
 // checkDirectives reports %{if}, %{for} and the escape %%{ in a literal part of a scalar. They mean something in
 // Terraform's templates, from which a text may have come, but here they stay as text.
@@ -22,7 +19,7 @@ func (e *Expander) checkDirectives(node *yamldoc.Node, literal variable.Part) {
 		return
 	}
 	const mostFindings = 10
-	for _, found := range directive().FindAllStringIndex(literal.Text, mostFindings) {
+	for _, found := range directive.FindAllStringIndex(literal.Text, mostFindings) {
 		start := found[0]
 		at := node.LinePos(literal.Line + strings.Count(literal.Text[:start], "\n"))
 		if strings.HasPrefix(literal.Text[start:], "%%") {
@@ -36,7 +33,7 @@ func (e *Expander) checkDirectives(node *yamldoc.Node, literal variable.Part) {
 	}
 }
 
-var jinjaVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{\{-? *(\w+) *(?:\||-?\}\})`) })
+var jinjaVariable = lazyregexp.New(`\{\{-? *(\w+) *(?:\||-?\}\})`)
 
 // checkJinja reports the first {{ name }} of a variable in a literal part of a scalar. That is only advice, as programs
 // on a node have templates of that form too.
@@ -44,7 +41,7 @@ func (e *Expander) checkJinja(node *yamldoc.Node, literal variable.Part) {
 	if !strings.Contains(literal.Text, "{{") {
 		return
 	}
-	for _, found := range jinjaVariable().FindAllStringSubmatchIndex(literal.Text, -1) {
+	for _, found := range jinjaVariable.FindAllStringSubmatchIndex(literal.Text, -1) {
 		if name := literal.Text[found[2]:found[3]]; e.Vars.Has(name) {
 			at := node.LinePos(literal.Line + strings.Count(literal.Text[:found[0]], "\n"))
 			e.Findings.Add(finding.NotExpanded, at, "{{ %s }} reaches the node as it is written", name).

@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/input/variable"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
@@ -26,11 +25,9 @@ var takesAnyText = []string{
 
 // standInForFormInChild matches a stand-in in an embedded config where Ignition wants a URL, a path, a number or
 // a boolean. The config is only text here, so no other stand-in can be fitted to that key.
-var standInForFormInChild = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:\b(?:source|url|hash|path|device|format|name)` +
-		`"?\s*:\s*["']?(?:data:[^,]*,|sha\d+-)?|` +
-		`"\s*:\s*|\b(?:[ug]?id|mode|enabled):\s*)__SECRET_`)
-})
+var standInForFormInChild = lazyregexp.New(`(?:\b(?:source|url|hash|path|device|format|name)` +
+	`"?\s*:\s*["']?(?:data:[^,]*,|sha\d+-)?|` +
+	`"\s*:\s*|\b(?:[ug]?id|mode|enabled):\s*)__SECRET_`)
 
 // fitStandIn returns a value with the stand-in of an unset secret as a text that Butane accepts for its key. ok is
 // false if there is no such text, or if each would say something of the node, as a filesystem's format does.
@@ -48,7 +45,7 @@ func fitStandIn(text string, at place) (fitted string, ok bool) {
 	case at.wants(jsonschema.Boolean):
 		return strconv.FormatBool(at.key == "enabled" || at.key == "should_exist"), true
 	case at.key == "inline" && at.inChild:
-		return text, !isWhole && !standInForFormInChild().MatchString(text)
+		return text, !isWhole && !standInForFormInChild.MatchString(text)
 	case slices.Contains(takesAnyText, at.key):
 		return text, true
 	case at.key == "name":

@@ -3,7 +3,6 @@ package spec
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
@@ -113,14 +113,14 @@ func (n CDIName) Kind() string {
 }
 
 // cdiName wants two characters or more in the vendor and in the class, as one alone makes older runtimes panic.
-var cdiName = sync.OnceValue(func() *regexp.Regexp {
-	const word = `([A-Za-z][\w.-]*[A-Za-z0-9])`
-	return regexp.MustCompile(`^` + word + `/` + word + `=([A-Za-z0-9](?:[\w.:-]*[A-Za-z0-9])?)$`)
-})
+var cdiName = lazyregexp.New(`^` + cdiWord + `/` + cdiWord + `=([A-Za-z0-9](?:[\w.:-]*[A-Za-z0-9])?)$`)
+
+// cdiWord captures the vendor or the class of a CDI name.
+const cdiWord = `([A-Za-z][\w.-]*[A-Za-z0-9])`
 
 func isCDIName(text string) bool {
 	const longestWord, longestDevice = 63, 40
-	parts := cdiName().FindStringSubmatch(text)
+	parts := cdiName.FindStringSubmatch(text)
 	return parts != nil && max(len(parts[1]), len(parts[2])) <= longestWord && len(parts[3]) <= longestDevice
 }
 

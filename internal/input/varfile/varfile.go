@@ -3,13 +3,12 @@
 package varfile
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
 	"github.com/fcos-prep/fcos-prep/internal/input/variable"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
@@ -62,13 +61,11 @@ func checkShape(doc *yamldoc.Document, findings *finding.List) {
 }
 
 // assignment matches a line that starts with NAME=. Its group has the spaces before the =, which a shell does not take.
-var assignment = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^(?:export +)?[A-Za-z_][\w.-]*([ \t]*)=`)
-})
+var assignment = lazyregexp.New(`(?m)^(?:export +)?[A-Za-z_][\w.-]*([ \t]*)=`)
 
 // otherFormat returns the one finding for a faulty file that is in Terraform's or a shell's syntax, or else nil.
 func otherFormat(doc *yamldoc.Document) []diag.Finding {
-	match := assignment().FindStringSubmatchIndex(doc.Text)
+	match := assignment.FindStringSubmatchIndex(doc.Text)
 	if match == nil {
 		return nil
 	}

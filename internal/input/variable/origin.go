@@ -1,13 +1,12 @@
 package variable
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/syntax/expression"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 )
 
 // origins remembers how the texts that may be settings of a unit, or words of a command, were made.
@@ -111,7 +110,7 @@ func (v *Vars) PartsOfWords(part Part) (parts []Part, ok bool) {
 // A token stands for a masked text. Its brackets are of Unicode's private use area, which no function changes.
 const tokenStart, tokenEnd = "\uE000", "\uE001"
 
-var token = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(tokenStart + `(\d{1,9})` + tokenEnd) })
+var token = lazyregexp.New(tokenStart + `(\d{1,9})` + tokenEnd)
 
 // traceInputs finds where an expression has put its inputs. It evaluates the expression again, with a token in place of
 // each text that may need escaping. If putting the texts back gives the real result, the tokens mark their places.
@@ -211,7 +210,7 @@ func specialKeysOf(value *expression.Value) (keys []string) {
 // unmask splits a text at its tokens. Each becomes a part with the masked text, and with the reference given.
 func (o *origins) unmask(text string, reference *Reference) (parts []Part) {
 	done := 0
-	for _, match := range token().FindAllStringSubmatchIndex(text, -1) {
+	for _, match := range token.FindAllStringSubmatchIndex(text, -1) {
 		if number, _ := strconv.Atoi(text[match[2]:match[3]]); number < len(o.maskedTexts) {
 			value := o.maskedTexts[number]
 			parts = append(parts, Part{Text: text[done:match[0]]})

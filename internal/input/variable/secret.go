@@ -6,15 +6,14 @@ import (
 	"iter"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/expression"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
@@ -265,19 +264,19 @@ func standIn(source string, at finding.Position) string {
 	return fmt.Sprintf("__SECRET_%08X__", hash.Sum32())
 }
 
-var standInPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)__SECRET_[0-9A-F]{8}__`) })
+var standInPattern = lazyregexp.New(`(?i)__SECRET_[0-9A-F]{8}__`)
 
 // FirstStandIn returns the first stand-in for an unset secret in a text, or "". A check may have changed its case.
 func FirstStandIn(text string) string {
 	if !strings.Contains(text, "__") {
 		return ""
 	}
-	return standInPattern().FindString(text)
+	return standInPattern.FindString(text)
 }
 
 // EndsInStandIn reports whether the end of a text is the stand-in for an unset secret.
 func EndsInStandIn(text string) bool {
-	found := standInPattern().FindAllString(text, -1)
+	found := standInPattern.FindAllString(text, -1)
 	return len(found) > 0 && strings.HasSuffix(text, found[len(found)-1])
 }
 

@@ -1,13 +1,12 @@
 package variable
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/expression"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
@@ -145,9 +144,7 @@ func (v *Vars) withSecrecyByName(name string, value *expression.Value) *expressi
 }
 
 // printsAsTyped matches the numbers that an expression writes out as they were typed.
-var printsAsTyped = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(0|-?[1-9]\d{0,30}|-?(0|[1-9]\d{0,30})\.\d{0,30}[1-9])$`)
-})
+var printsAsTyped = lazyregexp.New(`^(0|-?[1-9]\d{0,30}|-?(0|[1-9]\d{0,30})\.\d{0,30}[1-9])$`)
 
 // scalarValue returns the value of a scalar without variables. A number that would lose its form, such as the mode
 // 0640 or the version 1.10, stays text.
@@ -167,7 +164,7 @@ func scalarValue(node *yamldoc.Node) *expression.Value {
 }
 
 func numberOrText(text string) *expression.Value {
-	if printsAsTyped().MatchString(text) {
+	if printsAsTyped.MatchString(text) {
 		return &expression.Value{Kind: expression.Number, Text: text}
 	}
 	return &expression.Value{Kind: expression.Text, IsUntyped: true, Text: text}

@@ -2,15 +2,14 @@ package settings
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/lint/check"
 	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/placeholder"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
@@ -45,9 +44,7 @@ var extensionChecks = []check.Check{
 }
 
 // releaseSuffix finds where a version or an architecture starts in the name of a download.
-var releaseSuffix = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[-.](v?\d+\.\d|v\d+$|\d[\d-]*-(x86|arm64)|x86|amd64|arm64|aarch64|latest)`)
-})
+var releaseSuffix = lazyregexp.New(`[-.](v?\d+\.\d|v\d+$|\d[\d-]*-(x86|arm64)|x86|amd64|arm64|aarch64|latest)`)
 
 // checkExtensionName takes a file or link in a directory of extensions.
 //
@@ -64,7 +61,7 @@ func checkExtensionName(p *check.Pass, entry machine.Entry) {
 		return
 	}
 	name = name[:strings.IndexAny(name+"_", "_+")]
-	version := releaseSuffix().FindStringIndex(name)
+	version := releaseSuffix.FindStringIndex(name)
 	switch {
 	case !isImage && p.KindAt(target) == paths.File && !facts.IsNamedInConfig(p, entry.Place):
 		p.Report(extensionName, check.PathPos(entry.Entry), "systemd does not use %s as an extension", file).

@@ -2,15 +2,14 @@ package units
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/lint/check"
 	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/shell"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
@@ -102,9 +101,7 @@ func shellHint(command machine.Command) string {
 }
 
 // shellOperator matches a word that is a pipe, a redirection, & or &&, or that has a command substitution.
-var shellOperator = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("^(&&|\\|\\|?|&|<<?<?|[12&]?>>?(&[12]|/.*)?|</.*)$|\\$\\(|^`|=`")
-})
+var shellOperator = lazyregexp.New("^(&&|\\|\\|?|&|<<?<?|[12&]?>>?(&[12]|/.*)?|</.*)$|\\$\\(|^`|=`")
 
 var (
 	// programsWithOwnSyntax hand their arguments to a shell, or have operators like a shell's in their own language.
@@ -135,7 +132,7 @@ func shellSyntaxIn(command machine.Command) string {
 		if word.Quoted || isSeparator {
 			continue
 		}
-		isOperator := strings.ContainsAny(word.Text, "&|<>(`") && shellOperator().MatchString(word.Text)
+		isOperator := strings.ContainsAny(word.Text, "&|<>(`") && shellOperator.MatchString(word.Text)
 		isPattern := strings.Contains(word.Text, "*") || strings.HasPrefix(word.Text, "~/")
 		if isOperator || (isPattern && slices.Contains(programsTakingFiles, name)) {
 			return word.Text
@@ -180,13 +177,9 @@ var namedDirectories = &check.Analysis[map[unitWord]bool]{
 }
 
 var (
-	bracedVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[^$])\$\{(\w+)\}`) })
-	bareVariable   = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`[^$]\$([A-Za-z_]\w*)|^\$([A-Za-z_]\w*)\W`)
-	})
-	dateFormat = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\bdate\b[^|;&]* \\?["']?\+\\?["']?%[A-Za-z]`)
-	})
+	bracedVariable = lazyregexp.New(`(^|[^$])\$\{(\w+)\}`)
+	bareVariable   = lazyregexp.New(`[^$]\$([A-Za-z_]\w*)|^\$([A-Za-z_]\w*)\W`)
+	dateFormat     = lazyregexp.New(`\bdate\b[^|;&]* \\?["']?\+\\?["']?%[A-Za-z]`)
 )
 
 // environments holds each variable that a unit sets with Environment=.
@@ -208,7 +201,7 @@ var environments = &check.Analysis[map[unitWord]bool]{
 // checkExpansion reports the first % or $ of a command that systemd treats otherwise than its author expects.
 func checkExpansion(p *check.Pass, command machine.Command) {
 	line := command.Setting.Value
-	if strings.Contains(line, "date") && dateFormat().MatchString(line) {
+	if strings.Contains(line, "date") && dateFormat.MatchString(line) {
 		p.Report(execExpansion, command.At,
 			"systemd replaces the %% signs in the format for date with values of its own").
 			Hint("double each %%, as in +%%%%Y")
@@ -229,7 +222,7 @@ func checkExpansion(p *check.Pass, command machine.Command) {
 // not.
 func checkShellVariables(p *check.Pass, command machine.Command, text string) {
 	script, _ := shell.Parse(text)
-	for _, match := range bracedVariable().FindAllStringSubmatch(command.Setting.Value, -1) {
+	for _, match := range bracedVariable.FindAllStringSubmatch(command.Setting.Value, -1) {
 		name := match[2]
 		if !slices.Contains(script.Variables, name) || environments.Of(p)[unitWord{command.Unit, name}] {
 			continue
@@ -244,7 +237,7 @@ func checkShellVariables(p *check.Pass, command machine.Command, text string) {
 // checkVariablesInWords reports a $NAME that the unit sets, if it is only part of a word, as in --port=$PORT.
 func checkVariablesInWords(p *check.Pass, command machine.Command) {
 	for _, word := range command.Direct.Words[1:] {
-		match := bareVariable().FindStringSubmatch(word.Text)
+		match := bareVariable.FindStringSubmatch(word.Text)
 		if match == nil || word.Quoted {
 			continue
 		}

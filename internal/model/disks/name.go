@@ -1,23 +1,20 @@
 package disks
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 )
 
 // kernelNames matches the names that depend on the order in which devices answer. Virtio and Xen disks are not among
 // them, as the machine's definition fixes their order. mdadm counts down from md127 for an array that has a name.
-var kernelNames = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^/dev/(sd[a-z]+\d*|(nvme\d+n\d+|mmcblk\d+|md12\d)(p\d+)?|dm-\d+)$`)
-})
+var kernelNames = lazyregexp.New(`^/dev/(sd[a-z]+\d*|(nvme\d+n\d+|mmcblk\d+|md12\d)(p\d+)?|dm-\d+)$`)
 
 // IsUnstableName reports whether a device's name, such as /dev/sdb1, may go to another device at the next boot.
 func IsUnstableName(name string) bool {
-	return !strings.HasPrefix(name, "/dev/disk/") && kernelNames().MatchString(name)
+	return !strings.HasPrefix(name, "/dev/disk/") && kernelNames.MatchString(name)
 }
 
 // udevDirectories are the directories in /dev/disk that the rules of systemd, device-mapper and Flatcar fill.

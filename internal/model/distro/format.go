@@ -8,12 +8,11 @@ import (
 	"io"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
@@ -77,12 +76,10 @@ func IsPlace(text string) bool {
 
 func isUnprintable(r rune) bool { return unicode.IsControl(r) || r == unicode.ReplacementChar }
 
-var releaseWord = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[\w./+~-]{0,64}$`)
-})
+var releaseWord = lazyregexp.New(`^[\w./+~-]{0,64}$`)
 
 // IsReleaseWord reports whether a value of os-release is an id or a version, and no free text.
-func IsReleaseWord(text string) bool { return releaseWord().MatchString(text) }
+func IsReleaseWord(text string) bool { return releaseWord.MatchString(text) }
 
 // Validate checks a snapshot's paths, units and accounts. Later stages trust them, and some end up in a config.
 func (s *System) Validate() error {

@@ -1,12 +1,11 @@
 package identity
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 )
 
 // argument is one NAME=VALUE of the kernel's command line.
@@ -29,17 +28,18 @@ func kernelArguments(config *ignition.Config) (arguments []argument) {
 type staticIP struct{ address, netmask, hostName, device string }
 
 // staticForm takes an IPv6 address in brackets for one field.
-var staticForm = sync.OnceValue(func() *regexp.Regexp {
-	const field = `(\[[^\]]*\]|[^:\[]*)`
-	return regexp.MustCompile(`^` + strings.Repeat(field+`:`, 5) + field + `(?::|$)`)
-})
+var staticForm = lazyregexp.New(`^` + ipField + `:` + ipField + `:` + ipField + `:` + ipField + `:` + ipField + `:` +
+	ipField + `(?::|$)`)
+
+// ipField captures one field of an ip= argument. An IPv6 address is in brackets.
+const ipField = `(\[[^\]]*\]|[^:\[]*)`
 
 // staticIP returns the fields of an ip= argument. Those of any other argument are empty.
 func (a argument) staticIP() staticIP {
 	if a.name != "ip" {
 		return staticIP{}
 	}
-	fields := staticForm().FindStringSubmatch(a.value)
+	fields := staticForm.FindStringSubmatch(a.value)
 	// The form ip=INTERFACE:dhcp:MTU:MAC has as many colons, and a method where this one has its peer.
 	if fields == nil || (fields[2] != "" && !strings.ContainsAny(fields[2], ".:")) {
 		return staticIP{}

@@ -2,10 +2,10 @@
 package sudoers
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 )
 
 // Problem is a reason for which sudo cannot parse a rule.
@@ -39,14 +39,14 @@ func Tags() []string {
 
 var (
 	// rule matches the users and the hosts of a rule. Its group is the text after the =.
-	rule = sync.OnceValue(func() *regexp.Regexp {
-		const (
-			item = `(?:!\s*)*(?:"[^"]*"|(?:\\.|[^\s,=()\\])+)`
-			list = item + `(?:\s*,\s*` + item + `)*`
-		)
-		return regexp.MustCompile(`^` + list + `\s+` + list + `\s*=\s*(.*)$`)
-	})
-	leadingTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([A-Za-z_]+)\s*:\s*`) })
+	rule       = lazyregexp.New(`^` + nameList + `\s+` + nameList + `\s*=\s*(.*)$`)
+	leadingTag = lazyregexp.New(`^([A-Za-z_]+)\s*:\s*`)
+)
+
+const (
+	// listedName matches a user or host, which may be negated, quoted or escaped.
+	listedName = `(?:!\s*)*(?:"[^"]*"|(?:\\.|[^\s,=()\\])+)`
+	nameList   = listedName + `(?:\s*,\s*` + listedName + `)*`
 )
 
 // CheckLine returns the fault of a line, or nil. The line is no comment, and has its continued lines joined to it.
@@ -57,7 +57,7 @@ func CheckLine(line string) *Fault {
 	if !isRule(line) {
 		return nil
 	}
-	match := rule().FindStringSubmatch(line)
+	match := rule.FindStringSubmatch(line)
 	if match == nil {
 		return &Fault{Problem: NoUserAndHost}
 	}
@@ -69,7 +69,7 @@ func CheckLine(line string) *Fault {
 		}
 	}
 	rest = strings.TrimSpace(rest)
-	for tag := leadingTag().FindStringSubmatch(rest); tag != nil; tag = leadingTag().FindStringSubmatch(rest) {
+	for tag := leadingTag.FindStringSubmatch(rest); tag != nil; tag = leadingTag.FindStringSubmatch(rest) {
 		if !slices.Contains(Tags(), tag[1]) {
 			// After a command, a colon starts the rules for other hosts.
 			if strings.Contains(rest, "=") {

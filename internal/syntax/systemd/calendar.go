@@ -1,32 +1,33 @@
 package systemd
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 )
 
 // timeZone matches a space and a time zone at the end of a text. Only the node knows which zones exist, so any word
 // with the form of a zone's name passes.
-var timeZone = sync.OnceValue(func() *regexp.Regexp {
-	const regions = `Africa|America|Antarctica|Arctic|Asia|Atlantic|Australia|Brazil|Canada|Chile|Etc|Europe|Indian|` +
+var timeZone = lazyregexp.New(` ((` + zoneRegions + `)/[\w/+-]+|` + zoneCountries +
+	`|(?i:utc)|GB|NZ|PRC|RO[CK]|UTC|[A-Z]{2,4}T([+-]?[0-9]([A-Z]{3})?)?)$`)
+
+const (
+	zoneRegions = `Africa|America|Antarctica|Arctic|Asia|Atlantic|Australia|Brazil|Canada|Chile|Etc|Europe|Indian|` +
 		`Mexico|Pacific|US`
-	const countries = `Cuba|Egypt|Eire|Greenwich|Hongkong|Iceland|Iran|Israel|Jamaica|Japan|Kwajalein|Libya|Navajo|` +
+	zoneCountries = `Cuba|Egypt|Eire|Greenwich|Hongkong|Iceland|Iran|Israel|Jamaica|Japan|Kwajalein|Libya|Navajo|` +
 		`Poland|Portugal|Singapore|Turkey|Universal|Zulu|GB-Eire|NZ-CHAT|W-SU`
-	return regexp.MustCompile(` ((` + regions + `)/[\w/+-]+|` + countries +
-		`|(?i:utc)|GB|NZ|PRC|RO[CK]|UTC|[A-Z]{2,4}T([+-]?[0-9]([A-Z]{3})?)?)$`)
-})
+)
 
 // IsTimeZone reports whether a name has the form of a time zone's.
-func IsTimeZone(name string) bool { return timeZone().FindString(" "+name) == " "+name }
+func IsTimeZone(name string) bool { return timeZone.FindString(" "+name) == " "+name }
 
 // IsCalendar reports whether systemd takes text for a calendar event (systemd.time(7)). An event is a word such
 // as "daily", or [WEEKDAYS] [DATE] [TIME], or [WEEKDAYS] @SECONDS. A time zone may follow each of these.
 func IsCalendar(text string) bool {
 	// SAT looks like a zone's abbreviation, but is Saturday.
-	if zone := timeZone().FindString(text); zone != "" && zone != " SAT" {
+	if zone := timeZone.FindString(text); zone != "" && zone != " SAT" {
 		text = strings.TrimSuffix(text, zone)
 	}
 	if slices.Contains([]string{

@@ -3,11 +3,11 @@ package systemd
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
+
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 )
 
 // The reasons why a value cannot be written.
@@ -143,13 +143,13 @@ func (w *Writer) escapeSigns(value, following string, isList bool) (string, erro
 	}
 	// A word that starts with $ is the name of a variable (systemd.service(5)).
 	startsWord := !w.inWord && value[0] == '$'
-	if startsWord || hasSubstitution(whole) || (isList && wordWithDollar().MatchString(value)) {
+	if startsWord || hasSubstitution(whole) || (isList && wordWithDollar.MatchString(value)) {
 		value = strings.ReplaceAll(value, "$", "$$")
 	}
 	return value, nil
 }
 
-var wordWithDollar = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|\s)["']?\$`) })
+var wordWithDollar = lazyregexp.New(`(^|\s)["']?\$`)
 
 // hasSpecifier reports whether a text has a % that systemd does not leave alone. A % before a space, punctuation or
 // the end is text. A % before a backslash counts, as the escape may stand for a letter.
@@ -170,7 +170,7 @@ func (w *Writer) escapeQuoting(value string, isList bool) (string, error) {
 	var special, wrapper string
 	switch {
 	case !w.reading.words, isList && isQuotedList(value):
-	case isList && quotedSpaces().MatchString(value):
+	case isList && quotedSpaces.MatchString(value):
 		return "", errUnclearQuotes
 	case w.quote != 0:
 		special = string(w.quote)
@@ -204,20 +204,18 @@ func (w *Writer) escapeQuoting(value string, isList bool) (string, error) {
 
 // quotedList matches words in which each quote opens at a word's start or after =, and closes at the word's end
 // or before a comma.
-var quotedList = sync.OnceValue(func() *regexp.Regexp {
-	const word = `(?:[^\s"']+|(?:(?:[^\s"']*=)?(?:"[^"]*"|'[^']*')(?:,[^\s"']*)?)+)`
-	return regexp.MustCompile(fmt.Sprintf(`^\s*%s(?:\s+%[1]s)*\s*$`, word))
-})
+var quotedList = lazyregexp.New(`^\s*` + listedWord + `(?:\s+` + listedWord + `)*\s*$`)
+
+// listedWord matches a word without quotes, or one such as "a b" or --name="a b".
+const listedWord = `(?:[^\s"']+|(?:(?:[^\s"']*=)?(?:"[^"]*"|'[^']*')(?:,[^\s"']*)?)+)`
 
 // quotedSpaces matches quotes that seem to hold several words together.
-var quotedSpaces = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|[\s=])(?:"[^"]*\s[^"]*"|'[^']*\s[^']*')`)
-})
+var quotedSpaces = lazyregexp.New(`(?:^|[\s=])(?:"[^"]*\s[^"]*"|'[^']*\s[^']*')`)
 
 // isQuotedList reports whether the quotes in a list of words are there to hold words together, as in
 // `--name "a b"`. The quotes in it's, {"a":1} or `say "hi"` are text.
 func isQuotedList(value string) bool {
-	if !strings.ContainsAny(value, `"'`) || !quotedList().MatchString(value) ||
+	if !strings.ContainsAny(value, `"'`) || !quotedList.MatchString(value) ||
 		strings.Contains(value, `\"`) || strings.Contains(value, `\'`) {
 		return false
 	}
@@ -277,13 +275,11 @@ func (w *Writer) withoutCommentSign(escaped string) (string, error) {
 // startsMoreWords reports whether a line break follows, and then a line that only makes sense as more arguments.
 func startsMoreWords(following string) bool {
 	next, endsLine := strings.CutPrefix(following, "\n")
-	return endsLine && !wholeLine().MatchString(next)
+	return endsLine && !wholeLine.MatchString(next)
 }
 
 // wholeLine matches a line that is empty, a comment, a header or a setting.
-var wholeLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[ \t]*($|[\r\n#;\[]|[A-Z][\w-]*[ \t]*=)`)
-})
+var wholeLine = lazyregexp.New(`^[ \t]*($|[\r\n#;\[]|[A-Z][\w-]*[ \t]*=)`)
 
 func hasLineBreak(text string) bool { return strings.ContainsAny(text, "\r\n") }
 

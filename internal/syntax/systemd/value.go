@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/keys"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 )
 
 // ValueError is a value that systemd cannot read.
@@ -67,8 +67,7 @@ type form struct {
 // pattern returns a test of whether a whole text matches an expression. It compiles the expression on first use,
 // so that a config pays only for the kinds of value that it has.
 func pattern(expression string) func(string) bool {
-	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + expression + `)$`) })
-	return func(text string) bool { return compiled().MatchString(text) }
+	return lazyregexp.New(`^(?:` + expression + `)$`).MatchString
 }
 
 const (

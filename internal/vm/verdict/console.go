@@ -3,12 +3,11 @@ package verdict
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 )
 
 // Sign is a line on the console which shows that the agent may never answer. A higher one tells more of the cause.
@@ -37,21 +36,17 @@ const (
 )
 
 var (
-	platformArgument = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`ommand line: .*\b(?:ignition\.platform\.id|flatcar\.oem\.id)=(\S+)`)
-	})
+	platformArgument = lazyregexp.New(`ommand line: .*\b(?:ignition\.platform\.id|flatcar\.oem\.id)=(\S+)`)
 	// ignitionFailure matches Ignition's last message. It has the program's name before it in the kernel's log, and
 	// nothing on Flatcar, which prints the bare messages. Its priority is in the text if Ignition logs to its output.
-	ignitionFailure = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:^|ignition\[\d+\]: )(?:CRITICAL *: )?Ignition failed: (.*)`)
-	})
+	ignitionFailure = lazyregexp.New(`(?:^|ignition\[\d+\]: )(?:CRITICAL *: )?Ignition failed: (.*)`)
 )
 
 // SignOf reads one line of the console, which may lack its end.
 func SignOf(line string) Sign {
 	line = withoutEscapes(line)
 	switch {
-	case ignitionFailure().MatchString(line):
+	case ignitionFailure.MatchString(line):
 		if strings.Contains(line, "ignition[") {
 			return IgnitionFailed
 		}
@@ -71,7 +66,7 @@ func SignOf(line string) Sign {
 }
 
 func platformIn(line string) string {
-	if match := platformArgument().FindStringSubmatch(line); match != nil {
+	if match := platformArgument.FindStringSubmatch(line); match != nil {
 		return match[1]
 	}
 	return ""

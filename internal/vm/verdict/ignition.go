@@ -1,14 +1,13 @@
 package verdict
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
 
@@ -20,7 +19,7 @@ func (t *trial) ignitionsLog(console []string) (lines []string, source string) {
 			lines = append(lines, string(logged.Message))
 		}
 	}
-	if slices.ContainsFunc(lines, ignitionFailure().MatchString) {
+	if slices.ContainsFunc(lines, ignitionFailure.MatchString) {
 		return lines, "journal"
 	}
 	lines = nil
@@ -38,10 +37,10 @@ func (t *trial) reportIgnition(log []string, source string) bool {
 	var steps []string
 	for _, line := range log {
 		// The console may have the message twice, and the kernel's copy cut short.
-		if match := ignitionFailure().FindStringSubmatch(line); match != nil && len(match[1]) > len(cause) {
+		if match := ignitionFailure.FindStringSubmatch(line); match != nil && len(match[1]) > len(cause) {
 			cause = match[1]
 		}
-		if step := failedStep().FindString(line); step != "" {
+		if step := failedStep.FindString(line); step != "" {
 			steps = append(steps, withoutCommandLine(step))
 		}
 	}
@@ -67,19 +66,15 @@ const deviceAliases = "/run/ignition/dev_aliases"
 
 var (
 	// failedStep matches the end of a step that failed, and a fault that the system's Ignition finds in the config.
-	failedStep = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`op\([0-9a-f]+\): \[failed\] .*|\berror at \$\..*`)
-	})
+	failedStep = lazyregexp.New(`op\([0-9a-f]+\): \[failed\] .*|\berror at \$\..*`)
 	// failedCommand matches what Ignition says of a program that failed. The console may have cut its end off.
-	failedCommand = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`Cmd: .*?(?:Stderr: "(.*?)"?)?$`)
-	})
+	failedCommand = lazyregexp.New(`Cmd: .*?(?:Stderr: "(.*?)"?)?$`)
 )
 
 // withoutCommandLine keeps only the error output of a program that failed, up to any text about its usage.
 // The arguments of useradd have the hash of the password, of which a line that is cut short may show a piece.
 func withoutCommandLine(message string) string {
-	match := failedCommand().FindStringSubmatch(message)
+	match := failedCommand.FindStringSubmatch(message)
 	if match == nil {
 		return message
 	}

@@ -5,13 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
 
@@ -75,10 +74,8 @@ func parseJournal(text string) (entries []entry) {
 
 // These match the messages of systemd that the judge needs the fields of.
 var (
-	aboutUnit = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\S+\.[a-z]+): `) })
-	hasResult = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(Job \S+ failed|Failed) with result '(.+)'`)
-	})
+	aboutUnit = lazyregexp.New(`^(\S+\.[a-z]+): `)
+	hasResult = lazyregexp.New(`(Job \S+ failed|Failed) with result '(.+)'`)
 )
 
 // withFieldsOfText completes an entry that systemd wrote before the journal was up. Such an entry has gone through the
@@ -87,10 +84,10 @@ func (e entry) withFieldsOfText() entry {
 	if e.Identifier != "systemd" || e.Transport != "kernel" {
 		return e
 	}
-	if match := aboutUnit().FindStringSubmatch(string(e.Message)); match != nil {
+	if match := aboutUnit.FindStringSubmatch(string(e.Message)); match != nil {
 		e.AboutUnit = field(match[1])
 	}
-	if match := hasResult().FindStringSubmatch(string(e.Message)); match != nil {
+	if match := hasResult.FindStringSubmatch(string(e.Message)); match != nil {
 		if isAboutJob := strings.HasPrefix(match[1], "Job "); isAboutJob {
 			e.JobResult = field(match[2])
 		} else {

@@ -2,20 +2,17 @@ package verdict
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
 
 // jobName matches a job in a message about a cycle, such as "a.service/start".
-var jobName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(\S+\.[a-z]+)/(?:start|verify-active)`)
-})
+var jobName = lazyregexp.New(`(\S+\.[a-z]+)/(?:start|verify-active)`)
 
 // reportCycles reports each ordering cycle that has a unit of the config.
 //
@@ -32,7 +29,7 @@ func (t *trial) reportCycles() {
 		if !ends && !containsAny(message, "Found ordering cycle", "Found dependency on") {
 			continue
 		}
-		for _, match := range jobName().FindAllStringSubmatch(message, -1) {
+		for _, match := range jobName.FindAllStringSubmatch(message, -1) {
 			if key := (unitKey{logged.unit().uid, systemd.UnitName(match[1])}); !slices.Contains(members, key) {
 				members = append(members, key)
 			}

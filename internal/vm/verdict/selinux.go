@@ -3,12 +3,11 @@ package verdict
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 )
 
 // denial is one refusal of SELinux, as in
@@ -22,20 +21,18 @@ type denial struct {
 }
 
 var (
-	deniedPermissions = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`avc: +denied +\{ (.*?) \}.*`)
-	})
-	auditField = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\w+)="?([^"\s]*)`) })
+	deniedPermissions = lazyregexp.New(`avc: +denied +\{ (.*?) \}.*`)
+	auditField        = lazyregexp.New(`(\w+)="?([^"\s]*)`)
 )
 
 // parseDenial reports false for any other message, and for a denial that a permissive domain only logs.
 func parseDenial(message string) (denial, bool) {
-	match := deniedPermissions().FindStringSubmatch(message)
+	match := deniedPermissions.FindStringSubmatch(message)
 	if match == nil {
 		return denial{}, false
 	}
 	found := denial{line: match[0], permissions: match[1], fields: map[string]string{}}
-	for _, pair := range auditField().FindAllStringSubmatch(found.line, -1) {
+	for _, pair := range auditField.FindAllStringSubmatch(found.line, -1) {
 		found.fields[pair[1]] = pair[2]
 	}
 	return found, found.fields["permissive"] != "1"

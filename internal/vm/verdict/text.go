@@ -1,22 +1,19 @@
 package verdict
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 )
 
 // escapeSequence matches the colours, cursor moves and titles that a terminal acts on.
-var escapeSequence = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b(\[[0-9;?!]*[A-Za-z]|\][^\x07\x1b]*(\x07|\x1b\\)|[A-Za-z])`)
-})
+var escapeSequence = lazyregexp.New(`\x1b(\[[0-9;?!]*[A-Za-z]|\][^\x07\x1b]*(\x07|\x1b\\)|[A-Za-z])`)
 
-func withoutEscapes(line string) string { return escapeSequence().ReplaceAllString(line, "") }
+func withoutEscapes(line string) string { return escapeSequence.ReplaceAllString(line, "") }
 
 // mentions reports whether a name stands in a text by itself, and not as a part of a longer name or path.
 func mentions(text, name string) bool {
