@@ -130,4 +130,4 @@ var Catalogue = sync.OnceValue(func() finding.Catalogue {
 })
 
 // Format returns the format of a spec.
-var Format = sync.OnceValue(func() spec.Format { return spec.NewFormat(Catalogue()) })
+var Format = sync.OnceValue(func() spec.Format { return spec.NewFormat(Catalogue) })

@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 
-	omitting "github.com/clarketm/json"
 	baseutil "github.com/coreos/butane/base/util"
 	"github.com/coreos/ignition/v2/config/v3_4/types"
 	ignitionvalidate "github.com/coreos/ignition/v2/config/validate"
@@ -127,7 +125,7 @@ func (s sections) areValid() bool {
 type jsonLists map[string]map[string]json.RawMessage
 
 // encode returns the JSON of items that toIgnition made, or nil if Ignition's validator has anything to say about them.
-func (c *Cache) encode(items sections, compress bool) (lists jsonLists, err error) {
+func (c *Cache) encode(items sections, compress bool) (jsonLists, error) {
 	if !compress {
 		items.Storage.Files = c.stable.inFiles(items.Storage.Files)
 	}
@@ -140,12 +138,17 @@ func (c *Cache) encode(items sections, compress bool) (lists jsonLists, err erro
 	if !items.areValid() {
 		return nil, nil
 	}
-	text, err := omitting.Marshal(items)
-	if err != nil {
-		return nil, err
+	lists := jsonLists{}
+	for name, section := range fieldsInUse(items) {
+		ofSection, err := marshalFields(section)
+		if err != nil {
+			return nil, err
+		}
+		if len(ofSection) > 0 {
+			lists[name] = ofSection
+		}
 	}
-	err = json.Unmarshal(text, &lists)
-	return lists, err
+	return lists, nil
 }
 
 // withDataURLs returns a copy of files in which each text is replaced by its uncompressed data URL.
@@ -217,7 +220,6 @@ func nilIfZero[T comparable](value T) *T {
 }
 
 // appendLists appends to each list of a compact config the items of the added list with the same section and key.
-// Ignition's types have their fields in alphabetical order, so sorting the keys gives Butane's order.
 func appendLists(config []byte, added jsonLists) ([]byte, error) {
 	var joined jsonLists
 	if err := json.Unmarshal(config, &joined); err != nil {
@@ -241,15 +243,4 @@ func appendLists(config []byte, added jsonLists) ([]byte, error) {
 		objects[name] = objectOf(section)
 	}
 	return objectOf(objects), nil
-}
-
-// objectOf puts finished JSON values into an object, sorted by their keys. The keys are plain words.
-func objectOf(values map[string]json.RawMessage) []byte {
-	pieces := [][]byte{[]byte("{")}
-	separator := ""
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		pieces = append(pieces, []byte(separator+`"`+key+`":`), values[key])
-		separator = ","
-	}
-	return slices.Concat(append(pieces, []byte("}"))...)
 }

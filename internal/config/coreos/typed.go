@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	omitting "github.com/clarketm/json"
 	"github.com/coreos/butane/config/common"
 	fcos0 "github.com/coreos/butane/config/fcos/v1_0"
 	fcos1 "github.com/coreos/butane/config/fcos/v1_1"
@@ -82,9 +81,8 @@ func translatorFor[Butane, Ignition any](
 		if err != nil {
 			return nil, problems, err
 		}
-		// Butane writes its JSON with this library, which leaves out empty structs.
-		text, err := omitting.Marshal(translated)
-		return text, problems, err
+		sections, err := marshalFields(translated)
+		return objectOf(sections), problems, err
 	}
 }
 

@@ -92,14 +92,15 @@ func orVariable(schemas ...jsonschema.Schema) jsonschema.Schema {
 
 // oneOf reads one of a few words.
 func oneOf[T ~string](words ...string) reader[T] {
-	return wordFrom[T](words, func(text string) string { return suggest.OneOf(text, words) })
+	hint := func(text string) string { return suggest.OneOf(text, words) }
+	return wordFrom[T](func() []string { return words }, hint)
 }
 
 // wordFrom reads one of some words. hint says what to do about any other text.
-func wordFrom[T ~string](words []string, hint func(text string) string) reader[T] {
-	schema := func() jsonschema.Schema { return orVariable(jsonschema.Schema{Enum: words}) }
+func wordFrom[T ~string](words func() []string, hint func(text string) string) reader[T] {
+	schema := func() jsonschema.Schema { return orVariable(jsonschema.Schema{Enum: words()}) }
 	return scalar("a word", schema, func(text string) (T, *mistake) {
-		if !slices.Contains(words, text) {
+		if !slices.Contains(words(), text) {
 			return "", &mistake{"is not known", hint(text)}
 		}
 		return T(text), nil

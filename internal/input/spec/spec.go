@@ -8,6 +8,7 @@ package spec
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
@@ -76,11 +77,12 @@ type Format struct {
 	sections keys[Spec]
 }
 
-// NewFormat returns the format in which allow accepts the codes of the catalogue.
-func NewFormat(catalogue finding.Catalogue) Format {
-	names := catalogue.Names()
+// NewFormat returns the format in which allow accepts the codes of the catalogue. Most specs have no allow, so the
+// catalogue is made only when it is needed.
+func NewFormat(catalogue func() finding.Catalogue) Format {
+	names := sync.OnceValue(func() []string { return catalogue().Names() })
 	codes := oneOrMore(wordFrom[diag.Code](names, func(text string) string {
-		return suggest.Hint(text, names, "use the code in the brackets at the end of the finding")
+		return suggest.Hint(text, names(), "use the code in the brackets at the end of the finding")
 	}))
 	accounts := accountsKeys()
 	image := imageKeys()
