@@ -27,6 +27,7 @@ type UserContainer struct {
 }
 
 // PathUse is a user's container that takes a device file by its path, where gpus gives access through a group.
+// A CDI name of NVIDIA's toolkit counts as the path /dev/nvidia*.
 type PathUse struct {
 	UserContainer
 	At   finding.Position
@@ -118,6 +119,10 @@ func (c *UserContainer) noteGroups(setting systemd.Setting) {
 	}
 }
 
+// nvidiaCDIKind is the part before the = in the CDI names that NVIDIA's toolkit provides.
+const nvidiaCDIKind = "nvidia.com/gpu"
+
+// addPathUses records each device file in a line that gpus closes to the container's user.
 func (p *planner) addPathUses(line containerLine, container UserContainer) {
 	if !slices.Contains([]string{"AddDevice", "PodmanArgs", "Volume", "Mount"}, line.Key) {
 		return
@@ -130,6 +135,10 @@ func (p *planner) addPathUses(line containerLine, container UserContainer) {
 		if !isMountSource {
 			// A leading dash makes the device optional, and what follows a colon is its path in the container.
 			hostPath, _, _ = strings.Cut(strings.TrimPrefix(hostPath, "-"), ":")
+		}
+		// Podman turns its option --gpus into such a CDI name.
+		if hostPath == nvidiaCDIKind || words[i] == "--gpus" {
+			hostPath = string(NVIDIANodes)
 		}
 		class, isGPU := classAt(hostPath)
 		if !isGPU {
@@ -182,6 +191,12 @@ func (r DeviceRule) IsClosedTo(user string) bool {
 	const othersReadAndWrite = 0o006
 	isOwner := user != "" && r.User.Name == user
 	return r.Mode != nil && *r.Mode&othersReadAndWrite != othersReadAndWrite && !isOwner
+}
+
+// IsOpenToGroup reports whether the rule's mode lets its group read and write, as the system's default modes do.
+func (r DeviceRule) IsOpenToGroup() bool {
+	const groupReadsAndWrites = 0o060
+	return r.Mode == nil || *r.Mode&groupReadsAndWrites == groupReadsAndWrites
 }
 
 // GroupName returns the group that the rule's files get: the named group, or else the system's default.

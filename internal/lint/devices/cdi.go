@@ -148,11 +148,12 @@ func closedCDIDevices(p *check.Pass, planned *plan.Plan) {
 		group := groupOf(p, rule)
 		switch {
 		case !isClosed:
-		case !isInGroup(p, planned, use.User, group):
-			p.Report(cdiNoAccess, use.At, "%s cannot open the device files of %s: only group %s may",
-				use.User, use.Name, group).
+		case !rule.IsOpenToGroup() || !isInGroup(p, planned, use.User, group):
+			p.Report(cdiNoAccess, use.At, "%s cannot open the device files of %s: %s",
+				use.User, use.Name, whoMayOpen(p, rule)).
 				Also(device.At.Pos(), "this entry of gpus sets the permissions").
-				Hint("%s", hintForAccess(p, rule, use.User)).AdviceIf(mayAddMemberships(p)).
+				Hint("%s", hintForAccess(p, planned, rule, use.User)).
+				AdviceIf(rule.IsOpenToGroup() && mayAddMemberships(p)).
 				OncePer(use.User + " at " + device.At.Pos().String())
 		case use.NamesGroups && !use.KeepsGroups:
 			p.Report(cdiNoAccess, use.At, losesGroup, group, use.Name).Hint(hintForGroupAdd).
@@ -168,16 +169,26 @@ const (
 
 // hintForAccess says how to let a user open the device files of a rule. The key users puts the user into the rule's
 // group, which does not help if that group is root, or may not read and write.
-func hintForAccess(p *check.Pass, rule plan.DeviceRule, user string) string {
-	const groupReadsAndWrites = 0o060
+func hintForAccess(p *check.Pass, planned *plan.Plan, rule plan.DeviceRule, user string) string {
+	if isInGroup(p, planned, user, groupOf(p, rule)) {
+		return "set mode: 0660 in that entry of gpus"
+	}
 	hint := "add users: [" + user + "] to that entry of gpus"
 	if groupOf(p, rule) == "root" {
 		hint += ", and give the device files group: video in place of root"
 	}
-	if rule.Mode != nil && *rule.Mode&groupReadsAndWrites != groupReadsAndWrites {
+	if !rule.IsOpenToGroup() {
 		hint += ", and set mode: 0660"
 	}
 	return hint
+}
+
+// whoMayOpen ends a message about the device files that a rule closes.
+func whoMayOpen(p *check.Pass, rule plan.DeviceRule) string {
+	if !rule.IsOpenToGroup() {
+		return "with mode " + rule.Mode.String() + ", only the owner may"
+	}
+	return "only group " + groupOf(p, rule) + " may"
 }
 
 // closedRenderRule returns the first rule that closes a CDI device's render files to a user outside its group.
@@ -205,11 +216,15 @@ func closedDevicePaths(p *check.Pass, planned *plan.Plan) {
 		if machine.IsRoot(use.User) {
 			continue
 		}
-		letsUserIn := func(rule plan.DeviceRule) bool { return isInGroup(p, planned, use.User, groupOf(p, rule)) }
-		isOwnGroup := func(rule plan.DeviceRule) bool { return groupOf(p, rule) == p.LoginOf(use.User).Group }
+		letsUserIn := func(rule plan.DeviceRule) bool {
+			return rule.IsOpenToGroup() && isInGroup(p, planned, use.User, groupOf(p, rule))
+		}
+		isOpenToOwnGroup := func(rule plan.DeviceRule) bool {
+			return rule.IsOpenToGroup() && groupOf(p, rule) == p.LoginOf(use.User).Group
+		}
 		rule := use.Closed[0]
 		switch {
-		case slices.ContainsFunc(use.Closed, isOwnGroup):
+		case slices.ContainsFunc(use.Closed, isOpenToOwnGroup):
 		case !slices.ContainsFunc(use.Closed, letsUserIn):
 			// The path may be that of a card which no closed entry covers, such as a processor's own GPU.
 			isOneFile := rule.Class == plan.KFD || rule.Class == plan.NVIDIANodes
@@ -219,10 +234,9 @@ func closedDevicePaths(p *check.Pass, planned *plan.Plan) {
 			hasOpenEntry := len(use.Closed) < len(planned.GPUs.Entries)
 			anotherCardMayBeOpen := !isOneFile && (hasOpenEntry || (!closesAll && rule.PCI != ""))
 			mayWork := anotherCardMayBeOpen || mayAddMemberships(p)
-			p.Report(gpuNoAccess, use.At, "%s cannot open %s: only group %s may",
-				use.User, use.Path, groupOf(p, rule)).
+			p.Report(gpuNoAccess, use.At, "%s cannot open %s: %s", use.User, use.Path, whoMayOpen(p, rule)).
 				Also(rule.At.Pos(), "this entry of gpus sets the permissions").
-				Hint("%s", hintForAccess(p, rule, use.User)).
+				Hint("%s", hintForAccess(p, planned, rule, use.User)).
 				WarningIf(!closesAll).AdviceIf(mayWork).OncePer(use.User + " at " + rule.At.Pos().String())
 		case use.NamesGroups && !use.KeepsGroups:
 			p.Report(gpuNoAccess, use.At, losesGroup, groupOf(p, rule), use.Path).Hint(hintForGroupAdd).

@@ -67,8 +67,10 @@ func checkDevices(p *check.Pass, container *facts.Container) {
 	for _, v := range volumesOf(container) {
 		// A directory such as /dev/disk/by-id may be mounted only for the names in it.
 		isOneFile := strings.ContainsAny(path.Base(v.source), "0123456789")
+		// /dev/dri is of no kind, because SELinux lets containers use it.
+		isDevice := kindOf(v.source) != nil || paths.Within(v.source, "/dev/dri")
 		switch {
-		case kindOf(v.source) == nil || p.FindingCount() > before:
+		case !isDevice || p.FindingCount() > before:
 		case container.IsRootless && isOneFile:
 			checkUsersDevice(p, container, v.source, false, v.at)
 		case !container.IsRootless && len(container.All("privileged", "device", "device-cgroup-rule", "gpus")) == 0:
