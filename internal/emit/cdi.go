@@ -62,7 +62,7 @@ func (e *emitter) gpuTarget() {
 		return
 	}
 	// udev's events load the drivers. If udevadm settle times out, the service goes on with the devices that are there.
-	s := service{Description: "Wait for the GPU nodes", Commands: []Command{{"-/usr/bin/udevadm", "settle"}}}
+	s := service{Description: "Wait for the GPU devices", Commands: []Command{{"-/usr/bin/udevadm", "settle"}}}
 	s.Unit.units("After", "systemd-udev-trigger.service", "systemd-modules-load.service")
 	if len(gpus.Booleans) > 0 {
 		s.Unit.units("After", e.tag.SELinuxUnit())
@@ -87,7 +87,7 @@ func (e *emitter) gpuTarget() {
 	// The MachineConfigs of a pool share the target, so its text is the same for every spec.
 	from.Why = "is for services to wait for"
 	e.unit(plan.GPUTarget, from, true, unitTemplate, []section{
-		{"Unit", settings{{"Description", "GPU nodes are ready"}}},
+		{"Unit", settings{{"Description", "GPU devices are ready"}}},
 		{"Install", settings{{"WantedBy", string(systemd.MultiUser)}}},
 	})
 }

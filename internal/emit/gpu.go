@@ -181,7 +181,7 @@ func (e *emitter) selinux(booleans []spec.Located[string]) {
 	if len(booleans) == 0 {
 		return
 	}
-	s := service{Description: "Let containers use the GPU nodes"}
+	s := service{Description: "Let containers use the GPU devices"}
 	s.Unit.set("ConditionSecurity", "selinux")
 	s.Unit.units("Before", systemd.Sysinit)
 	s.Install.units("WantedBy", systemd.Sysinit)
@@ -196,7 +196,7 @@ func (e *emitter) selinux(booleans []spec.Located[string]) {
 func (e *emitter) nvidiaLabels(at *yamldoc.Node) {
 	from := origin(at, "labels NVIDIA's device files when they appear")
 	name := e.tag.NVIDIALabelsUnit()
-	s := service{Description: "Label NVIDIA's nodes", Ends: true}
+	s := service{Description: "Label NVIDIA's device files", Ends: true}
 	s.Commands = []Command{{"/usr/bin/sh", "-c", "restorecon -iR /dev/nvidia*"}}
 	watcher := name.WithType(".path")
 	s.Unit.set("ConditionSecurity", "selinux")
@@ -206,11 +206,11 @@ func (e *emitter) nvidiaLabels(at *yamldoc.Node) {
 	e.service(name, from, s)
 
 	var watched settings
-	for _, node := range []string{"nvidia-uvm-tools", "nvidia-modeset", "nvidia-caps", "nvidia10"} {
-		watched.set("PathChanged", "/dev/"+node)
+	for _, device := range []string{"nvidia-uvm-tools", "nvidia-modeset", "nvidia-caps", "nvidia10"} {
+		watched.set("PathChanged", "/dev/"+device)
 	}
 	e.unit(watcher, from, true, unitTemplate, []section{
-		{"Unit", settings{{"Description", "Watch for NVIDIA's nodes"}, {"ConditionSecurity", "selinux"}}},
+		{"Unit", settings{{"Description", "Watch for NVIDIA's device files"}, {"ConditionSecurity", "selinux"}}},
 		{"Path", watched}, {"Install", settings{{"WantedBy", string(systemd.MultiUser)}}},
 	})
 }

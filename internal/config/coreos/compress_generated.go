@@ -27,14 +27,27 @@ func isLargeAndGenerated(text string) bool {
 	return len(text) >= smallestCompressed && ignition.IsGenerated(text)
 }
 
+// stableLevel gives 3% more bytes than the best level. That one first clears tables of 640 KiB for each file, which
+// takes longer than compressing a script.
+const stableLevel = 4
+
+// longestBlock is how much text goes into one block. If the library ends a block by itself, it makes a choice by
+// floating-point numbers. Processors round those differently, so the bytes could differ between machines.
+const longestBlock = 60_000
+
 // dataURL returns the URL of a compressed text.
 func (c *stableCompressor) dataURL(text string) string {
 	if c.writer == nil {
-		c.writer, _ = gzip.NewWriterLevel(nil, gzip.BestCompression) // only an unknown level fails
+		c.writer, _ = gzip.NewWriterLevel(nil, stableLevel) // only an unknown level fails
 	}
 	var compressed bytes.Buffer
 	c.writer.Reset(&compressed)
 	// A buffer takes every write.
+	for len(text) > longestBlock {
+		_, _ = c.writer.Write([]byte(text[:longestBlock]))
+		_ = c.writer.Flush()
+		text = text[longestBlock:]
+	}
 	_, _ = c.writer.Write([]byte(text))
 	_ = c.writer.Close()
 	return "data:;base64," + base64.StdEncoding.EncodeToString(compressed.Bytes())
