@@ -14,6 +14,29 @@ import (
 //go:embed tables
 var files embed.FS
 
+// Nearly every run reads these two tables. As strings, they need no copying.
+var (
+	//go:embed tables/unit.txt
+	unitText string
+	//go:embed tables/shipped-units.txt
+	shippedUnitsText string
+)
+
+// textOf returns the text of the table with a name.
+func textOf(name string) string {
+	switch name {
+	case "unit":
+		return unitText
+	case "shipped-units":
+		return shippedUnitsText
+	}
+	text, err := files.ReadFile("tables/" + name + ".txt")
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}
+
 // Type is what a program does with a value. It is the name of a parser, such as "bool", or a choice among words:
 // "=a|b" takes a or b, and "?a|b" takes a boolean too.
 type Type string
@@ -41,12 +64,8 @@ func Of(name string) Table {
 	if table, done := loaded.Load(name); done {
 		return table.(Table)
 	}
-	text, err := files.ReadFile("tables/" + name + ".txt")
-	if err != nil {
-		panic(err)
-	}
 	table := Table{}
-	for _, section := range strings.Split(strings.TrimSpace(string(text)), "\n[")[1:] {
+	for _, section := range strings.Split(strings.TrimSpace(textOf(name)), "\n[")[1:] {
 		title, lines, _ := strings.Cut(section, "\n")
 		table[strings.TrimSuffix(title, "]")] = lines
 	}
@@ -57,11 +76,7 @@ func Of(name string) Table {
 // Version returns the version of the sources from which the table with a name was generated.
 // It is the last word of the table's first line.
 func Version(name string) string {
-	text, err := files.ReadFile("tables/" + name + ".txt")
-	if err != nil {
-		panic(err)
-	}
-	heading, _, _ := strings.Cut(string(text), ".\n")
+	heading, _, _ := strings.Cut(textOf(name), ".\n")
 	return heading[strings.LastIndexByte(heading, ' ')+1:]
 }
 
