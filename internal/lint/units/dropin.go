@@ -49,9 +49,8 @@ func checkDropinIsUsed(p *check.Pass, unit *machine.Unit) {
 	if (meant == "" && hint == "") || isNamedByCommand(p, unit) || hasPresets.Of(p) {
 		return
 	}
-	boot := facts.Boot.Of(p)
 	switch {
-	case meant != "" && !boot.IsPulledIn(name):
+	case meant != "" && !facts.Boot.Of(p).IsPulledIn(name):
 		hint = "did you mean " + string(meant) + "?"
 		if meant == unknownUsersManager {
 			hint = "give the user a uid, and put it into the unit's name, as in user@1001.service"
