@@ -2,6 +2,7 @@ package coreos
 
 import (
 	"compress/gzip"
+	"crypto/sha256"
 	"reflect"
 	"slices"
 
@@ -9,8 +10,8 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
-// Cache remembers work that the nodes of a build would repeat: compressing the same contents, translating the same
-// sections, and encoding the same generated items. The zero value is ready for use. It serves one goroutine.
+// Cache remembers work that the nodes of a build would repeat: compressing, translating, validating and encoding what
+// they have in common. The zero value is ready for use. It serves one goroutine.
 type Cache struct {
 	// compressed has the smallest form of each file's contents, by their uncompressed data URL.
 	compressed map[string]encodedContents
@@ -20,6 +21,8 @@ type Cache struct {
 	compressor *gzip.Writer
 	// stable compresses generated files where Options.Compress is off.
 	stable stableCompressor
+	// validSections has the checksum of the JSON of each spliced section that has passed Ignition's validator.
+	validSections map[[sha256.Size]byte]bool
 	// generated has the latest sets of generated items, newest first.
 	generated []encodedItems
 	// latest is the last call of translateOnce.
@@ -50,6 +53,22 @@ func (c *Cache) rememberCompressed(plainURL string, contents encodedContents) {
 	}
 	c.compressed[plainURL] = contents
 	c.compressedBytes += len(plainURL)
+}
+
+// isValidOnce is isValidSection, for a section that an earlier node may have had too. text is the section's JSON.
+func (c *Cache) isValidOnce(section any, text []byte) bool {
+	checksum := sha256.Sum256(text)
+	if c.validSections[checksum] {
+		return true
+	}
+	if !isValidSection(section) {
+		return false
+	}
+	if c.validSections == nil {
+		c.validSections = map[[sha256.Size]byte]bool{}
+	}
+	c.validSections[checksum] = true
+	return true
 }
 
 // encodeOnce is encode, for items that an earlier node may have had too.

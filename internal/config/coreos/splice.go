@@ -102,23 +102,31 @@ type sections struct {
 	Systemd types.Systemd `json:"systemd,omitempty"`
 }
 
-// areValid reports whether Ignition's validator has nothing to say about each item, and about the items together.
-func (s sections) areValid() bool {
-	problems := validate.Validate(s, "json")
+// isValidSection reports whether Ignition's validator has nothing to say about one of the fields of sections.
+func isValidSection(section any) bool {
+	problems := validate.Validate(section, "json")
 	// These are all the values that hold a list in which Ignition allows no duplicate.
-	holders := []any{s.Passwd, s.Storage, s.Systemd}
-	for _, user := range s.Passwd.Users {
-		holders = append(holders, user)
-	}
-	for _, unit := range s.Systemd.Units {
-		holders = append(holders, unit)
+	holders := []any{section}
+	switch section := section.(type) {
+	case types.Passwd:
+		for _, user := range section.Users {
+			holders = append(holders, user)
+		}
+	case types.Systemd:
+		for _, unit := range section.Units {
+			holders = append(holders, unit)
+		}
 	}
 	for _, holder := range holders {
 		problems.Merge(ignitionvalidate.ValidateDups(reflect.ValueOf(holder), path.New("json")))
 	}
-	// This finds a file that has the path of a unit.
-	problems.Merge(types.Config{Storage: s.Storage, Systemd: s.Systemd}.Validate(path.New("json")))
 	return len(problems.Entries) == 0
+}
+
+// haveFileAtUnitsPath is the one check of Ignition's validator that compares two sections.
+func (s sections) haveFileAtUnitsPath() bool {
+	problems := types.Config{Storage: s.Storage, Systemd: s.Systemd}.Validate(path.New("json"))
+	return len(problems.Entries) > 0
 }
 
 // jsonLists are compact JSON values, by section and key, such as "storage" and "files".
@@ -135,7 +143,7 @@ func (c *Cache) encode(items sections, compress bool) (jsonLists, error) {
 			return nil, err
 		}
 	}
-	if !items.areValid() {
+	if items.haveFileAtUnitsPath() {
 		return nil, nil
 	}
 	lists := jsonLists{}
@@ -143,6 +151,9 @@ func (c *Cache) encode(items sections, compress bool) (jsonLists, error) {
 		ofSection, err := marshalFields(section)
 		if err != nil {
 			return nil, err
+		}
+		if !c.isValidOnce(section, objectOf(ofSection)) {
+			return nil, nil
 		}
 		if len(ofSection) > 0 {
 			lists[name] = ofSection
