@@ -69,7 +69,8 @@ func (h *Hints) Follow(t *testing.T, pattern string, codes []diag.Code) {
 	})
 	for kind, example := range left {
 		if slices.Contains(codes, kind.code) && !ranOnlySome() {
-			t.Errorf("no edit in %s follows this hint:\n%s", pattern, example)
+			t.Errorf("no edit in %s follows this hint; internal/lint/linttest/README.md says how to add one:\n%s",
+				pattern, report.Text([]diag.Finding{example}, report.Style{Terse: true}))
 		}
 	}
 }

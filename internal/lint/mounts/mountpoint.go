@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/lint/check"
 	"github.com/fcos-prep/fcos-prep/internal/lint/facts"
@@ -88,7 +87,7 @@ var mountpointChecks = []check.Check{
 				place := p.Resolve(unit.Mountpoint())
 				draft := p.Report(mountNotCanonical, check.WherePos(unit),
 					"systemd will not mount on %s, which leads through a symlink to %s", unit.Mountpoint(), place)
-				if isMadeForFilesystem(p, unit) {
+				if unit.IsMadeForFilesystem() {
 					draft.Hint("give the filesystem the path %s", place)
 				} else {
 					draft.Hint("use %s, and rename the unit to %s%s", place, systemd.PathUnit(place, unit.Name.Type()),
@@ -183,11 +182,4 @@ func orBindMounts(p *check.Pass, unit *machine.Unit) string {
 func reportReserved(p *check.Pass, at finding.Position, mountpoint string) {
 	p.Report(mountReserved, at, "systemd refuses a mount unit on %s, which it manages itself", mountpoint).
 		Hint("mount on another directory")
-}
-
-// isMadeForFilesystem reports whether Butane has written a mount unit, for a filesystem's with_mount_unit.
-func isMadeForFilesystem(p *check.Pass, unit *machine.Unit) bool {
-	return slices.ContainsFunc(p.Config.Filesystems, func(filesystem ignition.Filesystem) bool {
-		return filesystem.Path == unit.Mountpoint() && filesystem.At.Get("with_mount_unit") != nil
-	})
 }

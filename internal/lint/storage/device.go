@@ -192,7 +192,7 @@ var deviceGraph = &check.Analysis[*disks.Graph]{
 			name := strings.NewReplacer("PARTLABEL=", disks.ByPartitionLabel,
 				"LABEL=", disks.ByLabel).Replace(what.Value)
 			// The unit that Butane makes repeats the filesystem's device.
-			if strings.HasPrefix(name, "/dev/") && mount.At.Get("with_mount_unit") == nil {
+			if strings.HasPrefix(name, "/dev/") && !mount.IsMadeForFilesystem() {
 				graph.Use(name, disks.Running, &yamldoc.Node{Position: what.Pos()})
 			}
 		}

@@ -91,7 +91,7 @@ func namesAtEachBoot(p *check.Pass) (names []deviceName) {
 			continue
 		}
 		at := what.Pos()
-		if unit.At.Get("with_mount_unit") != nil {
+		if unit.IsMadeForFilesystem() {
 			at = unit.At.Near("device").Pos()
 		}
 		names = append(names, deviceName{what.Value, at, true})

@@ -42,7 +42,8 @@ func (u *Unit) AsMount() *Mount {
 	}
 }
 
-// IsOptional reports whether the boot goes on without waiting for the mount.
+// IsOptional reports whether the mount has the option nofail, with which its target does not wait for it.
+// The boot may still wait, if another unit needs the mount.
 func (m *Mount) IsOptional() bool { return optionWins(m.Options, "nofail", "fail") }
 
 // IsReadOnly reports whether nothing can be written on the mount.

@@ -40,6 +40,10 @@ type Unit struct {
 	dropins []ignition.Dropin
 }
 
+// IsMadeForFilesystem reports whether Butane has written the unit, for a filesystem's with_mount_unit.
+// At is then the filesystem's item.
+func (u *Unit) IsMadeForFilesystem() bool { return u.At.Get("with_mount_unit") != nil }
+
 // Texts returns the unit's file, if the config has it, and its own drop-ins.
 func (u *Unit) Texts() []ignition.Text {
 	var texts []ignition.Text
