@@ -40,17 +40,28 @@ func Comments(text string) (comments []Comment) {
 		return nil
 	}
 	lines := strings.Split(text, "\n")
+	parents := parentsOf(lines)
+	// Many comments may be about one line or one item, so target only moves on, and the end of a block is kept.
+	target := 0
+	blockEnds := map[int]int{}
 	for i, line := range lines {
 		codes, found := codesOf(line)
 		if !found {
 			continue
 		}
-		target := i
+		target = max(target, i)
 		for target < len(lines)-1 && isBlankOrComment(lines[target]) {
 			target++
 		}
-		first := itemStart(lines, target)
-		last := blockEnd(lines, first)
+		first := target
+		if parent := parents[target]; parent >= 0 && isKeyOfItem(lines[target], lines[parent]) {
+			first = parent
+		}
+		last, isKnown := blockEnds[first]
+		if !isKnown {
+			last = blockEnd(lines, first)
+			blockEnds[first] = last
+		}
 		comments = append(comments, Comment{Codes: codes, Line: i + 1, First: first + 1, Last: last + 1})
 	}
 	return comments
@@ -85,24 +96,33 @@ func indent(line string) int { return len(line) - len(strings.TrimLeft(line, " \
 
 func startsItem(line string) bool { return strings.HasPrefix(strings.TrimSpace(line)+" ", "- ") }
 
-// itemStart returns the index of the line with an item's dash, if lines[at] is a key of that list item.
-// For any other line it returns at.
-func itemStart(lines []string, at int) int {
-	depth := indent(lines[at])
-	if depth == 0 || startsItem(lines[at]) {
-		return at
-	}
-	for i, line := range slices.Backward(lines[:at]) {
-		if isBlankOrComment(line) || indent(line) >= depth {
+// parentsOf returns, for each line that a comment can be about, the index of the nearest line above it that has
+// content and is indented less, or -1. A comment can be about a line with content, and about the last line.
+func parentsOf(lines []string) []int {
+	parents := make([]int, len(lines))
+	previous := -1
+	for i, line := range lines {
+		if isBlankOrComment(line) && i < len(lines)-1 {
 			continue
 		}
-		// This is the parent line. The keys of an item line up with the text after its dash.
-		if startsItem(line) && indent(strings.Replace(line, "-", " ", 1)) == depth {
-			return i
+		depth := indent(line)
+		parent := previous
+		for parent >= 0 && indent(lines[parent]) >= depth {
+			parent = parents[parent]
 		}
-		break
+		parents[i] = parent
+		previous = i
 	}
-	return at
+	return parents
+}
+
+// isKeyOfItem reports whether a line is a further key of the list item that its parent line starts.
+// The keys of an item line up with the text after its dash.
+func isKeyOfItem(line, parent string) bool {
+	if startsItem(line) || !startsItem(parent) {
+		return false
+	}
+	return indent(strings.Replace(parent, "-", " ", 1)) == indent(line)
 }
 
 // blockEnd returns the index of the last line that belongs to lines[first]. A line belongs to it if the line is
