@@ -3,6 +3,7 @@ package expand
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/variable"
@@ -46,7 +47,13 @@ func (e *Expander) templateOf(node *yamldoc.Node, parts []variable.Part) templat
 func mayBeShellVariable(reference variable.Reference) bool {
 	name := reference.Variable
 	isNameOrIndex := reference.IsName() || strings.HasPrefix(reference.Source, name+"[")
-	return isNameOrIndex && reference.LineBreaks == 0 && !strings.ContainsAny(name, ".-")
+	return isNameOrIndex && reference.LineBreaks == 0 && isShellName(name)
+}
+
+// isShellName reports whether a shell can have a variable with the name of one of ours. The name is empty for an
+// expression without variables.
+func isShellName(name string) bool {
+	return name != "" && !unicode.IsDigit(rune(name[0])) && !strings.ContainsAny(name, ".-")
 }
 
 func isInShellName(character rune) bool {
