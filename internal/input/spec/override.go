@@ -164,6 +164,7 @@ func WithInheritedSources(
 	roots []*yamldoc.Node, order Precedence, vars *variable.Vars, findings *finding.List,
 ) []*yamldoc.Node {
 	roots = slices.Clone(roots)
+	// byMountpoint has, from each file, the last mount on the mountpoint that has a source.
 	byMountpoint := map[string][]*yamldoc.Node{}
 	for i, root := range roots {
 		mounts := slices.Clone(root.Get("bind_mounts").Elements())
@@ -176,22 +177,30 @@ func WithInheritedSources(
 			if mounts[j] != mount {
 				roots[i] = root.Replacing("bind_mounts", root.Get("bind_mounts").WithItems(mounts))
 			}
-			if mount.Kind == yamldoc.Map {
-				byMountpoint[mountpoint] = append(byMountpoint[mountpoint], mounts[j])
+			if mount.Kind == yamldoc.Map && mounts[j].Get("source") != nil {
+				byMountpoint[mountpoint] = appendLastOfFile(byMountpoint[mountpoint], mounts[j])
 			}
 		}
 	}
 	return roots
 }
 
+// appendLastOfFile appends a node, in place of the last one if that is in the same file.
+func appendLastOfFile(nodes []*yamldoc.Node, node *yamldoc.Node) []*yamldoc.Node {
+	if last := len(nodes) - 1; last >= 0 && nodes[last].Pos().File == node.Pos().File {
+		nodes = nodes[:last]
+	}
+	return append(nodes, node)
+}
+
 // withInheritedSource gives a mount that has no source the source of the last earlier mount that it beats.
 func withInheritedSource(mount *yamldoc.Node, earlier []*yamldoc.Node, order Precedence) *yamldoc.Node {
+	if mount.Get("source") != nil {
+		return mount
+	}
 	for _, other := range slices.Backward(earlier) {
-		if mount.Get("source") != nil {
-			break
-		}
 		if order.Beats(mount, other) {
-			mount = mount.With("source", other.Get("source"))
+			return mount.With("source", other.Get("source"))
 		}
 	}
 	return mount
