@@ -21,11 +21,11 @@ import (
 )
 
 func applyCommand(in *invocation, node host.Node) error {
-	var result *pipeline.Result
 	err := in.refuseOtherMachinesNode(node)
 	if err != nil {
 		return err
 	}
+	var result *pipeline.Result
 	if !in.rollback {
 		in.FetchChild = fetch.Child
 		if result, err = in.loadOnNode(node, pipeline.PlanForApply); err != nil {
@@ -45,27 +45,43 @@ func applyCommand(in *invocation, node host.Node) error {
 }
 
 // refuseOtherMachinesNode catches a forgotten --remote, which would give this machine the config of another.
-// A node's config may be applied on the node itself, so it is refused only if the inventory names an address for it.
+//
+// A --node passes if it has this machine's name, or if the inventory gives it no host. A --node that cannot be looked
+// up is refused here, because --rollback loads no config, and so nothing later would refuse it.
 func (in *invocation) refuseOtherMachinesNode(node host.Observer) error {
-	if in.inventory == "" {
+	switch {
+	case !in.namesNode():
 		return nil
-	}
-	if len(in.nodes) != 1 {
+	case in.inventory == "":
+		return usagef("--node needs --inventory FILE")
+	case len(in.nodes) != 1:
 		return usagef("add --remote to work on the inventory's nodes, or give the one --node that this machine is")
 	}
-	hostname, _ := node.ReadFile("/proc/sys/kernel/hostname")
-	shortName := func(name string) string {
-		short, _, _ := strings.Cut(strings.TrimSpace(name), ".")
-		return short
+	in.hideExcerpts = true
+	fleet := pipeline.ReadFleet(in.inventory, in.Options, in.nodes...)
+	if fleet.Failed {
+		return in.conclude(fleet.Findings, true)
 	}
-	for _, named := range pipeline.ReadFleet(in.inventory, in.Options, in.nodes...).Nodes {
-		address, _ := pipeline.Address(named, in.Options, remote.CheckAddress)
-		hasOwnAddress := address != "" && address != "core@"+named.Name
-		if hasOwnAddress && !strings.EqualFold(shortName(hostname), shortName(named.Name)) {
+	hostname, _ := node.ReadFile("/proc/sys/kernel/hostname")
+	for _, named := range fleet.Nodes {
+		if strings.EqualFold(shortName(hostname), shortName(named.Name)) {
+			continue
+		}
+		address, faults := pipeline.Address(named, in.Options, remote.CheckAddress)
+		if address == "" {
+			return in.conclude(faults, true)
+		}
+		if defaultAddress := "core@" + named.Name; address != defaultAddress {
 			return usagef("%s is at %s, and this machine is %s: add --remote", named.Name, address, shortName(hostname))
 		}
 	}
 	return nil
+}
+
+// shortName returns a host name without its domain.
+func shortName(hostname string) string {
+	short, _, _ := strings.Cut(strings.TrimSpace(hostname), ".")
+	return short
 }
 
 // explainInterruption ends the process at Ctrl-C, and says how to go on. The journal makes any point a safe one.
@@ -168,15 +184,15 @@ func (in *invocation) showApplied(outcome nodeReport) error {
 	return in.concludeChecks(outcome, in.describeChecks(outcome.Checks, false))
 }
 
-// showFailure gives a program the steps that a failed run has taken, with those of its undo. It returns the failure.
-func (in *invocation) showFailure(failure error) error {
+// showFailure prints the JSON report of a failed run, with the steps of the run and of its undo. It returns the cause.
+func (in *invocation) showFailure(cause error) error {
 	if in.report == "json" && anyChange(in.steps) {
 		_ = in.print(report.Indented(struct {
 			nodeReport
 			Error string `json:"error"`
-		}{nodeReport{Steps: in.steps, Checks: []verify.Check{}}, in.secrets.Scrub(failure.Error())}))
+		}{nodeReport{Steps: in.steps, Checks: []verify.Check{}}, in.secrets.Scrub(cause.Error())}))
 	}
-	return failure
+	return cause
 }
 
 func anyChange(steps []host.Step) bool {
