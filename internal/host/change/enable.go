@@ -9,6 +9,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/host"
 	"github.com/fcos-prep/fcos-prep/internal/host/record"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/shell"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
 
@@ -114,7 +115,7 @@ func (p *planning) planWish(w *wish) error {
 		}
 		return errLeftOut
 	case isMasked && w.enabled && w.isFromConfig && !p.isMaskedByConfig(w.name):
-		return &obstacle{reason: "it has been masked", cure: "run: systemctl unmask " + string(w.name)}
+		return &obstacle{reason: "it has been masked", cure: "run: systemctl unmask " + shell.Quote(string(w.name))}
 	}
 	isSameWish := (isRecorded && recorded.Enabled == w.enabled) || (p.isAdopting && p.hasAllUnits())
 	isLeftToOwnCommands := isSameWish && w.isFromConfig && p.whole.MayChangeEnabling(w.name)

@@ -11,6 +11,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/host"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
+	"github.com/fcos-prep/fcos-prep/internal/syntax/shell"
 	"github.com/fcos-prep/fcos-prep/pkg/users"
 )
 
@@ -62,6 +63,22 @@ func (p *planning) holdsOnlyLinesOf(place, text string) bool {
 	return err == nil
 }
 
+// mergeKeysOf calls mergeKeys if a target is a user's key file, or was one in the last config. The keys that count are
+// those of the whole new file, which storage.files may append to.
+func (p *planning) mergeKeysOf(t *target, put host.Put) error {
+	if t.keysOf == "" && p.old.Paths[t.place].KeysOf == "" {
+		return nil
+	}
+	if isNotFetched := put.Contents == nil && t.Contents != nil; isNotFetched {
+		return p.mergeKeys(t.place, t.Contents.Data)
+	}
+	wanted, err := p.join(put.Contents)
+	if err != nil {
+		return err
+	}
+	return p.mergeKeys(t.place, wanted)
+}
+
 // mergeKeys plans to change authorized_keys as Ignition's file is about to change, on a system that merges the two.
 //
 // The system's own program would write all of authorized_keys anew, and lose the keys that were added there by hand.
@@ -94,7 +111,11 @@ func (p *planning) mergeKeys(ignitionsFile, wanted string) error {
 	}
 	object := found
 	if !found.Exists() {
-		owner := p.accounts.keyDirectories[fragments]
+		owner, hasKeys := p.accounts.keyDirectories[fragments]
+		if !hasKeys {
+			directory, _ := p.describe(fragments)
+			owner = users.User{UID: directory.UID, GID: directory.GID}
+		}
 		object = host.Object{Kind: paths.File, Mode: 0o600, UID: owner.UID, GID: owner.GID}
 	}
 	object.SHA256 = host.HashOf(after)
@@ -168,7 +189,8 @@ func (p *planning) noteOtherAccess(user users.User, isSystemsOwnUser bool) {
 		}
 	}
 	if host.Exists(p.node, "/run/user/"+user.UID.String()) {
-		p.note("%s is logged in or has units running; to end that, run: loginctl terminate-user %[1]s", user.Name)
+		p.note("%s is logged in or has units running; to end that, run: loginctl terminate-user %s",
+			user.Name, shell.Quote(user.Name))
 	}
 }
 

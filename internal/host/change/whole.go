@@ -109,10 +109,8 @@ func (p *planning) replace(t *target, found host.Object, put host.Put) error {
 	if held := p.holds.files[t.place]; held != nil {
 		return held
 	}
-	if t.keysOf != "" {
-		if err := p.mergeKeys(t.place, t.Contents.Data); err != nil {
-			return err
-		}
+	if err := p.mergeKeysOf(t, put); err != nil {
+		return err
 	}
 	p.write(found, put, needsCopy)
 	return nil

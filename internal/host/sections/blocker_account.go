@@ -108,9 +108,10 @@ func (f *blockerFinder) existingUserBlocker(user *plan.User, found users.User) *
 	if options == "" || f.options.RecordedUsers[user.Name] || f.isMadeByScript(user.Name) {
 		return nil
 	}
+	usermod := "usermod" + options + " " + shell.Quote(user.Name)
 	return &host.Blocker{
 		Reason: fmt.Sprintf("it exists with the home %s and the shell %s", found.Home, found.Shell),
-		Cure:   "give it another name in the spec or, if that user is meant, run: usermod" + options + " " + user.Name,
+		Cure:   "give it another name in the spec or, if that user is meant, run: " + usermod,
 	}
 }
 

@@ -35,7 +35,7 @@ func (a *applier) handOver(step plan.Step, user string, uid users.ID) {
 		a.take(note("%s is left as it is: %s is a link that a user could have placed", step.Path, link))
 	case info.UID != 0 && info.UID != uid:
 		a.take(note("%s is left as it is: it is another user's. To go on, run: chown %s %s",
-			step.Path, user, shell.Quote(step.Path)))
+			step.Path, shell.Quote(user), shell.Quote(step.Path)))
 	default:
 		a.repairPath(step)
 	}
