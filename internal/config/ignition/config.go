@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/hex"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -53,6 +54,14 @@ type Config struct {
 	Tree *yamldoc.Node
 	// Embeds are the values that name a local file. Each has that file.
 	Embeds []*yamldoc.Node
+}
+
+// MayLoseSpecialBits reports whether Ignition may drop the setuid, setgid and sticky bits from the config's modes.
+// Spec 3.6 is the first that promises those bits. For an older spec, it depends on Ignition's release.
+func (c *Config) MayLoseSpecialBits() bool {
+	var major, minor int
+	_, _ = fmt.Sscanf(c.Version, "%d.%d", &major, &minor) // A config without a version counts as old.
+	return major < 3 || (major == 3 && minor < 6)
 }
 
 // Spec is the version of Ignition's spec that one config has.

@@ -60,8 +60,8 @@ func (p *planning) withNamedOwnership(object host.Object, t *target, found host.
 		return object, nil
 	}
 	object.Mode = spec.Mode(*t.Mode)
-	// Today's Ignition drops the special bits of an older spec, but some releases have set them.
-	if p.whole.Config.Version < "3.6" && found.Mode != object.Mode {
+	// Today's Ignition drops the special bits of an older spec. A path that an earlier release gave them keeps them.
+	if p.whole.Config.MayLoseSpecialBits() && found.Mode != object.Mode {
 		object.Mode &= 0o777
 	}
 	return object, nil

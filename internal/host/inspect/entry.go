@@ -103,8 +103,7 @@ func (in *Inspector) ownershipOfEntry(entry machine.Entry, found host.FileInfo) 
 	}
 	if entry.Mode != nil {
 		wanted.mode = new(spec.Mode(*entry.Mode))
-		// Whether Ignition sets the special bits of an older spec depends on its release.
-		if in.wanted.Whole.Config.Version < "3.6" && found.Mode&specialBits == 0 {
+		if in.wanted.Whole.Config.MayLoseSpecialBits() && found.Mode&specialBits == 0 {
 			*wanted.mode &= 0o777
 		}
 	}
