@@ -103,12 +103,13 @@ func newRunID() string { return time.Now().UTC().Format("2006-01-02T15.04.05.000
 // NewRollout returns the time, in a form that a person can read and that sorts.
 func NewRollout() string { return time.Now().UTC().Format("2006-01-02 15:04:05.000 UTC") }
 
-// undoAfter undoes a run that has failed, and returns the error that says how things stand.
+// undoAfter undoes a run that has failed, and returns an error with the cause and the state of the node.
+// Only that error tells the cause, and no note does.
 func (r *run) undoAfter(failure error) error {
 	if r.journal == nil {
 		return fmt.Errorf("%w; nothing has been changed", failure)
 	}
-	r.options.Log(host.Note("%v: undoing the run", failure))
+	r.options.Log(host.Note("a step has failed: undoing the run"))
 	hadChanges := r.journal.HasChanges()
 	options := r.options
 	options.NoRestart = false
