@@ -22,12 +22,12 @@ const (
 
 // The prices, in steps. BenchmarkRefusal shows whether a step takes about the same time in each kind of work.
 const (
-	nodeSteps     = 3
-	callSteps     = 10
-	faultSteps    = 25
-	itemSteps     = 3
-	fractionSteps = 450
-	bytesPerStep  = 16
+	nodeSteps     = 3   // evaluating one node of an expression
+	callSteps     = 10  // calling a function or an operator
+	faultSteps    = 25  // recording a problem
+	itemSteps     = 3   // visiting one item of a list or a map
+	fractionSteps = 450 // printing a number that is no small integer
+	bytesPerStep  = 16  // how much text one step reads
 )
 
 // budget counts the work of one config in steps, so that the same input is refused on every machine.
@@ -85,7 +85,8 @@ func (b *budget) survey(value cty.Value) survey {
 	return found
 }
 
-// walk asks more for a deeper item, because the library goes over an item again at each level above it.
+// walk is survey for a value at some depth. A deeper item has a higher price, because the library goes over an item
+// again at each level above it.
 func (b *budget) walk(value cty.Value, depth int, found *survey) {
 	if depth > MaxDepth+1 {
 		refuseDepth("value")
@@ -97,19 +98,19 @@ func (b *budget) walk(value cty.Value, depth int, found *survey) {
 		found.secrecy = max(found.secrecy, secrecyOf(value))
 		value, _ = value.Unmark()
 	}
-	switch kind := value.Type(); {
+	switch typ := value.Type(); {
 	case !value.IsKnown():
 		found.hasUnknown = true
-		b.walkType(kind, depth)
+		b.walkType(typ, depth)
 	case value.IsNull():
-		b.walkType(kind, depth)
-	case kind == cty.String:
+		b.walkType(typ, depth)
+	case typ == cty.String:
 		b.spend(textSteps(value.AsString()))
-	case kind == cty.Number:
+	case typ == cty.Number:
 		b.spend(numberSteps(value))
-	case kind == cty.Bool:
+	case typ == cty.Bool:
 	case value.LengthInt() == 0:
-		b.walkType(kind, depth)
+		b.walkType(typ, depth)
 	default:
 		b.walkItems(value, depth, found)
 	}
@@ -129,7 +130,7 @@ func (b *budget) walkItems(collection cty.Value, depth int, found *survey) {
 	}
 }
 
-// walkSet returns the items of a set. The library sorts them each time that it is asked for them.
+// walkSet is walk for a set, and returns its items. The library sorts them each time that it is asked for them.
 func (b *budget) walkSet(set cty.Value, depth int, found *survey) []cty.Value {
 	const comparisonSteps = 7
 	length := set.LengthInt()
@@ -144,23 +145,23 @@ func (b *budget) walkSet(set cty.Value, depth int, found *survey) []cty.Value {
 }
 
 // walkType pays for the type of a null or an empty list, which may be as large as the value that it came from.
-func (b *budget) walkType(kind cty.Type, depth int) {
+func (b *budget) walkType(typ cty.Type, depth int) {
 	if depth > MaxDepth+1 {
 		refuseDepth("value")
 	}
-	for _, inner := range innerTypes(kind) {
+	for _, inner := range innerTypes(typ) {
 		b.spend(itemSteps + depth)
 		b.walkType(inner, depth+1)
 	}
-	if kind.IsObjectType() {
-		for name := range kind.AttributeTypes() {
+	if typ.IsObjectType() {
+		for name := range typ.AttributeTypes() {
 			b.spend(textSteps(name))
 		}
 	}
 }
 
-// writingOutSteps is what the sort of a set costs more if its items are no texts, as the library then writes them out
-// to compare them. passSteps is the price of one pass over the items.
+// writingOutSteps is the extra price of sorting a set whose items are not texts. The library writes such items out to
+// compare them. passSteps is the price of one pass over the items.
 func writingOutSteps(passSteps, length int, item cty.Type) int {
 	if item == cty.String {
 		return 0

@@ -76,7 +76,11 @@ func (c *call) evaluate(context *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	return c.apply(args, secrecyOf(last.value))
 }
 
-// apply runs the function. The result has at least the given secrecy.
+// apply runs the function.
+//
+//   - The result has the highest secrecy of the arguments, and at least the given one.
+//   - If the function needs a value that is not known, it does not run, and the result is unknown.
+//   - If an argument has an unknown part, a failure gives an unknown result too, as the real value may be fine.
 func (c *call) apply(args []given, secrecy Secrecy) (cty.Value, hcl.Diagnostics) {
 	e := c.evaluator
 	fewest := len(c.builtin.required)
@@ -84,7 +88,7 @@ func (c *call) apply(args []given, secrecy Secrecy) (cty.Value, hcl.Diagnostics)
 		return e.fail(c.NameRange, wrongCount(c.Name, fewest, c.builtin.mostExtra, len(args)))
 	}
 	in := input{Evaluator: e, args: make([]cty.Value, len(args)), prepared: make([]*argument, len(args))}
-	var isUnknown, hasUnknown bool
+	var cannotRun, hasUnknown bool
 	for i, arg := range args {
 		prepared, err := c.prepare(arg, c.builtin.at(i))
 		secrecy = max(secrecy, prepared.secrecy)
@@ -92,12 +96,12 @@ func (c *call) apply(args []given, secrecy Secrecy) (cty.Value, hcl.Diagnostics)
 		if err != nil && !prepared.hasUnknown {
 			return c.failure(inArgument(i, err), args)
 		}
-		isUnknown = isUnknown || prepared.isUnknown || err != nil
+		cannotRun = cannotRun || prepared.isUnknown || err != nil
 		hasUnknown = hasUnknown || prepared.hasUnknown
 		in.args[i] = prepared.value
 		in.prepared[i] = prepared
 	}
-	if isUnknown {
+	if cannotRun {
 		return cty.DynamicVal, nil
 	}
 	value, err := c.builtin.run(in)
@@ -112,6 +116,7 @@ func (c *call) apply(args []given, secrecy Secrecy) (cty.Value, hcl.Diagnostics)
 
 // prepare makes an argument ready, unless that is done already, and pays for the function's passes over it.
 func (c *call) prepare(arg given, p parameter) (*argument, error) {
+	// A node that keeps its result also keeps that result's prepared form.
 	last := &arg.node.last
 	isKept := last.isSet && !arg.isSpread
 	prepared := last.argument
@@ -130,12 +135,13 @@ func (c *call) prepare(arg given, p parameter) (*argument, error) {
 	return prepared, nil
 }
 
+// failure reports an error at the argument that it lies in, or else at the name of the function.
 func (c *call) failure(err error, args []given) (cty.Value, hcl.Diagnostics) {
 	failed := failedCall{name: c.Name, position: -1, arguments: len(args), cause: err}
-	if own, isOwn := errors.AsType[argumentError](err); isOwn {
-		failed.position = own.position
-	} else if other, isOther := errors.AsType[function.ArgError](err); isOther {
-		failed.position = other.Index
+	if ours, isOurs := errors.AsType[argumentError](err); isOurs {
+		failed.position = ours.position
+	} else if fromLibrary, isFromLibrary := errors.AsType[function.ArgError](err); isFromLibrary {
+		failed.position = fromLibrary.Index
 	}
 	if _, isPanic := errors.AsType[function.PanicError](err); isPanic {
 		// The library has recorded the whole stack.
@@ -163,8 +169,8 @@ func wrongCount(name string, fewest, mostExtra, count int) error {
 	return plainError(fmt.Sprintf("%s takes %s %s, not %d", name, wanted, noun, count))
 }
 
-// attempt is try or can. That an argument fails tells something about the secrets in it, so the result has their
-// secrecy. If all the arguments of try fail, the fault is that of the last.
+// attempt is try or can. The failure of an argument reveals something about the secrets in it, so the result has their
+// secrecy. If all the arguments of try fail, it reports the last argument's problem.
 func (c *call) attempt(context *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	e := c.evaluator
 	isCan := c.Name == "can"
@@ -178,7 +184,7 @@ func (c *call) attempt(context *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	}
 	var problems hcl.Diagnostics
 	for _, arg := range c.args {
-		ofFailures := e.touched
+		secrecyOfFailures := e.touched
 		var value cty.Value
 		if value, problems = arg.Value(context); len(problems) > 0 {
 			continue
@@ -189,7 +195,7 @@ func (c *call) attempt(context *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		if isCan {
 			return withSecrecy(cty.True, e.touched), nil
 		}
-		return withSecrecy(value, ofFailures), nil
+		return withSecrecy(value, secrecyOfFailures), nil
 	}
 	if isCan {
 		return withSecrecy(cty.False, e.touched), nil

@@ -17,7 +17,7 @@ func (m mismatch) Error() string { return "must be " + m.wanted + ", not " + m.f
 
 func mismatchOf(wanted string, found cty.Value) mismatch { return mismatch{wanted, describe(found)} }
 
-// madeOf starts what is wanted of the items of a list or a map.
+// madeOf starts the wanted text of a mismatch that is about the items of a list or a map.
 const madeOf = "made of items "
 
 func mixedItems() mismatch { return mismatch{madeOf + "of one type", "of several types"} }
@@ -39,7 +39,7 @@ func (b *budget) conform(value cty.Value, want cty.Type) (cty.Value, error) {
 		return cty.UnknownVal(want), nil
 	case want.IsPrimitiveType() && !value.IsNull():
 		return b.toPrimitive(value, want)
-	case isHollow(value) && !b.typeConverts(value.Type(), want):
+	case isNullOrEmpty(value) && !b.typeConverts(value.Type(), want):
 		return cty.NilVal, plainError("a null or an empty list or map has a type too, and this one's does not fit")
 	case value.IsNull():
 		return cty.NullVal(want), nil
@@ -49,8 +49,8 @@ func (b *budget) conform(value cty.Value, want cty.Type) (cty.Value, error) {
 	return b.conformMap(value, want)
 }
 
-// isHollow reports whether a value has a type, but no items to check against another one.
-func isHollow(value cty.Value) bool {
+// isNullOrEmpty reports whether a value has a type, but no items to check against another one.
+func isNullOrEmpty(value cty.Value) bool {
 	return value.IsNull() || (value.Type().IsCollectionType() && value.LengthInt() == 0)
 }
 
@@ -64,6 +64,7 @@ func (b *budget) typeConverts(have, want cty.Type) bool {
 	return convert.GetConversionUnsafe(have, want) != nil
 }
 
+// toPrimitive converts a bare value to a text, a number or a boolean. Null converts to none of them.
 func (b *budget) toPrimitive(value cty.Value, want cty.Type) (cty.Value, error) {
 	switch have := value.Type(); {
 	case value.IsNull():
@@ -74,11 +75,10 @@ func (b *budget) toPrimitive(value cty.Value, want cty.Type) (cty.Value, error) 
 		return cty.StringVal(numberText(value)), nil
 	case have == cty.String && want == cty.Number:
 		b.spend(callSteps + min(len(value.AsString()), longestNumeral))
-		number, found := parseNumber(value.AsString())
-		if found == outOfRange {
+		switch number, numeral := parseNumber(value.AsString()); numeral {
+		case outOfRange:
 			refuseNumber()
-		}
-		if found == validNumeral {
+		case validNumeral:
 			return number, nil
 		}
 	case have.IsPrimitiveType():
@@ -149,8 +149,8 @@ func (b *budget) conformMap(value cty.Value, want cty.Type) (cty.Value, error) {
 	return cty.MapVal(zip(keys, items)), nil
 }
 
-// conformItems converts the items of a collection in place, and returns their type. If any type is wanted, that is
-// their common one.
+// conformItems converts the items of a collection in place, and returns their type. If want is
+// cty.DynamicPseudoType, which stands for any type, the items get their common type.
 func (b *budget) conformItems(items []cty.Value, collection, want cty.Type) (cty.Type, error) {
 	if want == cty.DynamicPseudoType {
 		var exists bool
@@ -171,7 +171,7 @@ func (b *budget) conformItems(items []cty.Value, collection, want cty.Type) (cty
 func (b *budget) conformEach(items []cty.Value, types []cty.Type) error {
 	for i, item := range items {
 		if item.IsNull() || !item.IsKnown() {
-			// It gets the whole type, however small it was.
+			// Such an item takes on the whole wanted type, which may be large.
 			b.walkType(types[i], 1)
 		}
 		converted, err := b.conform(item, types[i])
@@ -202,7 +202,8 @@ func newList(items []cty.Value, item cty.Type) cty.Value {
 	return cty.ListVal(items)
 }
 
-// newSet also pays for the items whose hashes collide, as the library compares each of those with all the others.
+// newSet returns the set of the items, with the highest secrecy that any of them has. It also pays for the items whose
+// hashes collide, as the library compares those with each other.
 func (b *budget) newSet(items []cty.Value, item cty.Type) cty.Value {
 	if len(items) == 0 {
 		return cty.SetValEmpty(item)

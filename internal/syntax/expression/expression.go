@@ -3,6 +3,15 @@
 // HashiCorp's library does both, and no other package imports it. This package adds the functions, bounds the work,
 // and words the faults so that none shows a secret. To that end it puts a node of its own around each of the
 // library's: start reading at wrap.go.
+//
+// These words are used throughout:
+//
+//   - The library is HashiCorp's hcl, with cty for its values. A [Value] is ours, and a cty.Value is the library's.
+//   - A mark is a label that the library keeps on a value, here its [Secrecy]. A bare value has had its marks removed.
+//   - A step is the unit of work. To pay is to take steps from the budget, and a price is a number of steps.
+//   - A survey is one pass over a whole value. It finds the value's size, its secrecy and its unknown parts.
+//   - A refusal ends the evaluation at a limit. A problem is a failure that try and can may still catch. The caller
+//     gets either as a [Fault].
 package expression
 
 import (

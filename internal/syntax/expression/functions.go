@@ -17,7 +17,11 @@ import (
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 )
 
-// builtin is a function of the language.
+// builtin is a function of the language. In the tables below, each is written as {signature, passes, run}:
+//
+//	"upper": {takes(text), 2, library(stdlib.UpperFunc)}
+//
+// says that upper takes one text, costs two passes over it, and is the library's own function.
 type builtin struct {
 	signature
 	// passes is the function's price, in passes over its arguments. If its work may grow faster, run pays for that.
@@ -91,7 +95,7 @@ func textFunctions() map[string]builtin {
 	}
 }
 
-// numberFunctions has those for addresses too.
+// numberFunctions has the functions for network addresses too.
 func numberFunctions() map[string]builtin {
 	number := aNumber()
 	text := aText()

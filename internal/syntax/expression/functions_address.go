@@ -88,6 +88,7 @@ func cidrSubnets(in input) (cty.Value, error) {
 	}
 	prefix, size := network.Mask.Size()
 	one := big.NewInt(1)
+	// lastUsed is the last address that is taken, counted from the start of the network.
 	lastUsed := big.NewInt(-1)
 	var subnets []cty.Value
 	for position := 1; position < len(in.args); position++ {
@@ -97,10 +98,13 @@ func cidrSubnets(in input) (cty.Value, error) {
 		}
 		hostBits := uint(size - prefix - added)
 		number := new(big.Int).Rsh(lastUsed, hostBits)
-		if number.Add(number, one).BitLen() > added {
+		number.Add(number, one)
+		if number.BitLen() > added {
 			return cty.NilVal, inArgument(position, plainError("the network has no room left for this subnet"))
 		}
-		lastUsed.Add(number, one).Lsh(lastUsed, hostBits).Sub(lastUsed, one)
+		firstFree := new(big.Int).Add(number, one)
+		firstFree.Lsh(firstFree, hostBits)
+		lastUsed.Sub(firstFree, one)
 		next, err := subnet(network, added, number)
 		if err != nil {
 			return cty.NilVal, err

@@ -16,6 +16,7 @@ func format(in input) (cty.Value, error) {
 	return stdlib.FormatFunc.Call(args)
 }
 
+// formatList uses the format once for each item of its lists. An argument that is no list goes into every round.
 func formatList(in input) (cty.Value, error) {
 	args := quickToPrintAll(in.args)
 	lists := make([][]cty.Value, len(args))
@@ -81,6 +82,7 @@ type verb struct {
 	width int
 }
 
+// verbsOf yields the verbs of a format. It does not validate them, which the library does.
 func verbsOf(format string) iter.Seq[verb] {
 	return func(yield func(verb) bool) {
 		position := 1
@@ -106,6 +108,7 @@ func verbsOf(format string) iter.Seq[verb] {
 	}
 }
 
+// sumOfNumbers adds up the runs of digits in a text: "-8.2" gives 10.
 func sumOfNumbers(text string) int {
 	sum := 0
 	for digits := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsDigit(r) }) {

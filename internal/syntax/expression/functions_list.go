@@ -46,9 +46,9 @@ func concat(in input) (cty.Value, error) {
 	var common cty.Type
 	if all(typesOf(lists), cty.Type.IsListType) {
 		conformed := slices.Clone(lists)
-		if kind, err := in.conformAll(conformed); err == nil {
+		if typ, err := in.conformAll(conformed); err == nil {
 			lists = conformed
-			common = kind
+			common = typ
 		}
 	}
 	var items []cty.Value
@@ -109,20 +109,20 @@ func length(in input) (cty.Value, error) {
 
 func lookup(in input) (cty.Value, error) {
 	entries := in.args[0]
-	kind := entries.Type()
+	typ := entries.Type()
 	hasDefault := len(in.args) > 2
-	if hasDefault && kind.IsMapType() {
+	if hasDefault && typ.IsMapType() {
 		in.survey(in.args[2])
-		in.walkType(kind, 1)
+		in.walkType(typ, 1)
 		var err error
-		if in.args[2], err = in.conform(in.args[2], kind.ElementType()); err != nil {
+		if in.args[2], err = in.conform(in.args[2], typ.ElementType()); err != nil {
 			return cty.NilVal, inArgument(2, err)
 		}
 	}
 	switch key := in.args[1]; {
-	case kind.IsObjectType() && kind.HasAttribute(key.AsString()):
+	case typ.IsObjectType() && typ.HasAttribute(key.AsString()):
 		return entries.GetAttr(key.AsString()), nil
-	case kind.IsMapType() && entries.HasIndex(key).True():
+	case typ.IsMapType() && entries.HasIndex(key).True():
 		return entries.Index(key), nil
 	case hasDefault && in.prepared[2].isUntyped:
 		return in.args[2].Mark(untyped{}), nil

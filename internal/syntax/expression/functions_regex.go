@@ -51,8 +51,10 @@ type pattern struct {
 	// afterRune matches any character and then the expression. A search that starts one character early thus sees
 	// what comes before a match, as ^ and \b need.
 	afterRune *regexp.Regexp
+	// compileSteps is the price of compiling the expression, which the library's functions do again on each call.
+	compileSteps int
 	// runeSteps is the price of each character that a search reads.
-	compileSteps, runeSteps int
+	runeSteps int
 }
 
 func (e *Evaluator) compile(source string) (*pattern, error) {
@@ -123,16 +125,17 @@ func (b *budget) spendOnMatches(pattern *pattern, text string) int {
 		}
 		matches++
 		// The next search starts at the last character of this match. An empty match moves on by one.
-		_, last := utf8.DecodeLastRuneInString(text[start : start+match[1]])
-		_, first := utf8.DecodeRuneInString(text[start:])
+		_, lastWidth := utf8.DecodeLastRuneInString(text[start : start+match[1]])
+		advance := match[1] - lastWidth
 		if search == pattern.afterRune {
-			start += max(match[1]-last, first)
-		} else {
-			start += match[1] - last
+			_, firstWidth := utf8.DecodeRuneInString(text[start:])
+			advance = max(advance, firstWidth)
 		}
+		start += advance
 	}
 }
 
+// paidReader pays for each character that a search reads.
 type paidReader struct {
 	text      *strings.Reader
 	budget    *budget

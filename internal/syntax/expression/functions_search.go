@@ -129,6 +129,7 @@ func setSubtract(in input) (cty.Value, error) {
 	})
 }
 
+// combineSets gives the arguments one type, and then combines the items of the first with each other argument in turn.
 func combineSets(in input, combine func(items []cty.Value, other cty.Value) []cty.Value) (cty.Value, error) {
 	// An empty set without a type, as [] gives, fits any other.
 	types := slices.DeleteFunc(typesOf(in.args), cty.Set(cty.DynamicPseudoType).Equals)

@@ -33,7 +33,7 @@ func (w *wrapper) forLoop(part *hclsyntax.ForExpr) evaluation {
 			return e.fail(source.Range(), plainError("for needs a list or a map, not "+describe(collection)))
 		}
 		overCollection := *part
-		overCollection.CollExpr = settled(source, collection, nil)
+		overCollection.CollExpr = evaluatedOperand(source, collection, nil)
 		return overCollection.Value(context)
 	})
 }
@@ -48,7 +48,7 @@ func (w *wrapper) splat(part *hclsyntax.SplatExpr) evaluation {
 	part.Each = each
 	return e.looping(source, func(context *hcl.EvalContext, collection cty.Value) (cty.Value, hcl.Diagnostics) {
 		overCollection := *part
-		overCollection.Source = settled(source, collection, nil)
+		overCollection.Source = evaluatedOperand(source, collection, nil)
 		return overCollection.Value(context)
 	})
 }

@@ -36,6 +36,7 @@ func malformedAt(token hclsyntax.Token, message, hint string) *Fault {
 	return &Fault{Kind: Malformed, Offset: token.Range.Start.Byte, Message: message, Hint: hint}
 }
 
+// stripMarker returns the fault for ${~ or ~}, which in Terraform's templates strip the space beside them.
 func stripMarker(token hclsyntax.Token) *Fault {
 	return malformedAt(token, "a ~ cannot strip the space around ${…}", "remove the ~, and that space too")
 }

@@ -79,20 +79,20 @@ func (n *node) checked(value cty.Value) (cty.Value, hcl.Diagnostics) {
 // touch notes that a value of that secrecy goes into the current node.
 func (e *Evaluator) touch(secrecy Secrecy) { e.touched = max(e.touched, secrecy) }
 
-// standIn gives the library an operand that is checked or evaluated here.
-type standIn struct {
+// suppliedOperand takes the place of an operand in the library's tree. Its value comes from a function of ours.
+type suppliedOperand struct {
 	hclsyntax.Expression
 	evaluate evaluation
 }
 
 // Value returns the operand's value.
-func (s standIn) Value(context *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+func (s suppliedOperand) Value(context *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	return s.evaluate(context)
 }
 
-// settled returns an operand whose value is known already.
-func settled(operand hclsyntax.Expression, value cty.Value, problems hcl.Diagnostics) hclsyntax.Expression {
-	return standIn{operand, func(*hcl.EvalContext) (cty.Value, hcl.Diagnostics) { return value, problems }}
+// evaluatedOperand returns an operand whose value is known already.
+func evaluatedOperand(operand hclsyntax.Expression, value cty.Value, problems hcl.Diagnostics) hclsyntax.Expression {
+	return suppliedOperand{operand, func(*hcl.EvalContext) (cty.Value, hcl.Diagnostics) { return value, problems }}
 }
 
 // checkLiteral refuses a number in the source that is out of range.

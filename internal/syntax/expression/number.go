@@ -35,6 +35,7 @@ func parseNumber(text string) (cty.Value, numeral) {
 
 // isInRange reports whether a number is small enough to print or add. 1e99999999 is short, but its digits are not.
 func isInRange(number *big.Float) bool {
+	// A decimal digit is worth 3.322 bits.
 	const mostBits = MaxExponent*3322/1000 + 1
 	exponent := number.MantExp(nil)
 	return !number.IsInf() && -mostBits <= exponent && exponent <= mostBits

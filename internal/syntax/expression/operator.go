@@ -16,8 +16,8 @@ const equalityPasses = 4
 
 const aCondition = "a condition"
 
-func operandName(kind cty.Type) string {
-	if kind == cty.Bool {
+func operandName(typ cty.Type) string {
+	if typ == cty.Bool {
 		return aCondition
 	}
 	return "an operand"
@@ -27,7 +27,7 @@ func operandName(kind cty.Type) string {
 func (w *wrapper) operand(part hclsyntax.Expression, want cty.Type, name string) hclsyntax.Expression {
 	e := w.Evaluator
 	wrapped := w.wrap(part)
-	return standIn{part, func(context *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	return suppliedOperand{part, func(context *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		value, problems := wrapped.Value(context)
 		if len(problems) > 0 {
 			return cty.DynamicVal, problems
@@ -80,16 +80,17 @@ func (e *Evaluator) logic(part *hclsyntax.BinaryOpExpr, left, right *node) evalu
 		for i, side := range []*node{left, right} {
 			value, problems := side.Value(context)
 			if len(problems) > 0 {
-				sides[i] = settled(side, cty.DynamicVal, problems)
+				sides[i] = evaluatedOperand(side, cty.DynamicVal, problems)
 				continue
 			}
 			condition, problems := e.asOperand(value, cty.Bool, aCondition, side.Range())
-			isPlainNull := value.IsNull() && slices.Contains(
-				[]cty.Type{cty.DynamicPseudoType, cty.Bool, cty.String}, value.Type())
-			if len(problems) > 0 && !isPlainNull {
+			// A null is a fault that the other side can excuse, unless its type could never be a boolean.
+			mayBeBool := slices.Contains([]cty.Type{cty.DynamicPseudoType, cty.Bool, cty.String}, value.Type())
+			isExcusable := value.IsNull() && mayBeBool
+			if len(problems) > 0 && !isExcusable {
 				return cty.UnknownVal(cty.Bool), problems
 			}
-			sides[i] = settled(side, condition, problems)
+			sides[i] = evaluatedOperand(side, condition, problems)
 		}
 		operation := hclsyntax.BinaryOpExpr{LHS: sides[0], Op: part.Op, RHS: sides[1], SrcRange: part.SrcRange}
 		value, problems := operation.Value(context)
@@ -97,6 +98,7 @@ func (e *Evaluator) logic(part *hclsyntax.BinaryOpExpr, left, right *node) evalu
 	}
 }
 
+// equality is == or !=. The result is as secret as any part of either side, and unknown if any part is.
 func (e *Evaluator) equality(part *hclsyntax.BinaryOpExpr, left, right *node) evaluation {
 	return func(context *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		a, problems := left.Value(context)
@@ -203,6 +205,8 @@ func (b *budget) asCommonType(value, other cty.Value) (cty.Value, bool) {
 	return cty.DynamicVal, hasUnknown
 }
 
+// unlikeSides returns the error for a conditional whose sides have no common type. taken is 0 if value is the first
+// side, and 1 if it is the second.
 func unlikeSides(value, other cty.Value, taken int) error {
 	kinds := [2]string{describe(value), describe(other)}
 	if kinds[0] == kinds[1] {

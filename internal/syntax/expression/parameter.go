@@ -48,6 +48,7 @@ type signature struct {
 	mostExtra int
 }
 
+// anyNumber is the mostExtra of a function without a limit on its arguments. It also caps counts that might overflow.
 const anyNumber = 1 << 30
 
 func takes(required ...parameter) signature { return signature{required: required} }
@@ -117,21 +118,6 @@ type input struct {
 }
 
 func (in input) text(position int) string { return in.args[position].AsString() }
-
-// plainError is an error that quotes no value, so it may be shown even if the arguments are secret.
-type plainError string
-
-func (e plainError) Error() string { return string(e) }
-
-// argumentError is an error that lies in one argument.
-type argumentError struct {
-	position int
-	error
-}
-
-func (e argumentError) Unwrap() error { return e.error }
-
-func inArgument(position int, err error) error { return argumentError{position, err} }
 
 // library runs one of the library's functions.
 func library(f function.Function) func(input) (cty.Value, error) {

@@ -10,25 +10,25 @@ import (
 
 // The library has three types for what a user calls a list, and two for a map.
 
-func isOrdered(kind cty.Type) bool { return kind.IsTupleType() || kind.IsListType() }
+func isOrdered(typ cty.Type) bool { return typ.IsTupleType() || typ.IsListType() }
 
-func isList(kind cty.Type) bool { return isOrdered(kind) || kind.IsSetType() }
+func isList(typ cty.Type) bool { return isOrdered(typ) || typ.IsSetType() }
 
-func isMap(kind cty.Type) bool { return kind.IsObjectType() || kind.IsMapType() }
+func isMap(typ cty.Type) bool { return typ.IsObjectType() || typ.IsMapType() }
 
 func kindOf(value cty.Value) Kind {
-	switch kind := value.Type(); {
+	switch typ := value.Type(); {
 	case !value.IsKnown():
 		return Unknown
 	case value.IsNull():
 		return Null
-	case kind == cty.String:
+	case typ == cty.String:
 		return Text
-	case kind == cty.Number:
+	case typ == cty.Number:
 		return Number
-	case kind == cty.Bool:
+	case typ == cty.Bool:
 		return Bool
-	case isMap(kind):
+	case isMap(typ):
 		return Map
 	}
 	return List
@@ -43,16 +43,16 @@ func describe(value cty.Value) string {
 }
 
 // innerTypes returns the types of the items of a list or a map.
-func innerTypes(kind cty.Type) []cty.Type {
+func innerTypes(typ cty.Type) []cty.Type {
 	switch {
-	case kind.IsCollectionType():
-		return []cty.Type{kind.ElementType()}
-	case kind.IsTupleType():
-		return kind.TupleElementTypes()
-	case kind.IsObjectType():
+	case typ.IsCollectionType():
+		return []cty.Type{typ.ElementType()}
+	case typ.IsTupleType():
+		return typ.TupleElementTypes()
+	case typ.IsObjectType():
 		var inner []cty.Type
-		for _, name := range slices.Sorted(maps.Keys(kind.AttributeTypes())) {
-			inner = append(inner, kind.AttributeType(name))
+		for _, name := range slices.Sorted(maps.Keys(typ.AttributeTypes())) {
+			inner = append(inner, typ.AttributeType(name))
 		}
 		return inner
 	}
@@ -82,7 +82,7 @@ func (b *budget) commonType(types []cty.Type) (common cty.Type, exists bool) {
 		return cty.DynamicPseudoType, true
 	case all(types, types[0].Equals):
 		return types[0], true
-	case all(types, func(kind cty.Type) bool { return haveSameKeys(kind, types[0]) }):
+	case all(types, func(typ cty.Type) bool { return haveSameKeys(typ, types[0]) }):
 		return b.commonTypeByKey(types)
 	case all(types, isOrdered):
 		return b.commonCollection(cty.List, types)
@@ -93,12 +93,12 @@ func (b *budget) commonType(types []cty.Type) (common cty.Type, exists bool) {
 	}
 	var different []cty.Type
 	size := 0
-	for _, kind := range types {
+	for _, typ := range types {
 		b.spend(size / itemSteps)
-		if !slices.ContainsFunc(different, kind.Equals) {
-			different = append(different, kind)
+		if !slices.ContainsFunc(different, typ.Equals) {
+			different = append(different, typ)
 			before := b.spent
-			b.walkType(kind, 1)
+			b.walkType(typ, 1)
 			size += 1 + b.spent - before
 		}
 	}
@@ -115,10 +115,11 @@ func haveSameKeys(a, b cty.Type) bool {
 	return a.IsTupleType() && b.IsTupleType() && a.Length() == b.Length()
 }
 
+// commonTypeByKey is commonType for types that haveSameKeys. Each key gets the common type of its values.
 func (b *budget) commonTypeByKey(types []cty.Type) (cty.Type, bool) {
 	columns := make([][]cty.Type, len(innerTypes(types[0])))
-	for _, kind := range types {
-		for i, inner := range innerTypes(kind) {
+	for _, typ := range types {
+		for i, inner := range innerTypes(typ) {
 			columns[i] = append(columns[i], inner)
 		}
 	}
@@ -139,14 +140,16 @@ func (b *budget) commonTypeByKey(types []cty.Type) (cty.Type, bool) {
 	return cty.Object(byName), true
 }
 
-// commonCollection first gives the items of all tuples and objects one type, as the library does.
+// commonCollection is commonType for types that are all lists, all maps or all sets. The result is a collectionOf
+// their items' common type. As in the library, the items of all tuples and objects get one type first.
 func (b *budget) commonCollection(collectionOf func(cty.Type) cty.Type, types []cty.Type) (cty.Type, bool) {
+	// loose has the type of each item of a tuple or an object. uniform has the one item type of each other collection.
 	var loose, uniform []cty.Type
-	for _, kind := range types {
-		if kind.IsCollectionType() {
-			uniform = append(uniform, kind.ElementType())
+	for _, typ := range types {
+		if typ.IsCollectionType() {
+			uniform = append(uniform, typ.ElementType())
 		} else {
-			loose = append(loose, innerTypes(kind)...)
+			loose = append(loose, innerTypes(typ)...)
 		}
 	}
 	if len(loose) > 0 {
@@ -165,8 +168,9 @@ func (b *budget) commonCollection(collectionOf func(cty.Type) cty.Type, types []
 	return collectionOf(common), true
 }
 
-func (b *budget) hasItemType(kind cty.Type) bool {
-	inner := innerTypes(kind)
+// hasItemType reports whether the items of a type have a common type of their own.
+func (b *budget) hasItemType(typ cty.Type) bool {
+	inner := innerTypes(typ)
 	common, exists := b.commonType(inner)
-	return exists && (common != cty.DynamicPseudoType || isMap(kind) || all(inner, common.Equals))
+	return exists && (common != cty.DynamicPseudoType || isMap(typ) || all(inner, common.Equals))
 }

@@ -40,7 +40,7 @@ const (
 // Value is the value of a variable or an expression. It is not changed once it is in use, and serves one goroutine.
 type Value struct {
 	Kind Kind
-	// Secrecy of a list or a map is that of its keys. Each item has its own, which is never lower.
+	// For a list or a map, Secrecy covers its keys and its length. Each item has its own, which is never lower.
 	Secrecy Secrecy
 	// IsUntyped marks a text that may be meant as a number or a boolean, such as the 3 of --var count=3.
 	// It equals the number or boolean that it spells.
@@ -49,9 +49,9 @@ type Value struct {
 	IsSet bool
 	// Text is a text, number or boolean as it is written out.
 	Text string
-	// Items are those of a list, or the values of a map in the order of Keys.
+	// Items are the items of a list, or the values of a map in the order of Keys.
 	Items []*Value
-	// Keys are those of a map, sorted.
+	// Keys are a map's keys, sorted.
 	Keys []string
 
 	// converted keeps the value in the library's form, once an expression has needed that.

@@ -39,6 +39,7 @@ type wrapper struct {
 	current reads
 }
 
+// wrap returns the node for a part of the expression, and adds what that part reads to the part around it.
 func (w *wrapper) wrap(part hclsyntax.Expression) *node {
 	if w.depth > MaxDepth {
 		refuseDepth("expression")
@@ -130,7 +131,7 @@ func (e *Evaluator) paid(steps int, evaluate evaluation) evaluation {
 
 // surveyed returns an operand that the library may go through as a whole.
 func (e *Evaluator) surveyed(operand hclsyntax.Expression) hclsyntax.Expression {
-	return standIn{operand, func(context *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	return suppliedOperand{operand, func(context *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		value, problems := operand.Value(context)
 		e.spend(e.survey(value).steps)
 		return value, problems
