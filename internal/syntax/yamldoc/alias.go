@@ -71,13 +71,3 @@ func (b *builder) fromAlias(source *yaml.Node, alias *Node, depth int) *Node {
 	expanded.HasAnchor = false
 	return &expanded
 }
-
-func (e extent) plus(other extent) extent {
-	return extent{e.nodes + other.nodes, e.bytes + other.bytes}
-}
-
-func (e extent) minus(other extent) extent {
-	return extent{e.nodes - other.nodes, e.bytes - other.bytes}
-}
-
-func (e extent) exceeds(limit extent) bool { return e.nodes > limit.nodes || e.bytes > limit.bytes }

@@ -14,10 +14,12 @@ func findBareVariableInFlow(doc *Document, failure error, from int) (finding.Pos
 	if !strings.Contains(failure.Error(), "expected ',' or") || len(doc.Text) > maxLocatedSize {
 		return finding.Position{}, false
 	}
+	// If the text fails in the same way without its variables, they are not the cause.
 	withoutVariables := regexp.MustCompile(`\$\{[^{}\n]*\}`).ReplaceAllString(doc.Text, "x")
 	if _, err := decodeYAML(withoutVariables); err != nil && err.Error() == failure.Error() {
 		return finding.Position{}, false
 	}
+	// The pattern matches quoted strings too, so that the search skips the variables inside them.
 	quotedOrVariable := regexp.MustCompile(`(?:^|[\s\[{,:])(?:"(?:[^"\\]|\\.)*"|'[^']*')|\$\{`)
 	for number := from; number <= doc.LineCount(); number++ {
 		line := doc.Line(number)

@@ -9,7 +9,7 @@ import (
 )
 
 // PositionOfByte returns the line and column at which a byte of a scalar's text is written. file is the document that
-// holds the scalar. If that is nil, the result is only as exact as that of LinePos.
+// holds the scalar. If that is nil, the result is what LinePos gives for the byte's line.
 func (n *Node) PositionOfByte(offset int, file *Document) finding.Position {
 	before := n.Value[:min(offset, len(n.Value))]
 	at := n.LinePos(1 + strings.Count(before, "\n"))

@@ -305,7 +305,8 @@ func (n *Node) AllComments() []string {
 		comments = append(comments, item.AllComments()...)
 	}
 	for _, pair := range n.Pairs {
-		comments = append(append(comments, pair.Key.AllComments()...), pair.Value.AllComments()...)
+		comments = append(comments, pair.Key.AllComments()...)
+		comments = append(comments, pair.Value.AllComments()...)
 	}
 	return slices.DeleteFunc(append(comments, n.Comments.Foot), func(c string) bool { return c == "" })
 }

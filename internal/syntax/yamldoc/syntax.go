@@ -156,17 +156,3 @@ func firstFailingLine(text string, failure error) int {
 		return err != nil && err.Error() == failure.Error()
 	})
 }
-
-// LineCount returns how many lines the document has.
-func (d *Document) LineCount() int {
-	d.split.Do(func() { d.lines = strings.Split(d.Text, "\n") })
-	return len(d.lines)
-}
-
-// Line returns a line of the document, counted from 1, without its line end.
-func (d *Document) Line(number int) string {
-	if number < 1 || number > d.LineCount() {
-		return ""
-	}
-	return strings.TrimRight(d.lines[number-1], "\r")
-}
