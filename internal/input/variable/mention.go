@@ -52,7 +52,8 @@ func withinBraces(text string) string {
 }
 
 // Replaceable yields each ${…} of a text that expansion would give a value from the variables: a defined name, or an
-// expression with a variable that evaluates. Any other is taken for another program's, as Nomad's ${node.unique.name}.
+// expression with a variable that evaluates. Any other ${…} is taken to be for another program, as
+// ${node.unique.name} is for Nomad.
 //
 // It evaluates expressions, so call it on a [Vars.Scratch].
 func (v *Vars) Replaceable(scalar *yamldoc.Node) iter.Seq[Reference] {
@@ -94,7 +95,7 @@ func (v *Vars) replaceableAt(at site) resolved {
 	if fault != nil || len(parsed.Variables) == 0 {
 		return resolved{}
 	}
-	if first := parsed.Variables[0]; !v.Has(first) && !v.meansEach(first, at.scalar) {
+	if first := parsed.Variables[0]; !v.Has(first) && !meansEach(first, at.scalar) {
 		return resolved{}
 	}
 	if found := v.evaluateAt(at, new(finding.List)); found.value != nil {

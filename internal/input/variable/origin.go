@@ -34,6 +34,7 @@ func (o *origins) noteTemplate(text *expression.Value, parts []Part) {
 	o.templates[text] = parts
 }
 
+// noteComputed records how a result was computed, if it may be a setting (it has a =) or several words (a space).
 func (o *origins) noteComputed(
 	result *expression.Value, by *expression.Expression, inputs map[string]*expression.Value,
 ) {
@@ -82,8 +83,9 @@ func (v *Vars) PartsOfSettings(part Part) (parts []Part, ok bool) {
 // PartsOfWords takes a value that stands among the words of a command, and returns what it was made of, if an
 // expression such as (debug ? "--name=${name} -v" : "") gave it. A space in the name then divides no words.
 //
-// It returns nil for any other value, whose spaces all divide it. That includes an expression that only changes
-// a text, as upper(arguments) does, and one whose own text has special characters, as that of jsonencode has.
+// It returns nil for any other value, and then every space in the value divides words. That includes the result of an
+// expression that only changes a text, as upper(arguments) does. It also includes a result that has special
+// characters outside the values that went into it, such as the quotes that jsonencode writes.
 //
 // ok is false if the expression builds words of a value with a space, which cannot be found in the result again.
 func (v *Vars) PartsOfWords(part Part) (parts []Part, ok bool) {
@@ -108,7 +110,10 @@ func (v *Vars) PartsOfWords(part Part) (parts []Part, ok bool) {
 }
 
 // A token stands for a masked text. Its brackets are of Unicode's private use area, which no function changes.
-const tokenStart, tokenEnd = "\uE000", "\uE001"
+const (
+	tokenStart = "\uE000"
+	tokenEnd   = "\uE001"
+)
 
 var token = lazyregexp.New(tokenStart + `(\d{1,9})` + tokenEnd)
 
@@ -166,7 +171,7 @@ const needsEscaping = specialInUnits + "; \t\r\n"
 // maskedInput is an input of an expression, with a token in place of each text that may need escaping.
 type maskedInput struct {
 	value *expression.Value
-	// hasCharacter marks those of needsEscaping that the masked texts have.
+	// hasCharacter marks the characters of needsEscaping that the masked texts have.
 	hasCharacter map[rune]bool
 	// specialKeys are the keys of its maps that need escaping. A key cannot be masked, as a path may name it.
 	specialKeys []string

@@ -23,7 +23,7 @@ type Reference struct {
 	Variable string
 	// Line is where the ${ stands, counted from 1. LineBreaks is how many the expression has.
 	Line, LineBreaks int
-	// Offset is that of the ${ in its text, in bytes.
+	// Offset is where the ${ starts in its text, in bytes.
 	Offset int
 }
 
@@ -35,14 +35,14 @@ type resolved struct {
 	Reference
 	// value is nil after a fault.
 	value *expression.Value
-	// length is that of the whole ${…}. It is 0 if its end cannot be told.
+	// length is how many bytes the whole ${…} has. It is 0 if its end cannot be found.
 	length int
 }
 
 // site is the place of one ${ in a scalar.
 type site struct {
 	scalar *yamldoc.Node
-	// offset is that of the ${ in the scalar's text, and line its line there.
+	// offset and line say where the ${ starts in the scalar's text.
 	offset, line int
 }
 
@@ -71,20 +71,21 @@ func cutName(text string) (name string, length int) {
 
 // resolveAt returns the reference at a site, with its value.
 //
-// The name of a defined variable is taken as that, even where it would also be an expression, as a.b would.
+// If a variable has the very name between the braces, ${a.b} is that variable, and not the key b of a map a.
+// A variable that is written without a value is undefined in ${name}, and null inside a longer expression.
 func (v *Vars) resolveAt(at site, findings *finding.List) resolved {
 	if v.IsPastLimit() {
 		return resolved{}
 	}
 	name, length := cutName(at.textAfterOpening())
-	if name == "" || v.meansEach(name, at.scalar) {
+	if name == "" || meansEach(name, at.scalar) {
 		return v.evaluateAt(at, findings)
 	}
 	named := resolved{Reference: Reference{Source: name, Variable: name, Line: at.line}, length: length}
 	switch {
 	case v.Has(name):
 		named.value = v.Lookup(name, findings)
-	case v.sources.Definitions[name].Node != nil:
+	case v.isDefinedAsNull(name):
 		v.used[name] = true
 		v.reportUndefined(name, "", v.PositionIn(at.scalar, at.offset), findings)
 	default:
@@ -94,7 +95,7 @@ func (v *Vars) resolveAt(at site, findings *finding.List) resolved {
 }
 
 // meansEach reports whether a name starts with the each of a repeated item, which hides a variable of that name.
-func (v *Vars) meansEach(name string, scalar *yamldoc.Node) bool {
+func meansEach(name string, scalar *yamldoc.Node) bool {
 	root, _, _ := strings.Cut(name, ".")
 	return root == eachName && scalar.Pos().Copy != nil
 }
@@ -106,7 +107,7 @@ func (v *Vars) evaluateAt(at site, findings *finding.List) resolved {
 		v.reportFault(fault, at, findings)
 		return resolved{}
 	}
-	found := resolved{length: len(opening) + len(parsed.Source) + len("}")}
+	found := resolved{length: lengthWithBraces(parsed)}
 	found.Reference = Reference{
 		Source: strings.TrimSpace(parsed.Source), Line: at.line, LineBreaks: strings.Count(parsed.Source, "\n"),
 	}
@@ -131,6 +132,11 @@ func (v *Vars) evaluateAt(at site, findings *finding.List) resolved {
 	return found
 }
 
+// lengthWithBraces returns the length of the whole ${…} around an expression.
+func lengthWithBraces(parsed *expression.Expression) int {
+	return len(opening) + len(parsed.Source) + len("}")
+}
+
 // valueInExpression returns what a name means in an expression. value is nil if its definition has a fault.
 func (v *Vars) valueInExpression(
 	name string, inside *finding.Copy, findings *finding.List,
@@ -140,7 +146,7 @@ func (v *Vars) valueInExpression(
 		return v.each[inside], true
 	case v.Has(name):
 		return v.Lookup(name, findings), true
-	case v.sources.Definitions[name].Node != nil:
+	case v.isDefinedAsNull(name):
 		v.used[name] = true
 		return &expression.Value{Kind: expression.Null}, true
 	}
@@ -189,7 +195,7 @@ func (v *Vars) hintForUndefined(name string) string {
 	switch {
 	case name == eachName:
 		return "each exists only inside a list item that has the key for_each"
-	case len(v.sources.Definitions) > mostCompared || v.sources.Definitions[name].Node != nil:
+	case len(v.sources.Definitions) > mostCompared || v.isDefinedAsNull(name):
 		return advice
 	case name == strings.ToUpper(name) && !v.Has(strings.ToLower(name)):
 		// A name in capitals is more likely the shell's or systemd's than a typo.

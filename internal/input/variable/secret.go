@@ -2,7 +2,6 @@ package variable
 
 import (
 	"fmt"
-	"hash/fnv"
 	"iter"
 	"maps"
 	"os"
@@ -13,7 +12,6 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/expression"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/jsonschema"
-	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
@@ -22,67 +20,6 @@ const (
 	envKey  = "env"
 	fileKey = "file"
 )
-
-// Secrets is what a config has done with its secrets so far.
-type Secrets struct {
-	// Uses has each place where a secret, or a value computed from one, was put in.
-	Uses []SecretUse
-	// Unset are the declared secrets that were asked for and have no value.
-	Unset []UnsetSecret
-	// Filled are the values of Butane's sections that a declared secret went into.
-	Filled []Filled
-	// UncertainItems are the places where an unset secret stands for whole lines, a URL or a number. The checks cannot
-	// judge the items there. An item in which it stands only for a word within a line is checked as usual.
-	UncertainItems []finding.Position
-	// LacksItems says that an item or a file is left out, because it depends on an unset secret.
-	LacksItems bool
-}
-
-// Filled is the final text of a key, and where declared secrets stand in it.
-type Filled struct {
-	Key, Text string
-	Holes     []Hole
-}
-
-// Hole is the range of bytes that a secret, or its stand-in, fills in a text.
-type Hole struct {
-	Start, End int
-	IsStandIn  bool
-}
-
-// SecretUse is one place where a secret was put in.
-type SecretUse struct {
-	At      finding.Position
-	Text    string
-	Secrecy expression.Secrecy
-	// IsStandIn says that the value depends on an unset secret, and that Text only stands in for it.
-	IsStandIn bool
-}
-
-// UnsetSecret is a secret without a value.
-type UnsetSecret struct {
-	Name string
-	// At is its declaration.
-	At finding.Position
-	// Cause is a clause such as "the environment variable TOKEN is not set".
-	Cause string
-}
-
-// Secrets returns what the config has done with its secrets so far. v is nil for a config that was never loaded.
-func (v *Vars) Secrets() Secrets {
-	if v == nil {
-		return Secrets{}
-	}
-	return v.secrets
-}
-
-// NoteFilled records a value that a declared secret went into.
-func (v *Vars) NoteFilled(filled Filled) { v.secrets.Filled = append(v.secrets.Filled, filled) }
-
-// NoteUncertainItem records a place for [Secrets.UncertainItems].
-func (v *Vars) NoteUncertainItem(at finding.Position) {
-	v.secrets.UncertainItems = append(v.secrets.UncertainItems, at)
-}
 
 // DeclaresSecrets reports whether the value of the key secrets is meant for fcos-prep. A Butane config may have that
 // key only to hold YAML anchors.
@@ -118,7 +55,8 @@ func sourceOf(declaration *yamldoc.Node) (source yamldoc.Pair, isWellFormed bool
 		return source, false
 	}
 	source = declaration.Pairs[0]
-	return source, (source.Key.Value == envKey || source.Key.Value == fileKey) && source.Value.Text() != ""
+	isKnownKey := source.Key.Value == envKey || source.Key.Value == fileKey
+	return source, isKnownKey && source.Value.Text() != ""
 }
 
 // checkSecret reports a declaration that is not well-formed. It quotes nothing, as the value may stand there.
@@ -130,7 +68,8 @@ func checkSecret(secret yamldoc.Pair, findings *finding.List) {
 	}
 }
 
-// SecretFiles yields each file that a secret is in, after the file that declares it. It reads none of them.
+// SecretFiles yields two names for each secret that is in a file: the file that declares the secret, and the secret's
+// own file. It reads neither.
 func (v *Vars) SecretFiles() iter.Seq2[string, string] {
 	return func(yield func(declaredIn, name string) bool) {
 		for _, secret := range slices.Sorted(maps.Keys(v.sources.SecretNames)) {
@@ -210,31 +149,11 @@ func (v *Vars) asDeclaredSecret(name string, value *expression.Value) *expressio
 	})
 }
 
+// unset records that a secret has no value, and returns the Unknown that takes its place.
 func (v *Vars) unset(name, cause string) *expression.Value {
 	at := v.sources.Definitions[name].Pos()
 	v.secrets.Unset = append(v.secrets.Unset, UnsetSecret{Name: name, At: at, Cause: cause})
 	return &expression.Value{Kind: expression.Unknown}
-}
-
-// textToPutIn returns the text of a value that goes into the config, and notes the use if the value is a secret.
-// source is the expression that gave the value.
-func (v *Vars) textToPutIn(value *expression.Value, source string, at finding.Position) string {
-	use := SecretUse{At: at, Text: value.Text, Secrecy: value.Secrecy}
-	if value.Kind == expression.Unknown {
-		use = SecretUse{At: at, Text: standIn(source, at), Secrecy: expression.DeclaredSecret, IsStandIn: true}
-	}
-	// A text that goes into another variable is noted when that variable is put in.
-	if use.Secrecy != expression.Public && len(v.resolving) == 0 {
-		v.secrets.Uses = append(v.secrets.Uses, use)
-	}
-	return use.Text
-}
-
-// NoteUnknown records that something is left out of the config, as it depends on an unset secret.
-func (v *Vars) NoteUnknown(at finding.Position) {
-	v.secrets.LacksItems = true
-	v.secrets.Uses = append(v.secrets.Uses,
-		SecretUse{At: at, Text: standIn("", at), Secrecy: expression.DeclaredSecret, IsStandIn: true})
 }
 
 // AllSecretValues returns the texts of every declared secret that has a value, whether or not the config uses it.
@@ -250,37 +169,4 @@ func (v *Vars) AllSecretValues() []string {
 		}
 	}
 	return scratch.secretValues
-}
-
-// standIn returns the text for a value that is not known. The checks take it for a placeholder, and so do not judge
-// it. Different expressions get different texts, because Ignition refuses an SSH key or a name that is repeated.
-func standIn(source string, at finding.Position) string {
-	hash := fnv.New32a()
-	_, _ = hash.Write([]byte(source))
-	differsByCopy := strings.Contains(source, eachName)
-	for inside := at.Copy; inside != nil && differsByCopy; inside = inside.ForEach.Copy {
-		_, _ = hash.Write([]byte(inside.Label))
-	}
-	return fmt.Sprintf("__SECRET_%08X__", hash.Sum32())
-}
-
-var standInPattern = lazyregexp.New(`(?i)__SECRET_[0-9A-F]{8}__`)
-
-// FirstStandIn returns the first stand-in for an unset secret in a text, or "". A check may have changed its case.
-func FirstStandIn(text string) string {
-	if !strings.Contains(text, "__") {
-		return ""
-	}
-	return standInPattern.FindString(text)
-}
-
-// EndsInStandIn reports whether the end of a text is the stand-in for an unset secret.
-func EndsInStandIn(text string) bool {
-	found := standInPattern.FindAllString(text, -1)
-	return len(found) > 0 && strings.HasSuffix(text, found[len(found)-1])
-}
-
-// HasStandIn reports whether an expanded text depends on an unset secret.
-func (v *Vars) HasStandIn(text string) bool {
-	return len(v.secrets.Unset) > 0 && FirstStandIn(text) != ""
 }

@@ -103,7 +103,7 @@ func (v *Vars) PartsWithLists(node *yamldoc.Node, findings *finding.List) (parts
 		if !isKnown {
 			found = v.resolveAt(at, findings)
 		}
-		if part, isText := v.partOf(found, at, findings); isText {
+		if part, isUsable := v.partOf(found, at, findings); isUsable {
 			parts = append(parts, part)
 		} else {
 			faults++
@@ -211,7 +211,7 @@ func (v *Vars) lengthAt(at site) int {
 		return length
 	}
 	if parsed, fault := v.evaluator.Cut(at.textAfterOpening()); fault == nil {
-		return len(opening) + len(parsed.Source) + len("}")
+		return lengthWithBraces(parsed)
 	}
 	return 0
 }
@@ -220,8 +220,12 @@ func (v *Vars) lengthAt(at site) int {
 // type, and anything else is text.
 func (v *Vars) valueOfTemplate(node *yamldoc.Node, findings *finding.List) *expression.Value {
 	found, isWhole := v.wholeValue(node, findings)
-	if isWhole && (found.value == nil || found.value.IsCollection() || found.length == len(node.Value)) {
-		return found.value
+	if isWhole {
+		// Spaces around the ${…} are part of a text. Around a list or a map, they mean nothing.
+		hasSpacesAround := found.length < len(node.Value)
+		if found.value == nil || found.value.IsCollection() || !hasSpacesAround {
+			return found.value
+		}
 	}
 	parts, ok := v.Parts(node, findings)
 	if !ok {

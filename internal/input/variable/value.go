@@ -134,8 +134,8 @@ func (r valueReader) entries(node *yamldoc.Node) *expression.Value {
 
 // withSecrecyByName marks a text whose variable or key, such as db_password, says that it is probably a secret.
 func (v *Vars) withSecrecyByName(name string, value *expression.Value) *expression.Value {
-	looksSecret := v.sources.LooksSecret
-	if value.Secrecy == expression.Public && value.Text != "" && looksSecret != nil && looksSecret(name, value.Text) {
+	isPublicText := value.Secrecy == expression.Public && value.Text != ""
+	if isPublicText && v.sources.LooksSecret != nil && v.sources.LooksSecret(name, value.Text) {
 		marked := value.AsSecret(expression.LikelySecret)
 		v.origins.noteCopy(marked, value)
 		return marked
@@ -187,13 +187,7 @@ func givenValue(text string, beaten *yamldoc.Node) *expression.Value {
 // reach a variable named net.address. isDefined is false if there are none, and value is nil after a fault.
 func (v *Vars) dottedValue(prefix string, findings *finding.List) (value *expression.Value, isDefined bool) {
 	if v.dottedNames == nil {
-		v.dottedNames = map[string][]string{}
-		for _, name := range v.Names() {
-			for dot := strings.LastIndex(name, "."); dot > 0; dot = strings.LastIndex(name, ".") {
-				v.dottedNames[name[:dot]] = append(v.dottedNames[name[:dot]], name[dot+1:])
-				name = name[:dot]
-			}
-		}
+		v.dottedNames = keysByPrefix(v.Names())
 	}
 	if len(v.dottedNames[prefix]) == 0 {
 		return nil, false
@@ -208,4 +202,17 @@ func (v *Vars) dottedValue(prefix string, findings *finding.List) (value *expres
 		}
 	}
 	return expression.NewMap(entries), true
+}
+
+// keysByPrefix takes names apart at each dot. The name a.b.c gives the key c to a.b, and the key b to a.
+func keysByPrefix(names []string) map[string][]string {
+	keys := map[string][]string{}
+	for _, name := range names {
+		for dot := strings.LastIndex(name, "."); dot > 0; dot = strings.LastIndex(name, ".") {
+			prefix := name[:dot]
+			keys[prefix] = append(keys[prefix], name[dot+1:])
+			name = prefix
+		}
+	}
+	return keys
 }

@@ -40,7 +40,7 @@ type Vars struct {
 	used map[string]bool
 	// resolving lists the variables that are being resolved, the outermost first.
 	resolving []string
-	// dottedNames has the names that start with a word and a dot, by that word. It is filled on first use.
+	// dottedNames is keysByPrefix for the names of all variables. It is filled on first use.
 	dottedNames map[string][]string
 	// each has the value of the variable each in every copy of a repeated item.
 	each map[*finding.Copy]*expression.Value
@@ -86,6 +86,11 @@ func (v *Vars) IsEmpty() bool {
 func (v *Vars) Has(name string) bool {
 	_, isGiven := v.sources.Given[name]
 	return isGiven || !v.sources.Definitions[name].IsNull()
+}
+
+// isDefinedAsNull reports whether a variable is written without a value, as in "name:", and gets none elsewhere.
+func (v *Vars) isDefinedAsNull(name string) bool {
+	return v.sources.Definitions[name].Node != nil && !v.Has(name)
 }
 
 // Names returns the variables that are defined, sorted.
