@@ -54,12 +54,18 @@ func (e *Expander) Copies(root *yamldoc.Node, schema *jsonschema.Schema) *yamldo
 	return e.value(root, place{schema: schema, onlyInCopies: true})
 }
 
+// value expands a node and all below it.
+//
+//   - Where the node is not to be expanded, its lists are still searched for the copies that for_each has made.
+//   - A text that a variable has put in is final.
+//   - A single ${…} that gives null leaves the key unset.
+//   - Where Butane takes a list, a single ${…} may give the whole list.
 func (e *Expander) value(node *yamldoc.Node, at place) *yamldoc.Node {
 	isList := node.Kind == yamldoc.List
 	switch {
 	case node.Kind == yamldoc.Map:
 		inside := at.inside(node, func(name *yamldoc.Node) string { return e.finalText(name, at) })
-		return withoutClaimsOnStandIn(mapValues(node, inside, e.value))
+		return withoutHashOfStandIn(mapValues(node, inside, e.value))
 	case !at.expands(node) && at.wants(jsonschema.Array):
 		expanded := node.MapItems(func(item *yamldoc.Node) *yamldoc.Node { return e.item(item, at) })
 		if slices.Contains(expanded.Items, nil) {
@@ -100,7 +106,8 @@ func (e *Expander) items(node *yamldoc.Node, at place) *yamldoc.Node {
 			})
 		}
 		expanded := e.item(item.Node, at)
-		if item.From != nil && e.Vars.HasStandIn(item.Value) && !slices.Contains(takesAnyText, at.key) {
+		isStandIn := item.From != nil && e.Vars.HasStandIn(item.Value)
+		if isStandIn && !slices.Contains(keysForAnyText, at.key) {
 			e.Vars.NoteUnknown(item.Pos())
 		} else if expanded != nil {
 			items = append(items, expanded)
@@ -118,16 +125,17 @@ func (e *Expander) items(node *yamldoc.Node, at place) *yamldoc.Node {
 
 // item expands an item of the list at a place. It returns nil for an item that is left out.
 func (e *Expander) item(node *yamldoc.Node, list place) *yamldoc.Node {
-	ofOuterItem := e.leavesItemOut
+	leavesOuterItemOut := e.leavesItemOut
 	e.leavesItemOut = false
 	expanded := e.value(node, list.item())
 	if e.leavesItemOut {
 		expanded = nil
 	}
-	e.leavesItemOut = ofOuterItem
+	e.leavesItemOut = leavesOuterItemOut
 	return expanded
 }
 
+// scalar expands a text, and gives the result the type that its key takes.
 func (e *Expander) scalar(node *yamldoc.Node, at place) *yamldoc.Node {
 	file := ""
 	if at.isContents() {

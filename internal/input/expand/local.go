@@ -61,8 +61,8 @@ func (w *localWalk) value(node *yamldoc.Node, at place) *yamldoc.Node {
 	case node.Kind == yamldoc.List && at.wants(jsonschema.Array):
 		return node.MapItems(func(item *yamldoc.Node) *yamldoc.Node { return w.value(item, at.item()) })
 	case node.Kind == yamldoc.Map:
-		return w.item(node, at.inside(node, (*yamldoc.Node).Text))
-	case at.inChild && at.key == "inline":
+		return w.entries(node, at.inside(node, (*yamldoc.Node).Text))
+	case at.isChildText():
 		// The text of a child config is not collected.
 	case at.isContents():
 		w.joined.Texts = append(w.joined.Texts, Text{Node: node, File: at.file})
@@ -72,8 +72,8 @@ func (w *localWalk) value(node *yamldoc.Node, at place) *yamldoc.Node {
 	return node
 }
 
-// item is value for a map, which may name local files itself.
-func (w *localWalk) item(node *yamldoc.Node, at place) *yamldoc.Node {
+// entries is value for a map, which may name local files itself.
+func (w *localWalk) entries(node *yamldoc.Node, at place) *yamldoc.Node {
 	at.isPrivate = at.isPrivate || at.key == "key_file" || paths.IsPrivateMode(node.Get("mode").Text())
 	node = mapValues(node, at, w.value)
 	switch {

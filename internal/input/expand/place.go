@@ -15,7 +15,7 @@ type place struct {
 	schema *jsonschema.Schema
 	// file is set inside the item of a file, unit, Quadlet or drop-in. It is that item's path on the node.
 	file string
-	// onlyInCopies is set in a file that is not expanded, but for the items that for_each has made.
+	// onlyInCopies is set in a file without expand: true. Only the items that for_each has made are expanded there.
 	onlyInCopies bool
 
 	// isInItem is true inside an item of a list.
@@ -38,6 +38,9 @@ func (p place) expands(node *yamldoc.Node) bool { return !p.onlyInCopies || node
 
 // isContents reports whether a scalar here is the text of a file.
 func (p place) isContents() bool { return p.file != "" && (p.key == "inline" || p.key == "contents") }
+
+// isChildText reports whether a scalar here is the text of a child config.
+func (p place) isChildText() bool { return p.inChild && p.key == "inline" }
 
 // item returns the place of the items of the list that stands here.
 func (p place) item() place {

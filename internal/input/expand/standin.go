@@ -16,21 +16,22 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
-// takesAnyText are the keys for which Butane accepts the plain stand-in of an unset secret.
-var takesAnyText = []string{
+// keysForAnyText are the keys for which Butane accepts the plain stand-in of an unset secret.
+var keysForAnyText = []string{
 	"inline", "contents", "password_hash", "ssh_authorized_keys", "value", "gecos", "groups", "primary_group", "shell",
 	"home_dir", "target", "should_exist", "should_not_exist", "kernel_arguments", "options", "mount_options",
 	"open_options", "no_proxy", "thumbprint",
 }
 
-// standInForFormInChild matches a stand-in in an embedded config where Ignition wants a URL, a path, a number or
+// misfitStandInInChild matches a stand-in in an embedded config where Ignition wants a URL, a path, a number or
 // a boolean. The config is only text here, so no other stand-in can be fitted to that key.
-var standInForFormInChild = lazyregexp.New(`(?:\b(?:source|url|hash|path|device|format|name)` +
+var misfitStandInInChild = lazyregexp.New(`(?:\b(?:source|url|hash|path|device|format|name)` +
 	`"?\s*:\s*["']?(?:data:[^,]*,|sha\d+-)?|` +
 	`"\s*:\s*|\b(?:[ug]?id|mode|enabled):\s*)__SECRET_`)
 
-// fitStandIn returns a value with the stand-in of an unset secret as a text that Butane accepts for its key. ok is
-// false if there is no such text, or if each would say something of the node, as a filesystem's format does.
+// fitStandIn takes a text that holds the stand-in of an unset secret, and returns a text that Butane accepts for the
+// key: a number for uid, say, or a URL for source. ok is false if there is no such text. It is also false if any
+// choice would mislead the checks, as a made-up format of a filesystem would.
 func fitStandIn(text string, at place) (fitted string, ok bool) {
 	standIn := variable.FirstStandIn(text)
 	digest := sha512.Sum512([]byte(text))
@@ -38,15 +39,16 @@ func fitStandIn(text string, at place) (fitted string, ok bool) {
 	switch {
 	case at.key == "uid", at.key == "gid", at.key == "id":
 		// These are above the ids of any account that is numbered by hand.
-		const firstID, ids = 1 << 29, 1 << 29
+		const firstID = 1 << 29
+		const ids = 1 << 29
 		return strconv.Itoa(firstID + int(binary.BigEndian.Uint32(digest[:])%ids)), true
 	case strings.HasSuffix(at.key, "mode"):
 		return "0700", true
 	case at.wants(jsonschema.Boolean):
 		return strconv.FormatBool(at.key == "enabled" || at.key == "should_exist"), true
-	case at.key == "inline" && at.inChild:
-		return text, !isWhole && !standInForFormInChild.MatchString(text)
-	case slices.Contains(takesAnyText, at.key):
+	case at.isChildText():
+		return text, !isWhole && !misfitStandInInChild.MatchString(text)
+	case slices.Contains(keysForAnyText, at.key):
 		return text, true
 	case at.key == "name":
 		// A unit's name must end in its type.
@@ -74,7 +76,7 @@ func (e *Expander) fit(expanded *yamldoc.Node, at place) *yamldoc.Node {
 		e.leavesItemOut = at.isInItem
 		return &yamldoc.Node{Kind: yamldoc.Scalar, Tag: yamldoc.Null, Position: expanded.Position}
 	}
-	if fitted != expanded.Value || (at.key == "inline" && at.inChild) {
+	if fitted != expanded.Value || at.isChildText() {
 		e.Vars.NoteUncertainItem(expanded.Pos())
 	}
 	if fitted != expanded.Value {
@@ -93,9 +95,9 @@ func (e *Expander) noteWholeSecret(scalar *yamldoc.Node, at place, isStandIn boo
 	e.Vars.NoteFilled(variable.Filled{Key: at.key, Text: scalar.Value, Holes: []variable.Hole{whole}})
 }
 
-// withoutClaimsOnStandIn returns a resource whose embedded contents are a stand-in without the hash and the compression
-// of the real contents. It returns any other map as it is.
-func withoutClaimsOnStandIn(resource *yamldoc.Node) *yamldoc.Node {
+// withoutHashOfStandIn drops the hash and the compression of a resource whose data: URL holds a stand-in, as both
+// describe the real contents. It returns any other map as it is.
+func withoutHashOfStandIn(resource *yamldoc.Node) *yamldoc.Node {
 	source := resource.Get("source").Text()
 	if strings.HasPrefix(source, "data:") && variable.FirstStandIn(source) != "" {
 		return resource.With("compression", nil).With("verification", nil)

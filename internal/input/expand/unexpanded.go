@@ -97,8 +97,8 @@ func (c *checker) check(text Text) {
 	}
 }
 
-// isOnlyForThisText reports whether a name in a script can only mean ours: it is the each of the script's own item,
-// or a secret that nothing else uses.
+// isOnlyForThisText reports whether a name in a script can only mean the spec's variable. That holds for ${each.…}
+// in a repeated item, and for a secret that nothing else uses.
 func (c *checker) isOnlyForThisText(name string, text Text) bool {
 	vars := c.files.Vars
 	isEach := text.Node.Pos().Copy != nil && !vars.Has(name)

@@ -26,6 +26,12 @@ func startOf(parts []variable.Part, rest string) string {
 
 // writeValue puts a variable's value into a unit, and returns it as it was written there.
 // following is the start of the text after the value.
+//
+// A value is usually escaped as a whole. There are two exceptions, in which the text that the spec's author wrote is
+// systemd's syntax, and only the values inside it are escaped:
+//
+//   - whole settings on a line of their own, such as "Environment=A=${a}";
+//   - words of a command that an expression has built, such as "--name=${name} -v".
 func (e *Expander) writeValue(unit *systemd.Writer, value variable.Part, following string, at finding.Position) string {
 	var parts []variable.Part
 	isTraced := true

@@ -10,8 +10,8 @@ const (
 	defaultHost = "core@${" + NodeVariable + "}"
 )
 
-// checkHost refuses a host key that is no text. One that holds an anchor is left to Host, as other commands never
-// read it.
+// checkHost refuses a host key that is no text. If the value has a YAML anchor, the key may only be there to hold it.
+// Host refuses that value, so that only the commands which need an address fail.
 func checkHost(holder *yamldoc.Node, findings *finding.List) {
 	if value := holder.Get(hostKey); isCollection(value) && !value.HasAnchor {
 		reportBadHost(value, findings)

@@ -56,7 +56,7 @@ type Node struct {
 func (n *Node) Pos() finding.Position { return n.pair.Key.Pos() }
 
 // Sets reports whether the node's own entry has a variable under its vars.
-func (n *Node) Sets(name string) bool { return !n.pair.Value.Get("vars", name).IsNull() }
+func (n *Node) Sets(name string) bool { return !n.pair.Value.Get(variable.VarsKey, name).IsNull() }
 
 // Document returns the inventory as if it had no other node. It has no text.
 func (n *Node) Document() *yamldoc.Document {
@@ -120,16 +120,15 @@ func checkKeys(node *yamldoc.Node, schema jsonschema.Schema, what string, findin
 		if isKnown || isForAnchors {
 			continue
 		}
+		unknown := findings.Add(finding.UnknownKey, pair.Key.Pos(), "%s has no key %s", what, pair.Key.Describe())
 		if isSpecKey(key) && !pair.Value.HasAnchor {
-			findings.Add(finding.UnknownKey, pair.Key.Pos(), "%s has no key %s", what, pair.Key.Describe()).
-				Hint("move it into a spec, and name that file under specs")
+			unknown.Hint("move it into a spec, and name that file under specs")
 			continue
 		}
 		names := slices.Sorted(maps.Keys(schema.Properties))
 		_, isTypo := suggest.Nearest(key, names)
-		findings.Add(finding.UnknownKey, pair.Key.Pos(), "%s has no key %s", what, pair.Key.Describe()).
-			Hint("%s", suggest.Hint(key, names,
-				"put it under vars if it is a variable; a key that only holds anchors must start with x-")).
+		const otherwise = "put it under vars if it is a variable; a key that only holds anchors must start with x-"
+		unknown.Hint("%s", suggest.Hint(key, names, otherwise)).
 			WarningIf(!isTypo && pair.Value.Kind != yamldoc.Scalar)
 	}
 }
@@ -154,24 +153,6 @@ func (i *Inventory) Find(name string, findings *finding.List) *Node {
 		Hint("%s", suggest.Hint(name, names, "use a name that the inventory has under nodes"))
 	return nil
 }
-
-// isHostName follows RFC 1123, and the kernel's limit on the length.
-func isHostName(name string) bool {
-	const longestName = 64
-	return len(name) <= longestName && !slices.ContainsFunc(strings.Split(name, "."), isBadLabel)
-}
-
-// isBadLabel reports whether a text cannot stand between the dots of a host name.
-func isBadLabel(label string) bool {
-	const longestLabel = 63
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-"
-	hasBadLength := label == "" || len(label) > longestLabel
-	hasDashAtEnd := strings.HasPrefix(label, "-") || strings.HasSuffix(label, "-")
-	return hasBadLength || hasDashAtEnd || strings.Trim(label, allowed) != ""
-}
-
-// HasValidName reports whether the node's name is a valid host name, which also makes it safe as a file name.
-func (n *Node) HasValidName() bool { return isHostName(n.Name) }
 
 // Options checks the node's entry, and returns the caller's options with the specs, variables and switches added
 // that the inventory gives this node.

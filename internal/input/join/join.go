@@ -4,7 +4,6 @@
 package join
 
 import (
-	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -193,7 +192,7 @@ func Identify(list string, item *yamldoc.Node) (identity string, named bool) {
 		if key == "path" {
 			name = path.Clean(name)
 		}
-		return fmt.Sprintf("%s %s", rules[list].noun, name), true
+		return rules[list].noun + " " + name, true
 	}
 	return item.Fingerprint(), false
 }

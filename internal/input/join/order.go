@@ -52,7 +52,8 @@ func argumentsOf(items []*yamldoc.Node) (arguments []argument) {
 	return arguments
 }
 
-// checkArguments compares the lists of kernel arguments that the files wrote with the joined list.
+// checkArguments compares the lists of kernel arguments that the files wrote with the joined list. In the checks that
+// it calls, written has the arguments of all files in their order, with the repeats, and got has what the node gets.
 func checkArguments(lists []*yamldoc.Node, joined *yamldoc.Node, findings *finding.List) {
 	// mentions counts how often the files have each item of the joined list. It lacks an item that an override has
 	// moved to should_not_exist.
@@ -130,7 +131,8 @@ func checkConsoles(own []argument, indexes map[string]int, findings *finding.Lis
 }
 
 // checkSwitches finds a switch that the files turn on, off and on again. The kernel takes the last value, but the
-// join drops the second "on" as a repeat.
+// join drops the second "on" as a repeat. lastOf has the last joined argument for each key, and mentions counts how
+// often the files have each item.
 func checkSwitches(written []argument, lastOf map[string]argument, mentions map[string]int, findings *finding.List) {
 	switches := []string{"0", "1", "on", "off", "auto", "yes", "no", "true", "false", "always", "never"}
 	seen := map[string]bool{}
@@ -139,7 +141,8 @@ func checkSwitches(written []argument, lastOf map[string]argument, mentions map[
 		areSwitches := slices.Contains(switches, wanted.value) && slices.Contains(switches, got.value)
 		isPageCount := wanted.key == "hugepages"
 		isLastAndRepeated := !seen[wanted.key] && mentions[wanted.item.Text()] > 1
-		if isLastAndRepeated && areSwitches && !isPageCount && got.value != wanted.value {
+		loses := isLastAndRepeated && got.value != wanted.value
+		if loses && areSwitches && !isPageCount {
 			findings.Add(finding.Conflict, wanted.item.Pos(),
 				"%s would lose to %s: an earlier file has it too, and the node gets it only there", wanted, got).
 				Also(got.item.Pos(), "the argument that would come last").

@@ -62,12 +62,12 @@ type Listing struct {
 // Each file is read once, however many rounds there are.
 func Load(sources []Source, options Options, cache *Cache, findings *finding.List) *Files {
 	reader := &reader{cache: cache, known: map[sourceKey]*parsed{}, secrets: map[string][]byte{}}
-	known := options.sourcesOutsideFiles(reader)
+	variables := options.sourcesOutsideFiles(reader)
 	var earlierRounds []string
 	for {
-		round := walkFiles(sources, options, reader, variable.New(known))
-		known = round.files.settleVariables(options.sourcesOutsideFiles(reader), &round.findings)
-		round.files.Vars = variable.New(known)
+		round := walkFiles(sources, options, reader, variable.New(variables))
+		variables = round.files.settleVariables(options.sourcesOutsideFiles(reader), &round.findings)
+		round.files.Vars = variable.New(variables)
 		changed := round.recheckChoices()
 		if changed == nil {
 			findings.Append(&round.findings)

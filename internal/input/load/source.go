@@ -1,7 +1,6 @@
 package load
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -32,7 +31,7 @@ func (s Source) Beside(name spec.Located[string]) Source {
 // quickly. Its error does not name the file.
 func (s Source) Read() (contents []byte, err error) {
 	defer func() {
-		if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
+		if pathErr, hasPath := errors.AsType[*fs.PathError](err); hasPath {
 			err = pathErr.Err
 		}
 	}()
@@ -45,9 +44,7 @@ func (s Source) Read() (contents []byte, err error) {
 		defer func() { _ = opened.Close() }()
 		reader = opened
 	}
-	var data bytes.Buffer
-	_, err = data.ReadFrom(io.LimitReader(reader, yamldoc.MaxSize+1))
-	return data.Bytes(), err
+	return io.ReadAll(io.LimitReader(reader, yamldoc.MaxSize+1))
 }
 
 // Parse returns the source's document, which has no root if it cannot be read or parsed.
@@ -83,7 +80,7 @@ func (s Source) reportUnreadable(cause error, findings *finding.List) {
 	}
 }
 
-// similarFile returns a file in the same folder whose name is one typo away, or only has a suffix more.
+// similarFile returns a file in the same folder whose name is one typo away, or only adds a suffix such as .yaml.
 func similarFile(name string) (string, bool) {
 	folder, base := filepath.Split(name)
 	entries, _ := os.ReadDir(filepath.Dir(name))

@@ -22,7 +22,7 @@ func makeEditable(node **yamldoc.Node) *yamldoc.Node {
 }
 
 // slot points to one value in a container, so that the value can be replaced. To remove the value, set it to nil:
-// the function that made the slot drops the empty entries at its end.
+// the function that made the slot drops the nil entries before it returns.
 type slot struct {
 	file int
 	// key is the key that has the value, or that has the list with the value.

@@ -8,7 +8,7 @@ import (
 )
 
 // ReportMisplaced refuses a for_each or when that is not a key of a list's item. Butane would only warn, and the node
-// would get the thing once, and in any case.
+// would get the section exactly once, whatever the key says.
 func ReportMisplaced(key *yamldoc.Node, findings *finding.List) {
 	findings.Add(finding.UnknownKey, key.Pos(), "%s works only on an item of a list", key.Value).
 		Hint(`move it beside the item's other keys, such as path or name; for a whole file, write `+

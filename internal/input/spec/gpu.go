@@ -97,7 +97,8 @@ func parsePCI(text string) (string, *mistake) {
 	sameDigits := strings.EqualFold(strings.TrimLeft(text, "0"), strings.TrimLeft(address, "0"))
 	const lastDevice = 0x1f
 	const lastFunction = 7
-	if err != nil || device > lastDevice || function > lastFunction || !sameDigits {
+	isInRange := device <= lastDevice && function <= lastFunction
+	if err != nil || !isInRange || !sameDigits {
 		return "", &mistake{"is not a PCI address", "write it as lspci prints it: 03:00.0 or 0000:03:00.0"}
 	}
 	return address, nil
@@ -119,7 +120,8 @@ var cdiName = lazyregexp.New(`^` + cdiWord + `/` + cdiWord + `=([A-Za-z0-9](?:[\
 const cdiWord = `([A-Za-z][\w.-]*[A-Za-z0-9])`
 
 func isCDIName(text string) bool {
-	const longestWord, longestDevice = 63, 40
+	const longestWord = 63
+	const longestDevice = 40
 	parts := cdiName.FindStringSubmatch(text)
 	return parts != nil && max(len(parts[1]), len(parts[2])) <= longestWord && len(parts[3]) <= longestDevice
 }

@@ -125,9 +125,9 @@ func (d *decoder) reportUnknownKeys(label string, node *yamldoc.Node, known []st
 		if name := pair.Key.Value; !slices.Contains(known, name) {
 			hint := suggest.OneOf(name, known)
 			nearest, _ := suggest.Nearest(name, known)
-			if guess, isGuess := guessedKeys[name]; isGuess && slices.Contains(known, guess.beside) {
+			if guess, isGuess := guessedKeys[name]; isGuess && slices.Contains(known, guess.ownKey) {
 				hint = guess.hint
-				nearest = guess.beside
+				nearest = guess.ownKey
 			}
 			d.findings.Add(finding.UnknownKey, pair.Key.Pos(), "%s has no key %s", label, pair.Key.Describe()).
 				Hint("%s", hint)
@@ -137,8 +137,8 @@ func (d *decoder) reportUnknownKeys(label string, node *yamldoc.Node, known []st
 	return meant
 }
 
-// guessedKeys are keys that people know from other tools. Each hint holds in a map that has the key beside.
-var guessedKeys = map[string]struct{ beside, hint string }{
+// guessedKeys are keys that people know from other tools. A hint is given only in a map that takes our key ownKey.
+var guessedKeys = map[string]struct{ ownKey, hint string }{
 	"target":      {"mountpoint", `did you mean "mountpoint"?`},
 	"destination": {"mountpoint", `did you mean "mountpoint"?`},
 	"where":       {"mountpoint", `did you mean "mountpoint"?`},

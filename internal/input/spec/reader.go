@@ -86,8 +86,8 @@ func schemaOf(types ...jsonschema.Type) func() jsonschema.Schema {
 
 // orVariable returns a schema that accepts what one of the schemas does, and also any text that holds a variable.
 func orVariable(schemas ...jsonschema.Schema) jsonschema.Schema {
-	variable := jsonschema.Schema{Type: []jsonschema.Type{jsonschema.String}, Pattern: `\$\{`}
-	return jsonschema.Schema{AnyOf: append(schemas, variable)}
+	withVariable := jsonschema.Schema{Type: []jsonschema.Type{jsonschema.String}, Pattern: `\$\{`}
+	return jsonschema.Schema{AnyOf: append(schemas, withVariable)}
 }
 
 // oneOf reads one of a few words.
@@ -144,13 +144,14 @@ func list[T any](item reader[T]) reader[[]T] {
 		}
 		values := make([]T, 0, len(node.Items))
 		for _, element := range d.vars.Items(node, d.findings) {
-			ofOuterItem := d.leavesItemOut
+			leavesOuterItemOut := d.leavesItemOut
 			d.leavesItemOut = false
 			if value, ok := item.read(d, label+" item", element.Node); ok && !d.leavesItemOut {
 				values = append(values, value)
 			}
-			// Without one of its groups or devices, the item that has this list would mean something else.
-			d.leavesItemOut = ofOuterItem || (d.leavesItemOut && element.Kind == yamldoc.Scalar)
+			// If a scalar is left out, such as one group of a user, the outer item would mean something else. So it
+			// is left out too.
+			d.leavesItemOut = leavesOuterItemOut || (d.leavesItemOut && element.Kind == yamldoc.Scalar)
 		}
 		return values, true
 	}

@@ -37,7 +37,8 @@ const (
 // GeneratingKeys returns the top-level keys from which fcos-prep generates files, units or accounts.
 func GeneratingKeys() []string { return []string{"bind_mounts", "gpus", "accounts"} }
 
-// Keys returns the top-level keys that are never Butane's. [IsOurs] knows those that may only hold anchors.
+// Keys returns the top-level keys that are never Butane's. [IsOurs] also knows expand, override and secrets,
+// which a Butane config may have only to hold anchors.
 func Keys() []string { return append(GeneratingKeys(), "image", "allow", IncludeKey, variable.VarsKey) }
 
 // IsOurs reports whether a top-level entry is fcos-prep's and not Butane's.
@@ -127,7 +128,7 @@ func Misspelt(pair yamldoc.Pair) (string, bool) {
 	if meant, isLikeSecrets := suggest.Nearest(key, []string{variable.SecretsKey}); isLikeSecrets {
 		return meant, variable.NamesSourceOfSecret(pair.Value)
 	}
-	if slices.Contains([]string{"mounts", "binds"}, key) {
+	if key == "mounts" || key == "binds" {
 		return "bind_mounts", true
 	}
 	return suggest.Nearest(key, Keys())

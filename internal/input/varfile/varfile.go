@@ -15,16 +15,16 @@ import (
 
 // Read returns the variables of a file by name, without those that are null. Each finding is an error.
 func Read(source load.Source) (map[string]*yamldoc.Node, []diag.Finding) {
-	var ofParser, findings finding.List
-	doc := source.Parse(yamldoc.ForWholeFile, &ofParser)
+	var parserFindings, findings finding.List
+	doc := source.Parse(yamldoc.ForWholeFile, &parserFindings)
 	if doc.Root != nil {
 		checkShape(doc, &findings)
 	}
-	if ofParser.Len()+findings.Len() > 0 {
+	if parserFindings.Len()+findings.Len() > 0 {
 		if other := otherFormat(doc); other != nil {
 			return nil, other
 		}
-		return nil, append(withoutQuotations(ofParser.Finish(nil, nil)), findings.Finish(nil, nil)...)
+		return nil, append(withoutQuotations(parserFindings.Finish(nil, nil)), findings.Finish(nil, nil)...)
 	}
 	values := map[string]*yamldoc.Node{}
 	for _, pair := range doc.Root.Entries() {
