@@ -26,7 +26,7 @@ type accountTable struct {
 	// passwords has the second field of the shadow files. passwordErr is why one of them could not be read.
 	passwords   map[accountKey]string
 	passwordErr error
-	// keyDirectories are the directories above a file of SSH keys, within the home of the user whose they are.
+	// keyDirectories has the user of each directory from a home down to the file of that user's SSH keys.
 	keyDirectories map[string]users.User
 }
 
@@ -107,7 +107,7 @@ func (a *accountTable) checkIDIsFree(database machine.Database, id *int) error {
 	if err != nil {
 		return nil
 	}
-	return &obstacle{
+	return &blocker{
 		reason: database.IDName() + " " + taken.String() + " belongs to " + holder,
 		cure:   "give it another " + database.IDName() + ", or provision the node anew",
 	}
@@ -118,7 +118,7 @@ func checkID(database machine.Database, wanted *int, found users.ID) error {
 	if wanted == nil || users.ID(*wanted) == found {
 		return nil
 	}
-	return &obstacle{reason: "it exists with " + database.IDName() + " " + found.String(), cure: provisionAnew}
+	return &blocker{reason: "it exists with " + database.IDName() + " " + found.String(), cure: provisionAnew}
 }
 
 func idOrComing(id *int) users.ID {
@@ -148,13 +148,9 @@ func (p *planning) planAccounts() {
 
 // planDroppedAccounts deletes no account: its id would go to the next new one, and with the id its files.
 func (p *planning) planDroppedAccounts() {
-	configsUsers := map[string]bool{}
-	for _, user := range p.whole.Config.Users {
-		configsUsers[user.Name] = true
-	}
-	p.planDroppedMemberships(configsUsers)
+	p.planDroppedMemberships()
 	for _, name := range slices.Sorted(maps.Keys(p.old.Users)) {
-		if _, exists := p.accounts.user(name); exists && !configsUsers[name] {
+		if _, exists := p.accounts.user(name); exists && !p.hasUser(name) {
 			p.planDroppedUser(name)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 // appendedFile is the text of a file that a config has appended to, and that others may have added to since.
 type appendedFile struct {
 	text string
-	// vendors is the text that the file starts out with. It may happen to hold an appended text too.
-	vendors string
+	// vendorText is the text that the file starts out with. It may happen to hold an appended text too.
+	vendorText string
 	// known are the appends of the old config and of the new one.
 	known []string
 }
@@ -42,7 +42,7 @@ func (f *appendedFile) replace(old, wanted []string) (isIntact bool) {
 		}
 	}
 	// Ignition would go on in the vendor's last line, but someone's own unfinished line must not swallow the append.
-	if added != "" && !f.mayPrecedeAppend(strings.TrimPrefix(f.text, f.vendors)) {
+	if added != "" && !f.mayPrecedeAppend(strings.TrimPrefix(f.text, f.vendorText)) {
 		f.text += "\n"
 	}
 	f.text += added
@@ -55,8 +55,8 @@ func (f *appendedFile) replace(old, wanted []string) (isIntact bool) {
 // count, as PROXY=on in NO_PROXY=on, unless the rest of that line is another append.
 func (f *appendedFile) find(piece string) int {
 	from := 0
-	if strings.HasPrefix(f.text, f.vendors) {
-		from = len(f.vendors)
+	if strings.HasPrefix(f.text, f.vendorText) {
+		from = len(f.vendorText)
 	}
 	for end := len(f.text); end >= from; {
 		start := strings.LastIndex(f.text[from:end], piece)
@@ -72,11 +72,13 @@ func (f *appendedFile) find(piece string) int {
 	return -1
 }
 
+// mayPrecedeAppend reports whether an append can start after a text: the text ends a line, or ends in another append.
 func (f *appendedFile) mayPrecedeAppend(before string) bool {
 	endsWith := func(known string) bool { return known != "" && strings.HasSuffix(before, known) }
 	return endLine(before) == before || slices.ContainsFunc(f.known, endsWith)
 }
 
+// mayFollow reports whether a piece can end before a text: a line ends there, or another append starts there.
 func (f *appendedFile) mayFollow(piece, after string) bool {
 	startsWith := func(known string) bool { return known != "" && strings.HasPrefix(after, known) }
 	endsLine := endLine(piece) == piece || after == "" || after[0] == '\n'

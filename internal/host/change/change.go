@@ -11,8 +11,6 @@
 package change
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
@@ -21,7 +19,6 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/host/record"
 	"github.com/fcos-prep/fcos-prep/internal/model/machine"
 	"github.com/fcos-prep/fcos-prep/internal/model/ordering"
-	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
 // Fetch downloads contents from their URL and checks their hash. It returns a file that holds them uncompressed.
@@ -58,7 +55,8 @@ type Plan struct {
 	// Mounts start the new hand-written filesystems, on which other items may lie.
 	Mounts []Job
 	Jobs   []Job
-	// Bystanders are never done. They tell the journal of the changed units that the run may leave as they are.
+	// Bystanders are jobs that the run never does. They tell an undo about the changed units that the run leaves as
+	// they are. See noteBystander.
 	Bystanders []Job
 
 	// LacksRoot says that some items are left out of a dry run, because it may not look at them.
@@ -121,8 +119,10 @@ type planning struct {
 	accounts   *accountTable
 	targets    map[string]*target
 	future     future
-	holds      holds
+	blocked    blockedItems
 	enabling   enabling
+	// comingMounts are the mountpoints of the hand-written mounts that the plan is going to start.
+	comingMounts map[string]bool
 	// written has the config's units by their running managers. It is nil until it is needed.
 	written map[Unit]*machine.Unit
 	// hasAllUnitsAnswer is nil until it is needed. Finding it reads the file of every unit.
@@ -141,7 +141,7 @@ func (planner *Planner) Plan(old *record.Record) (*Plan, error) {
 	p.planKernelArguments()
 	p.planAccounts()
 	p.collectTargets()
-	p.holdMounts()
+	p.blockUnsafeMounts()
 	p.planDroppedPaths()
 	p.planPaths()
 	p.findForgottenKeys()
@@ -170,7 +170,7 @@ func (planner *Planner) startPlanning(old *record.Record) (*planning, error) {
 	p := &planning{
 		Planner: planner, plan: &Plan{Record: record.New()}, old: old, isAdopting: old == nil, mountTable: table,
 		accounts: newAccountTable(planner.node), targets: map[string]*target{},
-		future: newFuture(), holds: newHolds(), enabling: newEnabling(),
+		future: newFuture(), blocked: newBlockedItems(), enabling: newEnabling(), comingMounts: map[string]bool{},
 	}
 	if p.isAdopting {
 		p.old = record.New()
@@ -188,39 +188,6 @@ func (p *planning) fail(err error) bool {
 	return err != nil
 }
 
-// obstacle is why an item cannot be changed, and what the user can do about it.
-type obstacle struct{ reason, cure string }
-
-func (o *obstacle) Error() string { return o.reason }
-
-// concludeItem deals with the error that ended the planning of an item, and reports whether there was none.
-// An obstacle blocks only that item, and so does a lack of privilege in a plan that is only shown.
-func (p *planning) concludeItem(item string, at *yamldoc.Node, err error) (isPlanned bool) {
-	var inTheWay *obstacle
-	switch {
-	case errors.As(err, &inTheWay):
-		p.block(item, at, inTheWay)
-	case errors.Is(err, errLeftOut):
-	case inspect.NeedsRoot(err) && p.options.IsDry:
-		p.note("%s is left out: it takes root to look", item)
-		p.plan.LacksRoot = true
-	case err != nil:
-		p.fail(fmt.Errorf("%s: %w", item, err))
-	}
-	return err == nil
-}
-
-// errLeftOut ends the planning of an item that stays as it is, and is no difference to report.
-var errLeftOut = errors.New("the item is left out")
-
-func (p *planning) block(item string, at *yamldoc.Node, inTheWay *obstacle) {
-	if at == nil {
-		at = p.whole.Config.Tree
-	}
-	p.plan.Blockers = append(p.plan.Blockers,
-		host.Blocker{Item: item, At: at, Reason: inTheWay.reason, Cure: inTheWay.cure})
-}
-
 // drop names an item that only the record has, and that stays in force.
 func (p *planning) drop(item, cure string) {
 	p.plan.Dropped = append(p.plan.Dropped, host.Dropped{Item: item, At: p.whole.Config.Tree, Cure: cure})
@@ -229,24 +196,3 @@ func (p *planning) drop(item, cure string) {
 func (p *planning) note(format string, args ...any) {
 	p.plan.Notes = append(p.plan.Notes, host.Note(format, args...))
 }
-
-// edited is the obstacle for a change that someone has made since the record. what says what differs.
-func edited(what string) *obstacle {
-	return &obstacle{
-		reason: what + " since the last apply",
-		cure:   "copy the edit into the config, or use --force, which keeps a copy",
-	}
-}
-
-// unrecorded is the obstacle for something that differs, and that no apply has made.
-func unrecorded(reason string) *obstacle {
-	return &obstacle{
-		reason: reason + ", and apply has no record of it",
-		cure:   "first apply the config that wrote it, or use --force, which keeps a copy",
-	}
-}
-
-const (
-	provisionAnew  = "change the config back, or provision the node anew"
-	mendFilesystem = "first fix what is reported for that filesystem"
-)

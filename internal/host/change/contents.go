@@ -72,7 +72,7 @@ func (p *planning) piecesOf(texts []ignition.Text) (pieces []host.Piece, err err
 			piece.File, err = p.options.Fetch(text)
 		}
 		if errors.Is(err, errors.ErrUnsupported) {
-			return nil, &obstacle{reason: err.Error(), cure: "serve the file by HTTPS, or provision the node anew"}
+			return nil, &blocker{reason: err.Error(), cure: "serve the file by HTTPS, or provision the node anew"}
 		}
 		if err != nil {
 			return nil, err

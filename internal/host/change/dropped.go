@@ -26,7 +26,7 @@ func (p *planning) planDroppedPaths() {
 		err := p.planDroppedPath(place, recorded)
 		// A dropped user is named once, with all that the user has.
 		if errors.Is(err, errStaysInForce) && recorded.KeysOf == "" {
-			p.drop(place, pruningOf(recorded))
+			p.drop(place, pruneHintFor(recorded))
 		}
 		if errors.Is(err, errStaysInForce) || !p.concludeItem(place, nil, err) {
 			p.plan.Record.Paths[place] = recorded
@@ -34,7 +34,8 @@ func (p *planning) planDroppedPaths() {
 	}
 }
 
-func pruningOf(recorded record.Path) string {
+// pruneHintFor says what --prune would do to a dropped path.
+func pruneHintFor(recorded record.Path) string {
 	switch {
 	case recorded.Kind == paths.Directory:
 		return "apply --prune stops tracking it, and leaves its contents"
@@ -60,7 +61,7 @@ func (p *planning) planDroppedPath(place string, recorded record.Path) error {
 	case usersLink != "" && !p.mayPrune(place):
 		return errStaysInForce
 	case usersLink != "":
-		return &obstacle{reason: usersLinkObstacle(usersLink).reason, cure: "remove it"}
+		return &blocker{reason: usersLinkBlocker(usersLink).reason, cure: "remove it"}
 	case directory != paths.Parent(place):
 		return nil // Someone has put a link above it, so what is found there now is not the recorded path.
 	}
@@ -114,9 +115,13 @@ func (p *planning) planDroppedUnmasking(place string) error {
 	found, err := p.describe(place)
 	shipped, _ := p.originalOf(place)
 	item := p.unitItemAt(place)
+	lacksVendorsMask := shipped.Exists() && !found.Exists()
+	isStillUnmasked := item != nil && item.Unmasked
 	switch {
-	case err != nil || found.Exists() || !shipped.Exists() || (item != nil && item.Unmasked):
+	case err != nil:
 		return err
+	case !lacksVendorsMask, isStillUnmasked:
+		return nil
 	case !p.mayPrune(place):
 		return errStaysInForce
 	}
@@ -149,7 +154,7 @@ func (p *planning) planDroppedSharedFile(place string, found host.Object, shippe
 	if err != nil {
 		return err
 	}
-	before, after := "", ""
+	var before, after string
 	if len(recorded.Appended) > 0 {
 		if before, err = p.read(place); err != nil {
 			return err
@@ -178,9 +183,12 @@ func (p *planning) planDroppedSharedFile(place string, found host.Object, shippe
 	return err
 }
 
+// planDroppedWhole removes a dropped file or link, or restores the vendor's version. One that has been edited goes
+// only with Force, and a copy is kept.
 func (p *planning) planDroppedWhole(place string, shipped original) error {
 	found, err := p.examine(place)
-	if err != nil || found == shipped.Object || (found.Kind != paths.File && found.Kind != paths.Link) {
+	isFileOrLink := found.Kind == paths.File || found.Kind == paths.Link
+	if err != nil || !isFileOrLink || found == shipped.Object {
 		return err
 	}
 	if !p.mayPrune(place) {
@@ -193,12 +201,12 @@ func (p *planning) planDroppedWhole(place string, shipped original) error {
 	case isEdited && p.isGenerated(place, found):
 		return nil
 	case isEdited && !mayRemoveEdits:
-		return &obstacle{
+		return &blocker{
 			reason: "it is not in the config any more, but has been edited since the last apply",
 			cure:   "remove it, or use --force, which keeps a copy",
 		}
 	case p.mountTable.Has(place):
-		return &obstacle{
+		return &blocker{
 			reason: "it is not in the config any more, but something is mounted on it",
 			cure:   "unmount that",
 		}

@@ -80,9 +80,9 @@ func (p *planning) planDroppedUnits() {
 		if item.Enabled != nil || p.wanted.HasUnit(name) {
 			continue
 		}
-		_, keepsFile := p.plan.Record.Paths[name.File()]
-		keepsFile = keepsFile && p.targets[name.File()] == nil
-		if !keepsFile && (isInConfig || p.options.Prune) {
+		_, isFileRecorded := p.plan.Record.Paths[name.File()]
+		keepsDroppedFile := isFileRecorded && p.targets[name.File()] == nil
+		if !keepsDroppedFile && (isInConfig || p.options.Prune) {
 			p.addWish(&wish{name: name, enabled: p.presetEnables(name)})
 			continue
 		}
@@ -90,7 +90,7 @@ func (p *planning) planDroppedUnits() {
 		for _, link := range p.old.Units[name].Links {
 			p.enabling.wantedLinks[link] = true
 		}
-		if !keepsFile { // Otherwise its file has been named.
+		if !keepsDroppedFile { // Otherwise the unit's file has been reported as dropped already.
 			p.drop("unit "+string(name), "apply --prune returns it to the system's preset")
 		}
 	}
@@ -105,17 +105,17 @@ func (p *planning) planWish(w *wish) error {
 		p.plan.Record.Units[w.name] = recorded
 	}
 	_, isMasked := p.findUnitFile(w.name)
-	isFileBlocked := p.holds.blockedPaths[w.name.File()] || p.holds.blockedPaths[w.name.Template().File()]
+	isFileBlocked := p.blocked.paths[w.name.File()] || p.blocked.paths[w.name.Template().File()]
 	switch {
 	case isFileBlocked:
 		return errLeftOut
-	case w.enabled && p.holds.units[w.name] != nil:
+	case w.enabled && p.blocked.units[w.name] != nil:
 		if missing, _ := p.missingLinks(w); len(missing) > 0 {
-			return p.holds.units[w.name]
+			return p.blocked.units[w.name]
 		}
 		return errLeftOut
 	case isMasked && w.enabled && w.isFromConfig && !p.isMaskedByConfig(w.name):
-		return &obstacle{reason: "it has been masked", cure: "run: systemctl unmask " + shell.Quote(string(w.name))}
+		return &blocker{reason: "it has been masked", cure: "run: systemctl unmask " + shell.Quote(string(w.name))}
 	}
 	isSameWish := (isRecorded && recorded.Enabled == w.enabled) || (p.isAdopting && p.hasAllUnits())
 	isLeftToOwnCommands := isSameWish && w.isFromConfig && p.whole.MayChangeEnabling(w.name)
@@ -132,6 +132,7 @@ func (p *planning) planWish(w *wish) error {
 	return nil
 }
 
+// isMaskedByConfig reports whether a unit's mask may be the config's: by an item, or by one of its units' commands.
 func (p *planning) isMaskedByConfig(name systemd.UnitName) bool {
 	for _, candidate := range []systemd.UnitName{name, name.Template()} {
 		if t := p.targets[candidate.File()]; t != nil && t.Target == maskTarget {
@@ -203,7 +204,7 @@ func (p *planning) missingLinks(w *wish) (missing []string, err error) {
 		case !found.Exists(), leadsToFormerFile:
 			missing = append(missing, link)
 		case isAlias && !leadsTo(found, w.links[link]) && w.isFromConfig:
-			return nil, &obstacle{reason: "something else has the name of its alias, " + link, cure: "move that away"}
+			return nil, &blocker{reason: "something else has the name of its alias, " + link, cure: "move that away"}
 		}
 	}
 	return missing, nil

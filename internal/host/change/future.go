@@ -159,7 +159,7 @@ func (p *planning) checkParents(place string) error {
 		if !found.Exists() {
 			continue
 		}
-		inTheWay := &obstacle{
+		inTheWay := &blocker{
 			reason: directory + " is a " + string(found.Kind) + ", not a directory",
 			cure:   "move it away",
 		}

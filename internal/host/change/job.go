@@ -35,7 +35,7 @@ func compareUnits(a, b Unit) int {
 // Job is something that has to happen for changed files to take effect. An undo reads the jobs back from the journal.
 type Job struct {
 	// Verb is Starts, Stops or Restarts for a unit, Reloads for a manager, or Runs for a command.
-	// A job without a verb only says whether a unit ran, which the run concerns and does nothing to.
+	// A job without a verb does nothing. It only tells an undo whether its unit was running.
 	Verb host.Verb `json:"verb"`
 	Unit Unit      `json:"unit,omitzero"`
 	// WasRunning says that the unit ran before the run. After a restart it then has to run again.
@@ -65,7 +65,7 @@ type Pending struct {
 
 // planJobs decides what the changed paths mean for the node's units and for the system's own programs.
 func (p *planning) planJobs() {
-	p.plan.ComingMounts = slices.Sorted(maps.Keys(p.holds.comingMounts))
+	p.plan.ComingMounts = slices.Sorted(maps.Keys(p.comingMounts))
 	places := slices.Concat(p.options.Pending.Places, p.future.changed)
 	slices.Sort(places)
 	places = slices.Compact(places)
@@ -96,7 +96,9 @@ func (p *planning) noteBystander(unit Unit, change *unitChange) {
 	job := Job{Unit: unit, WasRunning: state.IsRunning()}
 	isIdle := !state.IsRunning() && canRestart(unit.Name, state)
 	isMounted := state.IsRunning() && unit.Name.Type() == systemd.Mount
-	if !change.isChanged || state.LoadState == "" || p.isGeneratedUnit(unit) || (!isIdle && !isMounted) {
+	hasManager := state.LoadState != ""
+	isBystander := change.isChanged && hasManager && (isIdle || isMounted)
+	if !isBystander || p.isGeneratedUnit(unit) {
 		return
 	}
 	if isIdle && (state.LoadState == "not-found" || state.LoadState == "masked") {
@@ -224,9 +226,9 @@ func isPartOfRunningSystem(name systemd.UnitName) bool {
 
 func (p *planning) planStart(job Job) {
 	job.Verb = host.Starts
-	isHeldBack := job.Unit.User == "" && p.holds.units[job.Unit.Name] != nil
+	isBlocked := job.Unit.User == "" && p.blocked.units[job.Unit.Name] != nil
 	switch needed := p.blockedPathOf(job.Unit); {
-	case isHeldBack:
+	case isBlocked:
 	case p.isGeneratedUnit(job.Unit): // Package sections starts it, unless it is blocked.
 	case needed != "":
 		p.note("%s is not started, because it needs %s", job.Unit, needed)

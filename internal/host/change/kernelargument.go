@@ -28,7 +28,7 @@ func (p *planning) planKernelArguments() {
 	}
 	if at != nil {
 		p.block("the kernel command line", at,
-			&obstacle{reason: "apply changes no kernel argument", cure: p.kernelArgumentsCure(add, remove)})
+			&blocker{reason: "apply changes no kernel argument", cure: p.kernelArgumentsCure(add, remove)})
 	}
 	p.planDroppedKernelArguments()
 }

@@ -94,7 +94,7 @@ func (p *planning) mergeKeys(ignitionsFile, wanted string) error {
 		return err
 	}
 	if found.Exists() && found.Kind != paths.File {
-		return &obstacle{reason: merged + " is a " + string(found.Kind), cure: "move that away"}
+		return &blocker{reason: merged + " is a " + string(found.Kind), cure: "move that away"}
 	}
 	old := p.readFuture(ignitionsFile)
 	outgoing := keysIn(linesNotIn(old, wanted))
@@ -213,7 +213,7 @@ func (p *planning) findForgottenKeys() {
 		file, _ := host.Follow(p.node, path.Join(user.Home, ignitionsKeys))
 		_, isRecorded := p.old.Paths[file]
 		if !isRecorded && p.targets[file] == nil && len(keysIn(p.readFuture(file))) > 0 {
-			p.block("the key file of "+user.Name, nil, &obstacle{
+			p.block("the key file of "+user.Name, nil, &blocker{
 				reason: "it lets the user log in, and is neither in the config nor in the node's record",
 				cure:   cure + ", or remove " + file,
 			})

@@ -52,7 +52,7 @@ func (p *planning) vendorsGroupsOf(user string) (names []string) {
 	return names
 }
 
-// restoreVendorsMemberships gives them back to each user whose groups the config no longer lists.
+// restoreVendorsMemberships puts each user whose groups the config no longer lists back into the vendor's groups.
 func (p *planning) restoreVendorsMemberships() {
 	for _, user := range slices.Sorted(maps.Keys(p.old.Users)) {
 		_, exists := p.accounts.user(user)
@@ -74,7 +74,7 @@ func (p *planning) planMembership(user, name string) error {
 	group, exists := p.accounts.group(name)
 	switch {
 	case !exists:
-		return &obstacle{reason: "there is no such group", cure: "create the group first"}
+		return &blocker{reason: "there is no such group", cure: "create the group first"}
 	case slices.Contains(group.Members, user):
 		return nil
 	case !p.accounts.inEtc[accountKey{machine.Group, group.Name}]:
@@ -89,7 +89,7 @@ func (p *planning) planMembership(user, name string) error {
 
 // planDroppedMemberships takes users out of the groups that only the record has them in.
 // A membership that the system gives anyway stays.
-func (p *planning) planDroppedMemberships(configsUsers map[string]bool) {
+func (p *planning) planDroppedMemberships() {
 	wanted := p.wantedMemberships()
 	earlier := p.earlierMemberships()
 	for _, user := range slices.Sorted(maps.Keys(earlier.Memberships)) {
@@ -108,7 +108,7 @@ func (p *planning) planDroppedMemberships(configsUsers map[string]bool) {
 			p.plan.Record.AddMembership(user, name)
 			// A dropped user is named once, with all that the user has. Package sections names the leftovers.
 			recorded, isRecorded := p.old.Users[user]
-			isOfDroppedUser := isRecorded && !recorded.IsPruned && !configsUsers[user]
+			isOfDroppedUser := isRecorded && !recorded.IsPruned && !p.hasUser(user)
 			if !isOfDroppedUser && !slices.Contains(p.wanted.Leftovers, host.Leftover{User: user, Group: name}) {
 				p.drop(membershipItem(user, name), "apply --prune ends it")
 			}

@@ -21,7 +21,7 @@ func (p *planning) addNamedFiles(places []string, changes *unitChanges) {
 		}
 	}
 	isAffected := func(named string) bool {
-		place, hasChangedLink := p.followNoting(named, changed)
+		place, hasChangedLink := p.resolveNotingLinks(named, changed)
 		return hasChangedLink || changed[place] || (holdsChanged[place] && !p.isTooWide(place))
 	}
 	for _, written := range p.whole.Written() {
@@ -39,8 +39,8 @@ func (p *planning) addNamedFiles(places []string, changes *unitChanges) {
 	}
 }
 
-// followNoting returns where a path leads, and whether one of the changed paths is a link on the way.
-func (p *planning) followNoting(named string, changed map[string]bool) (place string, hasChangedLink bool) {
+// resolveNotingLinks returns where a path leads, and whether one of the changed paths is a link on the way.
+func (p *planning) resolveNotingLinks(named string, changed map[string]bool) (place string, hasChangedLink bool) {
 	place = paths.Resolve(named, func(link string) (string, bool) {
 		found, _ := p.describe(link)
 		hasChangedLink = hasChangedLink || changed[link]
@@ -132,8 +132,8 @@ func (p *planning) blockedPathOf(unit Unit) string {
 	}
 	for _, named := range p.pathsNamedBy(written, unit) {
 		place := p.whole.Resolve(named)
-		_, isOnHeldFilesystem := paths.Closest(p.holds.filesystems, place)
-		if found, _ := p.describe(place); isOnHeldFilesystem || (p.holds.blockedPaths[place] && !found.Exists()) {
+		_, isOnBlockedFilesystem := paths.Closest(p.blocked.filesystems, place)
+		if found, _ := p.describe(place); isOnBlockedFilesystem || (p.blocked.paths[place] && !found.Exists()) {
 			return named
 		}
 	}

@@ -52,7 +52,7 @@ func (p *planning) primaryGroupOfNewUser(wanted ignition.User) (users.ID, error)
 		return p.idOf(machine.Group, ignition.Owner{Name: wanted.PrimaryGroup}, 0)
 	}
 	if _, exists := p.accounts.group(wanted.Name); exists && !wanted.NoUserGroup {
-		return 0, &obstacle{
+		return 0, &blocker{
 			reason: "a group has its name, so useradd cannot give it a group of its own",
 			cure:   "set primary_group, or give the user another name",
 		}
@@ -67,7 +67,7 @@ func (p *planning) checkNewHome(wanted ignition.User, home string) error {
 	}
 	place, usersLink := host.Follow(p.node, home)
 	if usersLink != "" {
-		return usersLinkObstacle(usersLink)
+		return usersLinkBlocker(usersLink)
 	}
 	if absent := p.inspector.AbsentFilesystem(place, p.mountTable); absent != "" && p.whole.IgnitionMounts(absent) {
 		return notMounted("its home", absent)
@@ -78,7 +78,7 @@ func (p *planning) checkNewHome(wanted ignition.User, home string) error {
 	if err != nil || !found.Exists() || isShared || found.UID == idOrComing(wanted.UID) {
 		return err
 	}
-	return &obstacle{
+	return &blocker{
 		reason: fmt.Sprintf("its home, %s, exists already and belongs to uid %d", place, found.UID),
 		cure:   "move that away, or give the user another home",
 	}

@@ -76,7 +76,7 @@ func (p *planning) idOf(database machine.Database, owner ignition.Owner, otherwi
 	}
 	id, exists := p.accounts.idOf(database, owner.Name)
 	if !exists {
-		return 0, &obstacle{
+		return 0, &blocker{
 			reason: fmt.Sprintf("its owner, %s %s, does not exist", database.Noun(), owner.Name),
 			cure:   "create that " + database.Noun() + " first",
 		}

@@ -37,7 +37,7 @@ func (p *planning) planPassword(database machine.Database, name, wanted, recorde
 	case found == wanted, wanted == "" && isNoPassword(found):
 		return nil
 	case strings.ContainsAny(wanted+name, ":\n"):
-		return &obstacle{reason: "its password_hash has a colon or a line end", cure: "take that out"}
+		return &blocker{reason: "its password_hash has a colon or a line end", cure: "take that out"}
 	case !isAsRecorded && !p.options.Force && recorded != "":
 		return edited("its password has been changed")
 	case !isAsRecorded && !p.options.Force:

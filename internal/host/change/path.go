@@ -37,8 +37,8 @@ func (p *planning) planPath(t *target) {
 		p.plan.Record.Paths[t.place] = recorded
 		return
 	}
-	if errors.As(err, new(*obstacle)) {
-		p.holds.blockedPaths[t.place] = true
+	if errors.As(err, new(*blocker)) {
+		p.blocked.paths[t.place] = true
 	}
 	if old, isRecorded := p.old.Paths[t.place]; isRecorded {
 		p.plan.Record.Paths[t.place] = old
@@ -47,7 +47,7 @@ func (p *planning) planPath(t *target) {
 
 func (p *planning) decidePath(t *target) (record.Path, error) {
 	if t.usersLink != "" {
-		return record.Path{}, usersLinkObstacle(t.usersLink)
+		return record.Path{}, usersLinkBlocker(t.usersLink)
 	}
 	excuse := p.inspector.ExcuseForPath(t.place)
 	if excuse == inspect.VolatilePath {
@@ -77,8 +77,8 @@ func (p *planning) decideByKind(t *target) (record.Path, error) {
 	return p.planWhole(t)
 }
 
-func usersLinkObstacle(link string) *obstacle {
-	return &obstacle{
+func usersLinkBlocker(link string) *blocker {
+	return &blocker{
 		reason: link + " is a link that a user could have placed",
 		cure:   "remove it, or name its target in the config",
 	}
@@ -117,7 +117,7 @@ func (p *planning) hasAllUnits() bool {
 func (p *planning) compareAllUnits() bool {
 	hasOne := false
 	for _, t := range p.targets {
-		if !t.replacesVendors || t.Kind != paths.File {
+		if !t.replacesVendorFile || t.Kind != paths.File {
 			continue
 		}
 		if text, err := p.node.ReadFile(t.place); err != nil || text != t.Contents.Data {
@@ -148,7 +148,8 @@ func (p *planning) recordAsWritten(t *target) (record.Path, error) {
 		return record.Path{Object: object, Definition: t.definition(), HardLinkTo: linked}, err
 	}
 	recorded := p.newRecordOf(t, object)
-	if recorded.IsShared = t.isShared(); recorded.IsShared && !t.isFetched() {
+	recorded.IsShared = t.isShared()
+	if recorded.IsShared && !t.isFetched() {
 		for _, piece := range pieces {
 			recorded.Appended = append(recorded.Appended, []byte(piece.Text))
 		}
@@ -160,7 +161,7 @@ func (p *planning) recordAsWritten(t *target) (record.Path, error) {
 func (p *planning) checkReachable(place string, excuse inspect.Excuse) error {
 	if excuse == inspect.CoveredByConfigsMount {
 		if cover := p.whole.Resolve(p.whole.MountHolding(place).Where); p.mountTable.Has(cover) {
-			return &obstacle{reason: "the mount on " + cover + " covers it", cure: provisionAnew}
+			return &blocker{reason: "the mount on " + cover + " covers it", cure: provisionAnew}
 		}
 		return nil
 	}
@@ -168,13 +169,13 @@ func (p *planning) checkReachable(place string, excuse inspect.Excuse) error {
 		if directory == "/" || !p.whole.IgnitionMounts(directory) {
 			continue
 		}
-		if p.holds.filesystems[directory] {
-			return &obstacle{reason: "it belongs on the filesystem for " + directory, cure: mendFilesystem}
+		if p.blocked.filesystems[directory] {
+			return &blocker{reason: "it belongs on the filesystem for " + directory, cure: mendFilesystem}
 		}
 		if p.mountTable.Has(directory) {
 			continue
 		}
-		if p.holds.comingMounts[directory] {
+		if p.comingMounts[directory] {
 			p.plan.WaitsForMounts = true
 			p.note("%s will be set up once %s is mounted", place, directory)
 			return errLeftOut
@@ -184,8 +185,8 @@ func (p *planning) checkReachable(place string, excuse inspect.Excuse) error {
 	return nil
 }
 
-func notMounted(what, mountpoint string) *obstacle {
-	return &obstacle{
+func notMounted(what, mountpoint string) *blocker {
+	return &blocker{
 		reason: what + " belongs on the filesystem for " + mountpoint + ", which is not mounted",
 		cure:   "mount it",
 	}
@@ -196,8 +197,8 @@ func (p *planning) decideUnreachable(t *target, reason error) (record.Path, erro
 	if old := p.old.Paths[t.place]; old.Definition == t.definition() {
 		return old, nil
 	}
-	_, isOnHeldFilesystem := paths.Closest(p.holds.filesystems, t.place)
-	if p.isAdopting && !isOnHeldFilesystem && !errors.Is(reason, errLeftOut) {
+	_, isOnBlockedFilesystem := paths.Closest(p.blocked.filesystems, t.place)
+	if p.isAdopting && !isOnBlockedFilesystem && !errors.Is(reason, errLeftOut) {
 		return p.recordAsWritten(t)
 	}
 	return record.Path{}, reason
@@ -262,7 +263,7 @@ func impliedDirectory() record.Path {
 func (p *planning) planHardLink(t *target) (record.Path, error) {
 	directory, usersLink := host.Follow(p.node, p.whole.Resolve(paths.Parent(t.Target)))
 	if usersLink != "" {
-		return record.Path{}, usersLinkObstacle(usersLink)
+		return record.Path{}, usersLinkBlocker(usersLink)
 	}
 	linked := paths.Rebase(t.Target, paths.Parent(t.Target), directory)
 	wanted, targetErr := p.examine(linked)
@@ -271,7 +272,7 @@ func (p *planning) planHardLink(t *target) (record.Path, error) {
 		return record.Path{}, err
 	}
 	if wanted.Kind != paths.File && wanted.Kind != paths.Link {
-		return record.Path{}, &obstacle{
+		return record.Path{}, &blocker{
 			reason: "there is no file at its target, " + linked,
 			cure:   "create that file first",
 		}

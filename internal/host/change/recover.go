@@ -12,7 +12,7 @@ import (
 // RecoverRecord returns the record of a node on which a run, or its undo, has been cut short.
 //
 // stored is the node's record, which may be nil, and intended is the record that the run was working towards. Each item
-// is as one of the two says, and the node shows as which. Without this, the run's own work would pass for hand edits.
+// gets its entry from the record that the node matches. Without this, the run's own work would pass for hand edits.
 //
 // isDone reports whether the run has changed a path, and the path is still as the run has left it.
 func RecoverRecord(node host.Node, stored, intended *record.Record, isDone func(place string) bool) *record.Record {
@@ -68,6 +68,8 @@ func mayBeHalfRestored(node host.Node, place string, recorded record.Path) bool 
 	return shipped.Kind == paths.Directory
 }
 
+// isAsIntended reports whether the unfinished run has made a path what its intended record says. That shows in the
+// contents, or in the owner and mode where the contents do not tell the two records apart.
 func isAsIntended(node host.Node, place string, stored, intended record.Path) bool {
 	found, err := host.Examine(node, place)
 	switch {

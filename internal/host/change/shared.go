@@ -30,7 +30,8 @@ func (p *planning) planSharedFile(t *target) (record.Path, error) {
 	recorded.IsShared = true
 	recorded.SHA256 = old.SHA256
 	shipped, _ := p.originalOf(t.place)
-	given, err := p.ownershipToGive(recorded, t.place, found, shipped.Exists() && found.HasOwnershipOf(shipped.Object))
+	hasVendorsOwnership := shipped.Exists() && found.HasOwnershipOf(shipped.Object)
+	given, err := p.ownershipToGive(recorded, t.place, found, hasVendorsOwnership)
 	if err != nil {
 		return recorded, err
 	}
@@ -104,7 +105,8 @@ func (p *planning) appendsOf(t *target) (appends []string, err error) {
 	return appends, nil
 }
 
-// showFetchedAppend is for a plan that is only shown, and so lacks the text. Only a node without a record may have it.
+// showFetchedAppend adds the step for an append from a URL to a dry run, which fetches nothing. On a node without a
+// record, Ignition may have appended the text already, so an existing file gets only a note.
 func (p *planning) showFetchedAppend(t *target) {
 	if p.isAdopting && host.Exists(p.node, t.place) {
 		p.note("%s is not compared with its URL: %v", t.place, errNotFetched)
@@ -137,8 +139,8 @@ func (p *planning) editAppends(place string, old, wanted []string, ownership hos
 		p.changeOwnership(place, found, ownership)
 		return "", nil
 	}
-	if held := p.holds.files[place]; held != nil {
-		return "", held
+	if inTheWay := p.blocked.mountFiles[place]; inTheWay != nil {
+		return "", inTheWay
 	}
 	found.SHA256 = host.HashOf(before)
 	ownership.SHA256 = host.HashOf(after)
@@ -164,8 +166,8 @@ func (p *planning) withAppends(place, text string, old, wanted []string) (after 
 		return file.text, true
 	}
 	shipped, _ := p.originalOf(place)
-	vendors, _ := p.originalText(shipped)
-	file := &appendedFile{text: text, vendors: vendors}
+	vendorText, _ := p.originalText(shipped)
+	file := &appendedFile{text: text, vendorText: vendorText}
 	isIntact = file.replace(old, wanted)
 	return file.text, isIntact
 }

@@ -15,25 +15,6 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
-// holds is what a plan keeps back, because it rests on something that is in the way.
-type holds struct {
-	// devices and filesystems are the devices and mountpoints of the filesystems that the node lacks or has otherwise.
-	devices, filesystems map[string]bool
-	// files are the units' files that must not be written, and units the units that must not be enabled.
-	files map[string]*obstacle
-	units map[systemd.UnitName]*obstacle
-	// comingMounts are the mountpoints of the hand-written mounts that the plan is going to start.
-	comingMounts map[string]bool
-	blockedPaths map[string]bool
-}
-
-func newHolds() holds {
-	return holds{
-		devices: map[string]bool{}, filesystems: map[string]bool{}, files: map[string]*obstacle{},
-		units: map[systemd.UnitName]*obstacle{}, comingMounts: map[string]bool{}, blockedPaths: map[string]bool{},
-	}
-}
-
 // planStorage never changes a disk, an array, a volume or a filesystem. It blocks each that differs.
 //
 // The node shows only whether they exist, and a filesystem's type and label. The record shows the rest, such as a
@@ -44,9 +25,9 @@ func (p *planning) planStorage() {
 		recorded, isRecorded := p.old.Storage[item.Name]
 		switch {
 		case differences[item.At] != "":
-			p.block(item.Name, item.At, &obstacle{reason: differences[item.At], cure: provisionAnew})
+			p.block(item.Name, item.At, &blocker{reason: differences[item.At], cure: provisionAnew})
 		case isRecorded && recorded != item.Fingerprint && !p.options.Force:
-			p.block(item.Name, item.At, &obstacle{
+			p.block(item.Name, item.At, &blocker{
 				reason: "the config has changed it, and apply touches no disk",
 				cure:   provisionAnew + "; if you have made that change by hand, use --force",
 			})
@@ -79,9 +60,9 @@ func (p *planning) storageDifferences() map[*yamldoc.Node]string {
 	for _, found := range p.inspector.Filesystems() {
 		if difference := describeFilesystem(found); difference != "" {
 			differences[found.Wanted.At] = difference
-			p.holds.devices[found.Wanted.Device] = true
+			p.blocked.devices[found.Wanted.Device] = true
 			if found.Wanted.Path != "" {
-				p.holds.filesystems[p.whole.Resolve(found.Wanted.Path)] = true
+				p.blocked.filesystems[p.whole.Resolve(found.Wanted.Path)] = true
 			}
 		}
 	}
@@ -117,8 +98,8 @@ func (p *planning) planDroppedStorage() {
 	}
 }
 
-// holdMounts keeps back each new or changed hand-written mount and swap that would fail the next boot, or hide data.
-func (p *planning) holdMounts() {
+// blockUnsafeMounts blocks each new or changed hand-written mount or swap that would fail the next boot, or hide data.
+func (p *planning) blockUnsafeMounts() {
 	for _, unit := range p.whole.Units {
 		isStorage := unit.Name.Type() == systemd.Mount || unit.Name.Type() == systemd.Swap
 		if !isStorage || !unit.Defined || unit.Masked || p.wanted.HasUnit(unit.Name) {
@@ -128,30 +109,30 @@ func (p *planning) holdMounts() {
 		if unit.FromFstab {
 			file = machine.Fstab
 		}
-		if inTheWay := p.mountObstacle(unit, file); inTheWay != nil {
-			p.holds.files[file] = inTheWay
-			p.holds.units[unit.Name] = inTheWay
+		if inTheWay := p.mountBlocker(unit, file); inTheWay != nil {
+			p.blocked.mountFiles[file] = inTheWay
+			p.blocked.units[unit.Name] = inTheWay
 		} else if unit.Name.Type() == systemd.Mount && p.isComingMount(unit, file) {
-			p.holds.comingMounts[p.whole.Resolve(unit.Mountpoint())] = true
+			p.comingMounts[p.whole.Resolve(unit.Mountpoint())] = true
 		}
 	}
 }
 
-func (p *planning) mountObstacle(unit *machine.Unit, file string) *obstacle {
+func (p *planning) mountBlocker(unit *machine.Unit, file string) *blocker {
 	device := unit.Last(unit.Name.Type().Section(), "What").Value
 	isOptional := strings.Contains(unit.Last(unit.Name.Type().Section(), "Options").Value, "nofail")
 	isMissing := strings.HasPrefix(device, "/dev/") && !host.Exists(p.node, device)
 	mountpoint := p.whole.Resolve(unit.Mountpoint())
 	switch {
-	case p.holds.devices[device], p.holds.filesystems[mountpoint]:
-		return &obstacle{reason: "it needs the filesystem on " + device, cure: mendFilesystem}
+	case p.blocked.devices[device], p.blocked.filesystems[mountpoint]:
+		return &blocker{reason: "it needs the filesystem on " + device, cure: mendFilesystem}
 	case isMissing && !isOptional && p.startsAtBoot(Unit{Name: unit.Name}):
-		return &obstacle{
+		return &blocker{
 			reason: "the node has no " + device + ", so the next boot would fail",
 			cure:   "attach the device, or add the option nofail",
 		}
 	case unit.Name.Type() == systemd.Mount && p.isComingMount(unit, file) && p.wouldHideData(unit, mountpoint):
-		return &obstacle{reason: "its mount would hide the files in " + mountpoint, cure: "move them away"}
+		return &blocker{reason: "its mount would hide the files in " + mountpoint, cure: "move them away"}
 	}
 	return nil
 }

@@ -21,8 +21,8 @@ type target struct {
 	place string
 	// usersLink is a link on the way to the path that a user could have placed.
 	usersLink string
-	// replacesVendors says that Ignition replaces the vendor's file without being told to, as it does for a unit.
-	replacesVendors bool
+	// replacesVendorFile says that Ignition replaces the vendor's file without being told to, as it does for a unit.
+	replacesVendorFile bool
 	// keysOf is the user whose SSH keys the file holds.
 	keysOf string
 }
@@ -69,7 +69,7 @@ func unitTargets(unit ignition.Unit) (targets []*target) {
 	addFile := func(name string, contents ignition.Text) {
 		entry := ignition.Entry{Kind: paths.File, Path: name, Contents: &contents}
 		entry.At = contents.At
-		targets = append(targets, &target{Entry: entry, replacesVendors: true})
+		targets = append(targets, &target{Entry: entry, replacesVendorFile: true})
 	}
 	for _, dropin := range unit.Dropins {
 		if !dropin.IsAbsent {
@@ -78,7 +78,7 @@ func unitTargets(unit ignition.Unit) (targets []*target) {
 	}
 	if unit.Masked {
 		entry := ignition.Entry{Origin: unit.Origin, Kind: paths.Link, Path: unit.Name.File(), Target: maskTarget}
-		return append(targets, &target{Entry: entry, replacesVendors: true})
+		return append(targets, &target{Entry: entry, replacesVendorFile: true})
 	}
 	if unit.Contents != nil && !unit.Generated {
 		addFile(unit.Name.File(), *unit.Contents)

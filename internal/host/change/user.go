@@ -31,7 +31,7 @@ func (p *planning) planUser(wanted ignition.User) error {
 		return nil
 	case !exists:
 		err = p.createUser(wanted)
-	case !wanted.Generated: // Package sections keeps up those of system_users.
+	case !wanted.Generated: // Package sections changes the users of system_users.
 		err = p.changeUser(wanted, found)
 	}
 	if err != nil {
@@ -99,9 +99,9 @@ func (p *planning) changeUser(wanted ignition.User, found users.User) error {
 	return nil
 }
 
-func needsUsermod(reason, name, option, value string) *obstacle {
+func needsUsermod(reason, name, option, value string) *blocker {
 	command := "usermod " + option + " " + shell.Quote(value) + " " + shell.Quote(name)
-	return &obstacle{reason: reason, cure: "provision the node anew, or run: " + command}
+	return &blocker{reason: reason, cure: "provision the node anew, or run: " + command}
 }
 
 // userWithoutConfig returns the properties that a user has if no config names them.

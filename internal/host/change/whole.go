@@ -106,8 +106,8 @@ func (p *planning) replace(t *target, found host.Object, put host.Put) error {
 	if err != nil {
 		return err
 	}
-	if held := p.holds.files[t.place]; held != nil {
-		return held
+	if inTheWay := p.blocked.mountFiles[t.place]; inTheWay != nil {
+		return inTheWay
 	}
 	if err := p.mergeKeysOf(t, put); err != nil {
 		return err
@@ -147,9 +147,9 @@ func (p *planning) checkReplaceable(t *target, found host.Object) (needsCopy boo
 	case found.Kind == paths.Directory && p.holdsNothing(t.place):
 		return false, nil
 	case found.Kind != paths.File && found.Kind != paths.Link:
-		return false, &obstacle{reason: "a " + string(found.Kind) + " is in its place", cure: "move that away"}
+		return false, &blocker{reason: "a " + string(found.Kind) + " is in its place", cure: "move that away"}
 	case p.mountTable.Has(t.place):
-		return false, &obstacle{reason: "something is mounted on it", cure: "unmount that"}
+		return false, &blocker{reason: "something is mounted on it", cure: "unmount that"}
 	}
 	shipped, err := p.originalOf(t.place)
 	if err != nil {
@@ -157,7 +157,7 @@ func (p *planning) checkReplaceable(t *target, found host.Object) (needsCopy boo
 	}
 	recorded, isRecorded := p.old.Paths[t.place]
 	isRecorded = isRecorded && !recorded.IsImplied
-	mayOverwrite := t.Overwrite || t.replacesVendors
+	mayOverwrite := t.Overwrite || t.replacesVendorFile
 	switch {
 	case isRecorded && p.isAsRecorded(t.place, found, shipped), p.isGenerated(t.place, found):
 		return false, nil

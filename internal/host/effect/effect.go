@@ -78,8 +78,8 @@ var fixedEffects = sync.OnceValue(func() map[string]Effect {
 	add(restart("systemd-journald.service"), withDropins("/etc/systemd/journald.conf")...)
 	add(restart("systemd-resolved.service"), withDropins("/etc/systemd/resolved.conf")...)
 	add(restart("systemd-timesyncd.service"), withDropins("/etc/systemd/timesyncd.conf")...)
-	add(runLasting("systemctl", "restart", "systemd-sysctl.service"), "/etc/sysctl.conf", "/etc/sysctl.d")
-	add(runLasting("systemctl", "restart", "systemd-modules-load.service"), "/etc/modules-load.d")
+	add(runAndOutlastFile("systemctl", "restart", "systemd-sysctl.service"), "/etc/sysctl.conf", "/etc/sysctl.d")
+	add(runAndOutlastFile("systemctl", "restart", "systemd-modules-load.service"), "/etc/modules-load.d")
 	add(runOnEveryChange("update-ca-trust"), "/etc/pki/ca-trust/source")
 	add(runOnEveryChange("update-ca-certificates"), "/etc/ssl/certs")
 	add(Effect{isReadAtBoot: true}, readAtBoot()...)
@@ -109,8 +109,8 @@ func sshd() Effect {
 
 func restart(daemon systemd.UnitName) Effect { return Effect{Readers: []systemd.UnitName{daemon}} }
 
-// runLasting runs a command on every change. What a removed file has set stays in force until the next boot.
-func runLasting(command ...string) Effect {
+// runAndOutlastFile runs a command on every change. What a removed file has set stays in force until the next boot.
+func runAndOutlastFile(command ...string) Effect {
 	return Effect{AfterWrite: command, AfterRemoval: command, outlastsFile: true}
 }
 

@@ -36,8 +36,8 @@ func (e statusError) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("%s answers %d %s", e.sender, e.status, http.StatusText(e.status)))
 }
 
-// isLasting reports whether another attempt would fail in the same way.
-func isLasting(err error) bool {
+// isPermanent reports whether another attempt would fail in the same way.
+func isPermanent(err error) bool {
 	if refusal, isRefusal := errors.AsType[statusError](err); isRefusal {
 		return refusal.status < http.StatusInternalServerError
 	}

@@ -40,18 +40,18 @@ func (c *client) get(address *url.URL, headers []ignition.Header, use func(body 
 	}
 	deadline := time.Now().Add(period)
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		mayPass, err := c.attempt(ctx, address, headers, use)
-		if !mayPass || time.Until(deadline) <= pause {
+		isTemporary, err := c.attempt(ctx, address, headers, use)
+		if !isTemporary || time.Until(deadline) <= pause {
 			return err
 		}
 		time.Sleep(pause)
 	}
 }
 
-// attempt makes one request. mayPass says that it failed for a reason that may be gone at the next attempt.
+// attempt makes one request. isTemporary says that the cause of its failure may be gone at the next attempt.
 func (c *client) attempt(
 	ctx context.Context, address *url.URL, headers []ignition.Header, use func(io.Reader) error,
-) (mayPass bool, err error) {
+) (isTemporary bool, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	patience := max(longestSilence, c.transport.ResponseHeaderTimeout)
@@ -67,7 +67,7 @@ func (c *client) attempt(
 		}
 	}
 	if err != nil {
-		return !isLasting(err), withoutSecrets(ctx, err)
+		return !isPermanent(err), withoutSecrets(ctx, err)
 	}
 	return false, use(readerFunc(func(buffer []byte) (int, error) {
 		watchdog.Reset(patience)

@@ -27,7 +27,8 @@ func accountFiles() []string {
 	return []string{"/etc/passwd", "/etc/shadow", "/etc/group", "/etc/gshadow", "/etc/subuid", "/etc/subgid"}
 }
 
-// IsAccountFile reports whether the journal has a file by its lines. For such a file, call ExpectLines and not Save.
+// IsAccountFile reports whether the journal restores a file line by line, as it does /etc/passwd.
+// For such a file, call ExpectLines and not Save.
 func IsAccountFile(place string) bool { return slices.Contains(accountFiles(), place) }
 
 func readAccountFiles(node host.Observer) map[string][]byte {
@@ -48,7 +49,7 @@ func (j *Journal) ExpectAccounts(names []string) {
 	j.Accounts.After = nil
 }
 
-// ExpectLines comes before an account file is given a text.
+// ExpectLines comes before an account file is replaced by a text. It notes the accounts whose lines that changes.
 func (j *Journal) ExpectLines(file, text string) error {
 	found, _ := j.node.ReadFile(file)
 	before := parseAccountFile(file, found)
@@ -144,25 +145,26 @@ func (j *Journal) rewrite(file, text string, existed bool) host.Operation {
 // accountsThatOwnData returns the new users and groups that own a directory which the run has made and which stays.
 // They stay too, as the next new account would get their id, and so their data.
 func (j *Journal) accountsThatOwnData(undo Undo) map[string]bool {
-	owners, groups := map[users.ID]string{}, map[users.ID]bool{}
+	directoryOf := map[users.ID]string{}
+	stayingGIDs := map[users.ID]bool{}
 	for _, place := range j.Places() {
 		found, _ := host.Describe(j.node, place)
 		if found.Kind == paths.Directory && !j.saved[place].Before.Exists() && !undo.gone[place] {
-			owners[found.UID] = cmp.Or(owners[found.UID], place)
-			groups[found.GID] = true
+			directoryOf[found.UID] = cmp.Or(directoryOf[found.UID], place)
+			stayingGIDs[found.GID] = true
 		}
 	}
 	staying := map[string]bool{}
 	for _, user := range j.NewUsers() {
-		if place := owners[user.UID]; place != "" && user.UID != 0 {
+		if place := directoryOf[user.UID]; place != "" && user.UID != 0 {
 			staying[user.Name] = true
-			groups[user.GID] = true
+			stayingGIDs[user.GID] = true
 			_ = undo.Take(host.Note("user %s stays, without keys, password or memberships, as it has data in %s",
 				user.Name, place))
 		}
 	}
 	for line := range strings.Lines(string(j.accountsAfter()["/etc/group"])) {
-		if group, err := users.ParseGroup(strings.TrimSuffix(line, "\n")); err == nil && groups[group.GID] {
+		if group, err := users.ParseGroup(strings.TrimSuffix(line, "\n")); err == nil && stayingGIDs[group.GID] {
 			staying[group.Name] = true
 		}
 	}

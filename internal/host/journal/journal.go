@@ -128,8 +128,8 @@ func (j *Journal) writeJSON(file string, value any) error {
 // WriteHeader stores the header.
 func (j *Journal) WriteHeader() error { return j.writeJSON(j.headerFile(), j.Header) }
 
-// AddJobs notes jobs that the run may do. For a unit that an earlier part of the run has dealt with, it stays known
-// whether the unit ran before that. A command keeps its first UndoCommand likewise.
+// AddJobs notes jobs that the run may do. A unit keeps the WasRunning of its first job, and a command keeps its first
+// UndoCommand, because an undo goes back to before the first.
 func (j *Journal) AddJobs(jobs []change.Job) {
 	wasRunning := map[change.Unit]bool{}
 	isNoted := map[string]bool{}

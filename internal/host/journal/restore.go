@@ -38,7 +38,7 @@ func (j *Journal) Restore(undo Undo) (first error) {
 	for _, place := range slices.Backward(places) {
 		keepFirst(j.removeNew(j.saved[place], undo))
 	}
-	if recordErr != nil {
+	if recordErr != nil { // The removals may have made room for it.
 		keepFirst(j.restoreRecord(undo))
 	}
 	keepFirst(j.restoreAccounts(undo))
@@ -85,9 +85,10 @@ func (j *Journal) removeNew(saved *savedPath, undo Undo) error {
 	if found, err = host.Examine(j.node, saved.Path); err != nil {
 		return err
 	}
+	holdsOtherData := !found.HasContentsOf(saved.After) && found.SHA256 != host.HashOf("")
 	var operations []host.Operation
 	switch {
-	case saved.IsByproduct && !found.HasContentsOf(saved.After) && found.SHA256 != host.HashOf(""):
+	case saved.IsByproduct && holdsOtherData:
 		return nil
 	case saved.IsByproduct:
 		step = host.Step{}
@@ -115,24 +116,35 @@ func (j *Journal) removeDirectory(saved *savedPath, step host.Step, undo Undo) e
 	return nil
 }
 
+// keepCopy returns the operations that copy a step's subject, and adds that to the step's text.
 func (undo Undo) keepCopy(step *host.Step, found host.Object) []host.Operation {
 	copied := undo.CopyDirectory + step.Subject
 	step.Text += ", and keep the edited one as " + copied
 	return host.Copy(step.Subject, found, copied)
 }
 
+// currentObject returns what is at a saved path now. A file has its SHA256 only if the saved objects have one.
+func (j *Journal) currentObject(saved *savedPath, undo Undo) (host.Object, error) {
+	switch {
+	case undo.gone[saved.Path], j.isOutOfReach(saved.Path):
+		return host.Object{}, nil
+	case saved.IsOnlyOwnership:
+		return host.Describe(j.node, saved.Path)
+	}
+	return host.Examine(j.node, saved.Path)
+}
+
+// restoreOld puts back what a path held before the run.
+//
+//   - A path that has its old contents gets back only its owner and mode. But a hard link that the run has made
+//     becomes a file of its own again.
+//   - A file or link that has been edited since the run is first copied to Undo.CopyDirectory.
+//   - A file keeps a stricter mode that someone has given it since the run.
 func (j *Journal) restoreOld(saved *savedPath, undo Undo) error {
 	if !saved.Before.Exists() {
 		return nil
 	}
-	look := host.Examine
-	if saved.IsOnlyOwnership {
-		look = func(node host.Node, place string) (host.Object, error) { return host.Describe(node, place) }
-	}
-	found, err := look(j.node, saved.Path)
-	if undo.gone[saved.Path] || j.isOutOfReach(saved.Path) {
-		found, err = host.Object{}, nil
-	}
+	found, err := j.currentObject(saved, undo)
 	step := host.Step{Text: "restore " + saved.Path, Verb: host.Writes, Subject: saved.Path}
 	switch {
 	case err != nil:

@@ -35,6 +35,7 @@ func (f accountFile) key(line string) string {
 
 func (f accountFile) line(key string) string { return f.byKey[key] }
 
+// isMemberList reports whether a field, counted from 0, lists users: a group's members or administrators (gshadow(5)).
 func (f accountFile) isMemberList(field int) bool {
 	return (f.name == "group" && field == 3) || (f.name == "gshadow" && (field == 2 || field == 3))
 }
@@ -101,12 +102,14 @@ func (r reversal) isAbout(name string) bool {
 // A new account that stays loses its password and its members.
 func (r reversal) restoreLine(line string) (restored string, isKept bool) {
 	key := r.before.key(line)
-	before, after := r.before.line(key), r.after.line(key)
+	before := r.before.line(key)
+	after := r.after.line(key)
 	if after == "" || before == after {
 		return line, true
 	}
 	isOurs := r.isAbout(nameOf(line))
-	fields, afterFields := strings.Split(line, ":"), strings.Split(after, ":")
+	fields := strings.Split(line, ":")
+	afterFields := strings.Split(after, ":")
 	beforeFields := strings.Split(before, ":")
 	if before == "" {
 		beforeFields = r.withoutAccess(afterFields)
@@ -126,6 +129,7 @@ func (r reversal) restoreLine(line string) (restored string, isKept bool) {
 	return strings.Join(fields, ":"), !isCreatedByRun || r.staying[nameOf(line)] || hasMembers
 }
 
+// withoutAccess returns the fields of a new account's line without its members and its password.
 func (r reversal) withoutAccess(fields []string) []string {
 	fields = slices.Clone(fields)
 	for i := range fields {
@@ -138,6 +142,8 @@ func (r reversal) withoutAccess(fields []string) []string {
 	return fields
 }
 
+// restoreMembers takes the users out of a group's member list that the run has added, and puts back the users that the
+// run has removed. Anyone else's changes to the list stay.
 func (r reversal) restoreMembers(current, before, after string) string {
 	members := slices.DeleteFunc(splitMembers(current), func(name string) bool {
 		hasJoined := slices.Contains(splitMembers(after), name) && !slices.Contains(splitMembers(before), name)

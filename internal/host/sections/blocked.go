@@ -21,7 +21,7 @@ type blockedItems struct {
 	// gpus covers the whole section, whose entries share their files.
 	gpus bool
 
-	// currentPlaces says where the files were, before the run, that each source and mountpoint shows in its turn.
+	// currentPlaces has the currentPlace of each source and mountpoint, from before the run.
 	currentPlaces map[string]string
 }
 

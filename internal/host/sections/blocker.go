@@ -41,13 +41,13 @@ func findBlocked(node host.Observer, wanted host.Wanted, options Options) (*bloc
 	}
 	f.findAccounts()
 	for _, mount := range wanted.Plan.Mounts {
-		blocked.mounts[mount] = f.record("mount "+mount.Mountpoint, mount.At, f.mountBlocker(mount))
+		blocked.mounts[mount] = f.addBlocker("mount "+mount.Mountpoint, mount.At, f.mountBlocker(mount))
 		for _, path := range []string{mount.Source, mount.Mountpoint} {
 			blocked.currentPlaces[path] = f.currentPlace(path, mount)
 		}
 	}
 	for _, rule := range wanted.Plan.GPUs.Rules {
-		if f.record("gpus", rule.At, f.ownerBlocker(rule.User.Name, rule.Group.Name)) {
+		if f.addBlocker("gpus", rule.At, f.ownerBlocker(rule.User.Name, rule.Group.Name)) {
 			blocked.gpus = true
 			break
 		}
@@ -86,21 +86,21 @@ func (a *applier) blockOnNewMounts() {
 	known := len(a.blocked.blockers)
 	for _, user := range a.usersWithUnblockedHomes() {
 		if paths.WithinAny(user.HomeStep.Path, coming...) {
-			a.blocked.homes[user] = f.record("the home of "+user.Name, user.At, f.homeBlocker(user))
+			a.blocked.homes[user] = f.addBlocker("the home of "+user.Name, user.At, f.homeBlocker(user))
 		}
 	}
 	for _, mount := range a.wanted.Plan.Mounts {
 		isOnNewMount := paths.WithinAny(mount.Source, coming...) || paths.WithinAny(mount.Mountpoint, coming...)
 		if !a.blocked.mounts[mount] && (isOnNewMount || f.orderBlocker(mount) != nil) {
-			a.blocked.mounts[mount] = f.record("mount "+mount.Mountpoint, mount.At, f.mountBlocker(mount))
+			a.blocked.mounts[mount] = f.addBlocker("mount "+mount.Mountpoint, mount.At, f.mountBlocker(mount))
 		}
 	}
 	a.noteBlockers(a.blocked.blockers[known:])
 	a.claimHomes()
 }
 
-// record adds an item's blocker to the list, and reports whether the item has one.
-func (f *blockerFinder) record(item string, at *yamldoc.Node, blocker *host.Blocker) bool {
+// addBlocker adds an item's blocker to the list, and reports whether the item has one.
+func (f *blockerFinder) addBlocker(item string, at *yamldoc.Node, blocker *host.Blocker) bool {
 	if blocker == nil {
 		return false
 	}

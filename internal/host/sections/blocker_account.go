@@ -17,12 +17,12 @@ import (
 func (f *blockerFinder) findAccounts() {
 	planned := f.wanted.Plan.Accounts
 	for _, group := range planned.Groups {
-		if f.record("group "+group.Name, group.At, f.idBlocker(machine.Group, group.Name, group.GID)) {
+		if f.addBlocker("group "+group.Name, group.At, f.idBlocker(machine.Group, group.Name, group.GID)) {
 			f.blocked.accounts[account{machine.Group, group.Name}] = true
 		}
 	}
 	for _, user := range planned.Users {
-		if f.record("user "+user.Name, user.At, f.userBlocker(user)) {
+		if f.addBlocker("user "+user.Name, user.At, f.userBlocker(user)) {
 			f.blocked.accounts[account{machine.Passwd, user.Name}] = true
 			if !user.GroupExists {
 				f.blocked.accounts[account{machine.Group, user.Name}] = true
@@ -31,7 +31,7 @@ func (f *blockerFinder) findAccounts() {
 		if f.blocked.hasUser(user.Name) {
 			f.blocked.homes[user] = true
 		} else if user.HomeStep != nil {
-			f.blocked.homes[user] = f.record("the home of "+user.Name, user.At, f.homeBlocker(user))
+			f.blocked.homes[user] = f.addBlocker("the home of "+user.Name, user.At, f.homeBlocker(user))
 		}
 	}
 }

@@ -15,12 +15,13 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
 
-// currentPlace returns where the files are now that a path will show when it is a mount's turn.
-// By then the earlier mounts are up, so a path within one that is still down stands for a path in its source.
+// currentPlace returns where to look now for the files that a mount will find at a path.
+// The earlier mounts will be up by then. If /data is to be bound on /srv and is still down, /srv/a is at /data/a now.
 // For a nil mount, it returns the path.
 func (f *blockerFinder) currentPlace(path string, mount *plan.Mount) string {
 	for mount != nil {
-		if mount = f.lastHolderBefore(path, mount); mount != nil && !f.inspector.Locate(mount, f.table).IsUp() {
+		mount = f.lastHolderBefore(path, mount)
+		if mount != nil && !f.inspector.Locate(mount, f.table).IsUp() {
 			path = paths.Rebase(path, mount.Mountpoint, mount.Source)
 		}
 	}

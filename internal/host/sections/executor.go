@@ -38,8 +38,8 @@ func (e *executor) take(next action) {
 	}
 }
 
-// keepRecord changes a file in host.StateDirectory. It logs nothing, as that is no step for the user to know of.
-func (e *executor) keepRecord(operation host.Operation) {
+// keepState changes a file in host.StateDirectory. It logs nothing, as that is no step for the user to know of.
+func (e *executor) keepState(operation host.Operation) {
 	if e.err == nil {
 		e.stopOn(e.do(vital(host.Step{Text: "keep a record"}, operation)))
 	}

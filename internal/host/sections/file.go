@@ -61,7 +61,7 @@ func (a *applier) repairFiles() {
 func (a *applier) installFile(wanted host.File) (changed bool) {
 	file := a.inspector.GeneratedFile(wanted)
 	if file.ContentsDiffer() {
-		a.recordSettings(file.Found)
+		a.saveFormerSettings(file.Found)
 		isStillWanted := func(link string) bool { return slices.Contains(wanted.Links(), link) }
 		staleLinks := slices.DeleteFunc(a.linksTo(file.Found), isStillWanted)
 		write := host.Write{Path: wanted.Path, Contents: wanted.Contents}

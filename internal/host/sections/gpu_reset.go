@@ -13,9 +13,9 @@ import (
 // udev changes only what its rules name. So once a rule no longer names an owner, say, a device file keeps the owner
 // until the next boot. The methods here give such a file what a boot would give it.
 
-// formerSettings returns the path of the record of what earlier rules have set on a device file.
-// The record exists from before the rules change until the file is reset.
-func formerSettings(file inspect.DeviceFile) string {
+// formerSettingsFile returns the path of the state file that lists what earlier rules have set on a device file.
+// The state file exists from before the rules change until the device file is reset.
+func formerSettingsFile(file inspect.DeviceFile) string {
 	return host.StateDirectory + "/device-" + path.Base(file.Path)
 }
 
@@ -47,9 +47,9 @@ func (a *applier) resetsDevices(file host.File) bool {
 	return emit.IsRulesFile(file.Path) && !a.wanted.Plan.System.ManagedByOperator && host.Exists(a.node, udevControl)
 }
 
-// recordSettings notes what an installed file of rules sets and the wanted rules do not. It comes before the file is
-// replaced or removed, and passes over any other file.
-func (a *applier) recordSettings(installed host.File) {
+// saveFormerSettings notes what an installed file of rules sets and the wanted rules do not. It comes before the file
+// is replaced or removed, and passes over any other file.
+func (a *applier) saveFormerSettings(installed host.File) {
 	if !a.resetsDevices(installed) {
 		return
 	}
@@ -57,7 +57,7 @@ func (a *applier) recordSettings(installed host.File) {
 	for _, file := range former.DeviceFiles() {
 		if settings := settingsOf(former.Device(file)); !a.setsAll(file, settings) {
 			a.formerSettings[file.Path] = settings
-			a.keepRecord(host.Write{Path: formerSettings(file), Contents: strings.Join(settings, " ")})
+			a.keepState(host.Write{Path: formerSettingsFile(file), Contents: strings.Join(settings, " ")})
 		}
 	}
 }
@@ -65,14 +65,14 @@ func (a *applier) recordSettings(installed host.File) {
 // resetDevice has udev set a device file up anew, if earlier rules have set something that the wanted ones do not.
 // The file is first closed to all but root, as the kernel makes it. It reports whether the file is reset.
 func (a *applier) resetDevice(file inspect.DeviceFile) (isReset bool) {
-	recorded, _ := a.node.ReadFile(formerSettings(file))
+	recorded, _ := a.node.ReadFile(formerSettingsFile(file))
 	settings := append(strings.Fields(recorded), a.formerSettings[file.Path]...)
 	if len(settings) == 0 {
 		return false
 	}
-	done := host.Remove{Path: formerSettings(file)}
+	done := host.Remove{Path: formerSettingsFile(file)}
 	if a.setsAll(file, settings) {
-		a.keepRecord(done)
+		a.keepState(done)
 		return false
 	}
 	a.take(attempt(step(host.Changes, file.Path, "have udev set up "+file.Path+" anew"),

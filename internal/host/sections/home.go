@@ -6,17 +6,17 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 )
 
-// homeClaim returns the path of the record that a user's home is fcos-prep's to set up.
+// homeClaim returns the path of a file which says that a user's home is fcos-prep's to set up.
 //
-// The record exists from when the home was found missing until the home is its user's. In between, a killed run or a
-// mount's source below the home may leave it root's. Without the record, the next run would take it for someone else's.
+// The file exists from when the home was found missing until the home is its user's. In between, a killed run or a
+// mount's source below the home may leave it root's. Without the file, the next run would take it for someone else's.
 func homeClaim(user *plan.User) string { return host.StateDirectory + "/home-" + user.Name }
 
 func (a *applier) claimHomes() {
 	for _, user := range a.usersWithUnblockedHomes() {
 		isInSight := !paths.WithinAny(user.HomeStep.Path, a.options.ComingMounts...)
 		if isInSight && !host.Exists(a.node, user.HomeStep.Path) {
-			a.keepRecord(host.Write{Path: homeClaim(user), Contents: user.HomeStep.Path})
+			a.keepState(host.Write{Path: homeClaim(user), Contents: user.HomeStep.Path})
 		}
 	}
 }
@@ -26,7 +26,7 @@ func (a *applier) repairHomes() {
 		a.repairPath(*user.HomeStep)
 		isDone := !a.inspector.Path(*user.HomeStep, nil).Differs()
 		if isDone && host.Exists(a.node, homeClaim(user)) {
-			a.keepRecord(host.Remove{Path: homeClaim(user)})
+			a.keepState(host.Remove{Path: homeClaim(user)})
 		}
 	}
 }

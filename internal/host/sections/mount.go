@@ -52,9 +52,14 @@ func (a *applier) startFlagsServices() {
 	}
 	states := a.node.States("", units)
 	table := a.currentTable(nil)
+	if table == nil {
+		return
+	}
 	for i, planned := range mounts {
-		mount, service := states[2*i], states[2*i+1]
-		if table == nil || !mount.IsRunning() || service.IsRunning() || !a.inspector.Locate(planned, table).IsUp() {
+		mount := states[2*i]
+		service := states[2*i+1]
+		lacksService := mount.IsRunning() && !service.IsRunning()
+		if !lacksService || !a.inspector.Locate(planned, table).IsUp() {
 			continue
 		}
 		// The mount's other helpers must not run on a mount that is up.

@@ -58,16 +58,17 @@ func (a *applier) removeFile(file host.File) {
 	if file.Unit.Type() == systemd.Mount {
 		a.unmountDropped(file)
 	}
-	a.recordSettings(file)
+	a.saveFormerSettings(file)
 	names = append(names, a.directoriesEmptiedBy(names)...)
 	a.take(fileChange(step(host.Removes, file.Path, "remove "+file.Path), removals(names)...))
 	if emit.IsLingerFile(file.Path) {
+		user := path.Base(file.Path)
 		// logind does not watch the file, and would leave the user's units running until the next boot.
-		if user := path.Base(file.Path); a.node.IsActive("systemd-logind.service") {
+		if a.node.IsActive("systemd-logind.service") {
 			a.take(attempt(step(host.Changes, "user "+user, "tell logind that "+user+" no longer lingers"),
 				command("loginctl", "disable-linger", "--", user)))
 		}
-		a.take(note("%s keeps its subordinate ids, but logind may now stop its units", path.Base(file.Path)))
+		a.take(note("%s keeps its subordinate ids, but logind may now stop its units", user))
 	}
 	if emit.SetsDevicePermissions(file.Path) && !a.resetsDevices(file) && !a.isWantedUnderOtherTag(file.Path) {
 		a.take(note("the GPU device files keep their permissions until the next reboot"))

@@ -17,7 +17,7 @@ import (
 
 // Options say how far a run goes, and what its caller does to the node in the same run.
 type Options struct {
-	// DryRun has the steps logged, and none taken.
+	// DryRun logs the steps, and takes none.
 	DryRun bool
 	// Prune also removes the generated files that the spec no longer has.
 	Prune bool
@@ -88,7 +88,7 @@ type applier struct {
 	wanted    host.Wanted
 	inspector *inspect.Inspector
 	blocked   *blockedItems
-	// formerSettings has the records of recordSettings by device file, as a dry run writes none.
+	// formerSettings has what saveFormerSettings has noted, by device file, as a dry run writes no state file.
 	formerSettings map[string][]string
 }
 

@@ -18,7 +18,7 @@ func Unmount(node host.Node, system *distro.System, unitFiles []string, log func
 	// Which rules the undo brings back is not known yet, so nothing is wanted.
 	a := newApplier(node, host.Files{}.Want(node, system), Options{Log: log}, &blockedItems{})
 	for _, file := range host.InstalledFiles(node) {
-		a.recordSettings(file)
+		a.saveFormerSettings(file)
 		if !slices.Contains(unitFiles, file.Path) {
 			continue
 		}
