@@ -1,6 +1,6 @@
 package cli
 
-// This file has what the copy of fcos-prep on a node does for a desk.
+// This file has what the copy of fcos-prep on a node does for a workstation.
 
 import (
 	"encoding/json"
@@ -28,7 +28,7 @@ const (
 )
 
 // nodeJob is a command line as it travels to a node: the packed config, and the flags that say what to do with it.
-// The flags that shape the output stay at the desk, which also hides the secrets in it.
+// The flags that shape the output stay at the workstation, which also hides the secrets in it.
 type nodeJob struct {
 	Kind   jobKind
 	Config []byte
@@ -89,8 +89,8 @@ func doTask(task remote.Task) (report any, err error) {
 	}
 }
 
-// serveDesk acts as the agent or as the guard.
-func (in *invocation) serveDesk() error {
+// serveWorkstation acts as the agent or as the guard.
+func (in *invocation) serveWorkstation() error {
 	node, err := live.Node()
 	if err != nil {
 		return err
@@ -112,7 +112,6 @@ func (in *invocation) serveDesk() error {
 }
 
 func undoUnconfirmed(node host.Node, log func(host.Step)) error {
-	isDue := func() bool { return true } // the guard has decided that with the lock held
-	_, err := apply.UndoUnconfirmed(node, systemOf(node), isDue, log)
+	_, err := apply.UndoUnconfirmed(node, systemOf(node), log)
 	return err
 }

@@ -93,7 +93,8 @@ func prepareAll(members []*member, findings *fleetFindings) bool {
 // membersOfLastRollout returns the nodes that the latest apply has changed, each with its job set to undo that run.
 // On any other node, the last run is part of an earlier change, which has to stay.
 //
-// The jobs start out with a new rollout, which no node has, so each node only tells its own.
+// It first runs the rollback on every node with a new rollout, which no node has. That undoes nothing, and makes each
+// node report the rollout of its last run.
 func membersOfLastRollout(ctx context.Context, members []*member, width int) (due []*member, err error) {
 	if !inTurns(members, width, func(m *member) bool { return m.succeeds(m.run(ctx, &m.nodeReport)) }) {
 		return nil, nil

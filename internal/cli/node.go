@@ -35,7 +35,7 @@ func (in *invocation) planFor(
 ) (*pipeline.Result, error) {
 	isVersionOpen := in.Target.Version == ""
 	if own := node.Target; own != nil {
-		lacksOnlyVersion := in.Target.Name == own.Name && in.Target.Version == ""
+		lacksOnlyVersion := in.Target.Name == own.Name && isVersionOpen
 		if in.Target.Name == "" || lacksOnlyVersion {
 			in.Target = *own
 		}
@@ -48,8 +48,8 @@ func (in *invocation) planFor(
 	if len(result.Machines) > 1 {
 		return nil, errors.New("these MachineConfigs are for several roles: give only the ones for this node's role")
 	}
-	// The newest version reads every key, but such a spec is rendered with the default one. The difference counts for
-	// the setuid, setgid and sticky bits, which Ignition drops from a config of that version.
+	// A spec without a version has been read as the newest, which has every key. But it is rendered with the default
+	// version, from which Ignition drops the setuid, setgid and sticky bits. So compare the node with that version.
 	if isVersionOpen && result.LacksVersion && result.Target.DefaultVersion != "" {
 		result.Machines[0].Config.Version = distro.DefaultSpec
 	}
@@ -99,8 +99,8 @@ type nodeReport struct {
 // concludeChecks writes the result, as JSON or as the text.
 func (in *invocation) concludeChecks(result nodeReport, text string) error {
 	differs := verify.AnyDiffers(result.Checks)
-	wouldChange := in.dryRun && anyChange(result.Steps)
-	result.Matches = !differs && !wouldChange
+	hasStepsLeft := in.dryRun && anyChange(result.Steps)
+	result.Matches = !differs && !hasStepsLeft
 	in.concluded = result
 	if in.report == "json" {
 		text = report.Indented(result)

@@ -21,7 +21,7 @@ import (
 func onNode(kind jobKind, local func(*invocation, host.Node) error) func(*invocation) error {
 	return func(in *invocation) error {
 		if in.remote.isAgent || in.remote.isGuard {
-			return in.serveDesk()
+			return in.serveWorkstation()
 		}
 		if err := in.checkRemoteFlags(); err != nil {
 			return err

@@ -28,7 +28,7 @@ func snapshotCommand(in *invocation) error {
 	}
 	switch {
 	case in.remote.isAgent:
-		return in.serveDesk()
+		return in.serveWorkstation()
 	case in.vm.image != "" && in.remote.address != "":
 		return usagef("--host and --image each name a system: drop one")
 	case in.vm.image != "":

@@ -122,7 +122,8 @@ func (in *invocation) testOf(result *pipeline.Result) (test vm.Test, err error) 
 		checks, _, err := in.verifyNode(node, result, inspect.WholeConfig)
 		return checks, err
 	}
-	if test.ScriptFile = in.vm.script; test.ScriptFile != "" {
+	test.ScriptFile = in.vm.script
+	if test.ScriptFile != "" {
 		test.Script, err = readScript(test.ScriptFile)
 	}
 	return test, err

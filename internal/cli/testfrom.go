@@ -44,7 +44,9 @@ func (in *invocation) loadOld(newNeeds hardware.Needs) (*pipeline.Result, hardwa
 }
 
 func (in *invocation) rehearsalOf(older, newer *pipeline.Result) (*vm.Rehearsal, error) {
-	if from, to := older.Plan.System, newer.Plan.System; !slices.Equal(from.OSReleaseIDs, to.OSReleaseIDs) {
+	from := older.Plan.System
+	to := newer.Plan.System
+	if !slices.Equal(from.OSReleaseIDs, to.OSReleaseIDs) {
 		return nil, fmt.Errorf("%s is for %s, but the new config is for %s", in.vm.from, from.Name, to.Name)
 	}
 	adopt, adoptErr := nodeJob{Kind: applyJob}.encodeWith(older)

@@ -131,12 +131,12 @@ func notesOnOtherSpecs(first string, specs []string) (notes []diag.Note) {
 
 // WithoutNodeName returns a text with ${node} wherever the node's name stands as a word.
 func WithoutNodeName(text, name string) string {
-	isLetter := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+	isWordCharacter := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 	pieces := strings.Split(text, name)
 	general := pieces[0]
 	for i, after := range pieces[1:] {
-		startsWord := strings.TrimRightFunc(pieces[i], isLetter) == pieces[i]
-		endsWord := strings.TrimLeftFunc(after, isLetter) == after
+		startsWord := strings.TrimRightFunc(pieces[i], isWordCharacter) == pieces[i]
+		endsWord := strings.TrimLeftFunc(after, isWordCharacter) == after
 		if startsWord && endsWord {
 			general += "${node}" + after
 		} else {

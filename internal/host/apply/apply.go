@@ -3,7 +3,7 @@
 // Package change plans Butane's sections, and package sections does bind_mounts, gpus and accounts. This package puts
 // their steps in order, has package journal save what they replace, and undoes the run if it fails.
 //
-// A run is cut short at any point without harm. The next one finds its journal, and finishes the job.
+// A run may be killed at any point without harm. The next one finds its journal, and finishes the job.
 package apply
 
 import (
@@ -19,7 +19,7 @@ import (
 
 // Options say how far a run goes.
 type Options struct {
-	// DryRun has the steps logged, and none taken.
+	// DryRun logs the steps, and takes none.
 	DryRun bool
 	// Prune also takes away what the config has dropped.
 	Prune bool
@@ -30,8 +30,9 @@ type Options struct {
 	// Log is told each step before it is taken, and each note. It must not be nil.
 	Log   func(host.Step)
 	Fetch change.Fetch
-	// Rollout is when the command was given, as NewRollout has it. The runs of one command on many nodes share it.
-	// Run takes the present by default. With a Rollout, Rollback does nothing unless the last run belongs to it.
+	// Rollout names one command's runs on many nodes. It is the time of that command, from NewRollout.
+	// Run stores it in the journal, or the current time if it is empty.
+	// If it is set, Rollback undoes the last run only if that run has the same Rollout.
 	Rollout string
 	// Guard, if set, is called once, with the lock held, just before the run's first change. The run then stays open
 	// until Confirm. A further run continues it, so that an undo goes back to the last confirmed state.

@@ -100,7 +100,7 @@ func (e *executor) withoutEndedManagers(jobs []change.Job) []change.Job {
 	})
 }
 
-// reload has the managers read their units again, as far as some of the jobs ask for that.
+// reload runs daemon-reload for each reload among the jobs that passes isDue.
 // It fails only for the system's manager, whose restarts would go by the old units. A user's may have ended by now.
 func (e *executor) reload(jobs []change.Job, isDue func(change.Job) bool) error {
 	for _, job := range jobs {
@@ -121,7 +121,8 @@ func (e *executor) reload(jobs []change.Job, isDue func(change.Job) bool) error 
 	return nil
 }
 
-// runCommands fails only if a check does.
+// runCommands runs the commands among the jobs. Only a failed check, such as sshd -t, is an error.
+// Any other failure gives a note.
 func (e *executor) runCommands(jobs []change.Job) error {
 	for _, job := range jobs {
 		if job.Verb != host.Runs || len(job.Command) == 0 {

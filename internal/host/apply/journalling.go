@@ -3,9 +3,7 @@ package apply
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/host"
 	"github.com/fcos-prep/fcos-prep/internal/host/change"
@@ -13,6 +11,14 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/paths"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
+
+// journalError says that a failure is the journal's. It returns nil for nil.
+func journalError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write the undo journal: %w", err)
+}
 
 // begin comes before the run's first change. It arms the guard, and opens the journal.
 func (r *run) begin() (err error) {
@@ -27,11 +33,11 @@ func (r *run) begin() (err error) {
 	isResumed := r.journal != nil
 	if !isResumed {
 		if r.journal, err = journal.New(r.node); err != nil {
-			return fmt.Errorf("cannot write the undo journal: %w", err)
+			return journalError(err)
 		}
 	}
 	r.hasBegun = true
-	// The journal's intended record is about to be replaced, so what it has told must be stored first.
+	// r.old was recovered from the journal's intended record, which this run is about to replace. So store r.old first.
 	if isResumed && r.old != nil {
 		if err := r.writeRecord(r.old); err != nil {
 			return err
@@ -41,14 +47,14 @@ func (r *run) begin() (err error) {
 	r.journal.Rollout = cmp.Or(r.options.Rollout, NewRollout())
 	r.journal.IsUnconfirmed = r.options.Guard != nil
 	r.journal.ExpectAccounts(change.AccountNames(r.wanted, r.old))
-	// A boot that comes before the run's end may fail to start these, for lack of what they require.
+	// If the node boots before the run ends, these dependents may fail to start. An undo then has to start them.
 	dependents := r.runningDependents(r.withTriggered(slices.Concat(r.plan.Stops, r.plan.Jobs)))
 	if err := r.noteIntentions(dependents...); err != nil {
 		return err
 	}
 	for _, place := range r.sections.MissingPaths() {
 		if err := r.journal.ExpectByproduct(place, host.Object{}); err != nil {
-			return fmt.Errorf("cannot write the undo journal: %w", err)
+			return journalError(err)
 		}
 	}
 	return nil
@@ -63,14 +69,10 @@ func (r *run) noteIntentions(otherJobs ...change.Job) error {
 	}
 	r.journal.Intended = r.intendedRecord()
 	r.journal.AddJobs(slices.Concat(r.plan.Stops, r.plan.Mounts, r.plan.Jobs, r.plan.Bystanders, otherJobs))
-	err := r.journal.WriteHeader()
-	if err == nil {
-		err = r.expectMountpoints()
+	if err := r.journal.WriteHeader(); err != nil {
+		return journalError(err)
 	}
-	if err != nil {
-		return fmt.Errorf("cannot write the undo journal: %w", err)
-	}
-	return nil
+	return journalError(r.expectMountpoints())
 }
 
 // saveOwnership comes before a program gives a path the owner and mode of an object.
@@ -78,95 +80,11 @@ func (r *run) saveOwnership(place string, after host.Object) error {
 	if err := r.begin(); err != nil {
 		return err
 	}
-	return r.journal.SaveOwnership(place, after)
+	return journalError(r.journal.SaveOwnership(place, after))
 }
 
-// journalledNode is a node on which each change is saved before it is made.
-type journalledNode struct {
-	host.Node
-	run *run
-}
-
-func (n *journalledNode) Do(operation host.Operation) error {
-	if err := n.run.begin(); err != nil {
-		return err
-	}
-	var err error
-	switch op := operation.(type) {
-	case host.Put:
-		if !isOwnState(op.Path) {
-			op.Label = n.run.labelFor(op)
-			operation = op
-		}
-		err = n.savePut(op)
-	case host.Write:
-		err = n.saveGenerated(op.Path, host.Object{Kind: paths.File, Mode: 0o644, SHA256: host.HashOf(op.Contents)})
-	case host.Remove:
-		err = n.saveGenerated(op.Path, host.Object{})
-	case host.Unlink:
-		err = n.save(op.Path, host.Object{})
-	case host.SetOwnership:
-		err = n.run.journal.SaveOwnership(op.Path, op.Object)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write the undo journal: %w", err)
-	}
-	return n.Node.Do(operation)
-}
-
-func isOwnState(place string) bool {
-	return paths.WithinAny(place, host.StateDirectory, host.DataDirectory)
-}
-
-func (n *journalledNode) save(place string, after host.Object) error {
-	if isOwnState(place) {
-		return nil
-	}
-	return n.run.journal.Save(place, after)
-}
-
-func (n *journalledNode) savePut(op host.Put) error {
-	if _, err := n.Lstat(op.Path); err != nil {
-		n.run.made[op.Path] = true
-	}
-	if op.HardLinkTo != "" {
-		return n.run.journal.SaveBeforeLinking(op.Path, op.Object)
-	}
-	if !journal.IsAccountFile(op.Path) {
-		return n.save(op.Path, op.Object)
-	}
-	var text strings.Builder
-	if err := host.CopyPieces(&text, n.Node, op.Contents...); err != nil {
-		return err
-	}
-	if err := n.run.journal.SaveOwnership(op.Path, op.Object); err != nil {
-		return err
-	}
-	return n.run.journal.ExpectLines(op.Path, text.String())
-}
-
-// saveGenerated is for a path that package sections replaces or removes. It does so without asking, so a file that has
-// been edited since the record is first copied to where it outlasts the journal.
-func (n *journalledNode) saveGenerated(name string, after host.Object) error {
-	directory, _ := host.Follow(n, paths.Parent(name))
-	place := path.Join(directory, path.Base(name))
-	r := n.run
-	isRecorded := r.old != nil && r.old.Generated[name] != ""
-	if isRecorded && !r.journal.IsAsLeft(place) {
-		found, err := host.Examine(n.Node, place)
-		if err == nil && found.Kind == paths.File && found.SHA256 != r.old.Generated[name] {
-			copied := r.copyDirectory() + place
-			r.note("%s has been edited, and is kept as %s", name, copied)
-			if err := r.take(host.Step{}, host.Copy(place, found, copied)...); err != nil {
-				return err
-			}
-		}
-	}
-	return n.save(place, after)
-}
-
-// noteDependents stores the services that some restarts take along. One that does not come back is down when the undo
-// restarts the others, and so needs a job of its own then.
+// noteDependents stores the services that systemd restarts together with the jobs' units, because they require them.
+// If such a service does not come back, the undo's restarts no longer reach it. So it needs a job of its own.
 func (r *run) noteDependents(jobs []change.Job) error {
 	if r.options.DryRun {
 		return nil
@@ -179,7 +97,7 @@ func (r *run) noteDependents(jobs []change.Job) error {
 		dependents[i].Verb = host.Restarts
 	}
 	r.journal.AddJobs(dependents)
-	return r.journal.WriteHeader()
+	return journalError(r.journal.WriteHeader())
 }
 
 // expectClosedSockets comes before systemd reads the new units. It then closes a running socket whose address has
@@ -192,7 +110,7 @@ func (r *run) expectClosedSockets() error {
 		return nil
 	}
 	r.journal.MayHaveBeenRead = true
-	return r.journal.WriteHeader()
+	return journalError(r.journal.WriteHeader())
 }
 
 // expectMountpoints notes the missing directories that systemd makes for the plan's mounts, at the latest when the

@@ -3,6 +3,7 @@ package apply
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/fcos-prep/fcos-prep/internal/host"
 	"github.com/fcos-prep/fcos-prep/internal/host/change"
@@ -116,7 +117,7 @@ func (r *run) takeAction(action change.Action) error {
 	for place, object := range action.Byproducts {
 		r.made[place] = true
 		if err := r.journal.ExpectByproduct(place, object); err != nil {
-			return err
+			return journalError(err)
 		}
 	}
 	return r.take(action.Step, action.Operations...)
@@ -139,8 +140,11 @@ func (r *run) startMounts() error {
 	if err := r.expectClosedSockets(); err != nil {
 		return err
 	}
-	if err := r.reload(r.plan.Jobs, isSystemsJob); err != nil || len(r.plan.Mounts) == 0 {
+	if err := r.reload(r.plan.Jobs, isSystemsJob); err != nil {
 		return err
+	}
+	if len(r.plan.Mounts) == 0 {
+		return nil
 	}
 	if err := r.begin(); err != nil {
 		return err
@@ -151,11 +155,11 @@ func (r *run) startMounts() error {
 	if !r.plan.WaitsForMounts || r.options.DryRun {
 		return nil
 	}
-	jobs := r.plan.Jobs
+	earlierJobs := r.plan.Jobs
 	if err := r.planAgain(r.plan.Record); err != nil {
 		return err
 	}
-	defer func() { r.plan.Jobs = withoutRepeats(append(jobs, r.plan.Jobs...)) }()
+	r.plan.Jobs = withoutRepeats(slices.Concat(earlierJobs, r.plan.Jobs))
 	return r.changeFiles()
 }
 
@@ -173,7 +177,7 @@ func (r *run) finishChanges() error {
 		}
 		r.journal.Intended = r.intendedRecord()
 		if err := r.journal.WriteHeader(); err != nil {
-			return err
+			return journalError(err)
 		}
 	}
 	if r.intendedRecord() == nil {
@@ -201,10 +205,10 @@ func (r *run) activate() error {
 	if err := r.noteDependents(jobs); err != nil {
 		return err
 	}
-	if err := r.startAndRestart(jobs); err != nil || r.options.DryRun {
+	if err := r.startAndRestart(jobs); err != nil {
 		return err
 	}
-	if r.planner == nil {
+	if r.options.DryRun || r.planner == nil {
 		return nil
 	}
 	return writePending(r.node, change.Pending{Restarts: postponed})

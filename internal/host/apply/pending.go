@@ -13,8 +13,10 @@ import (
 // Without it, the run after a kill would find the files in order, and restart nothing.
 const pendingFile = host.StateDirectory + "/pending.json"
 
-// readPending is given the node's journal, or nil. A run with jobs keeps the file from before its first change until
-// its last job, and so does an undo. If the file is missing while they are unfinished, a reboot has removed it.
+// readPending returns what earlier runs have left to do. j is the node's journal, or nil.
+//
+// A run or an undo that has jobs keeps pendingFile from before its first change until its last job. So if the journal
+// is unfinished and the file is missing, a reboot has removed the file.
 func readPending(node host.Observer, j *journal.Journal) (pending change.Pending) {
 	text, err := node.ReadFile(pendingFile)
 	if err != nil {
@@ -24,6 +26,7 @@ func readPending(node host.Observer, j *journal.Journal) (pending change.Pending
 	return pending
 }
 
+// writePending stores what is left to do, or removes the file if nothing is.
 func writePending(node host.Node, pending change.Pending) error {
 	if len(pending.Places) == 0 && len(pending.Restarts) == 0 && !pending.WasRebooted {
 		if !host.Exists(node, pendingFile) {

@@ -137,20 +137,23 @@ func (e *executor) statesOf(jobs []change.Job) map[change.Unit]host.UnitState {
 
 // awaitUnits gives the services time to crash, and then judges them.
 // A service that systemd has had to restart by then gets that time again, in which it must stay up.
+//
+// A fault is an error if the unit ran before the run, and only a note otherwise. complaints has the error of systemctl
+// for each manager, by its user. A complaint that no unit's fault explains gets a note of its own.
 func (e *executor) awaitUnits(
 	jobs []change.Job, before map[change.Unit]host.UnitState, complaints map[string]error,
 ) error {
-	look := func() map[change.Unit]host.UnitState {
+	statesAfterSettling := func() map[change.Unit]host.UnitState {
 		if slices.ContainsFunc(jobs, func(job change.Job) bool { return job.Unit.Name.Type() == systemd.Service }) {
 			_ = e.node.Do(host.Pause{For: settlingTime})
 		}
 		return e.statesOf(jobs)
 	}
-	first := look()
+	first := statesAfterSettling()
 	last := first
 	hasCrashedOnce := func(job change.Job) bool { return job.Verb != "" && first[job.Unit].Restarts > 0 }
 	if slices.ContainsFunc(jobs, hasCrashedOnce) {
-		last = look()
+		last = statesAfterSettling()
 	}
 	var failures []string
 	unexplained := maps.Clone(complaints)

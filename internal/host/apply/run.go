@@ -31,8 +31,10 @@ type run struct {
 	planner  *change.Planner
 	plan     *change.Plan
 	sections *sections.Update
-	// made are the paths that this run has created, and rewritten the files that its plan changes.
-	made, rewritten map[string]bool
+	// made are the paths that this run has created.
+	made map[string]bool
+	// rewritten are the files that the plan changes.
+	rewritten map[string]bool
 	// labels are the SELinux labels that the policy has for the plan's paths.
 	labels map[string]string
 	// announced are the blockers and notes that have been logged, so that a further plan adds only new ones.
@@ -79,6 +81,7 @@ func (r *run) prepare() error {
 	return nil
 }
 
+// readState reads what earlier runs have left: the record, an open journal, and the pending restarts.
 func (r *run) readState() (err error) {
 	if r.stored, err = record.Read(r.node); err != nil {
 		return err
@@ -125,8 +128,9 @@ func (r *run) prepareSections(comingMounts []string) (err error) {
 	for _, user := range r.wanted.Plan.Accounts.Users {
 		if recorded, isRecorded := old.Users[user.Name]; isRecorded {
 			found, _ := users.ParseUser(r.node.LookUp(machine.Passwd, user.Name))
-			options.RecordedUsers[user.Name] = found.Home == cmp.Or(recorded.Home, found.Home) &&
-				found.Shell == cmp.Or(recorded.Shell, found.Shell)
+			hasRecordedHome := recorded.Home == "" || found.Home == recorded.Home
+			hasRecordedShell := recorded.Shell == "" || found.Shell == recorded.Shell
+			options.RecordedUsers[user.Name] = hasRecordedHome && hasRecordedShell
 		}
 	}
 	r.sections, err = sections.Prepare(r.journalled, r.wanted, options)

@@ -50,8 +50,7 @@ func (s *story) run(node *fakenode.Node, c command, hook func(host.Operation) er
 		done.Result, done.err = apply.Rollback(node, s.system(), options)
 	case "expire":
 		var isUndone bool
-		isDue := func() bool { return node.IsLocked && !c.has("--early") }
-		isUndone, done.err = apply.UndoUnconfirmed(node, s.system(), isDue, options.Log)
+		isUndone, done.err = apply.UndoUnconfirmed(node, s.system(), options.Log)
 		done.lines = append(done.lines, fmt.Sprint("undone: ", isUndone))
 	}
 	node.Before = nil

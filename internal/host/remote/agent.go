@@ -40,7 +40,7 @@ type Task struct {
 	Guard func(runID string) error
 }
 
-// Work does a task. Its report goes to the desk as JSON.
+// Work does a task. Its report goes to the client as JSON.
 type Work func(Task) (report any, err error)
 
 // Serve answers one request. An error means that there was none, or that a confirmation should be tried again.
@@ -64,7 +64,7 @@ func (a Agent) Serve(input io.Reader, output io.Writer, work Work) error {
 	default:
 		a.removeOtherBinaries()
 		reply := a.do(request, work, func(step host.Step) { out.post(saysStep, step) })
-		reply.Steps = nil // the desk has had them
+		reply.Steps = nil // the client has had them
 		out.post(saysReply, reply)
 	}
 	return nil

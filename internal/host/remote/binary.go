@@ -24,21 +24,26 @@ func newBinary(contents []byte) *Binary {
 	})}
 }
 
+// namesOf returns what Go and ELF call an architecture of uname -m. goArch is "" if fcos-prep does not run on it.
+func namesOf(architecture string) (goArch string, machine elf.Machine) {
+	switch architecture {
+	case "x86_64":
+		return "amd64", elf.EM_X86_64
+	case "aarch64":
+		return "arm64", elf.EM_AARCH64
+	case "s390x":
+		return "s390x", elf.EM_S390
+	case "ppc64le":
+		return "ppc64le", elf.EM_PPC64
+	}
+	return "", elf.EM_NONE
+}
+
 // BinaryFor returns fcos-prep for Linux on an architecture, as uname -m names it. That is the file that is named, or
 // else this program. place is what the errors call the other machine, such as "the node".
 func BinaryFor(architecture, file, place string) (*Binary, error) {
-	var goArch string
-	var machine elf.Machine
-	switch architecture {
-	case "x86_64":
-		goArch, machine = "amd64", elf.EM_X86_64
-	case "aarch64":
-		goArch, machine = "arm64", elf.EM_AARCH64
-	case "s390x":
-		goArch, machine = "s390x", elf.EM_S390
-	case "ppc64le":
-		goArch, machine = "ppc64le", elf.EM_PPC64
-	default:
+	goArch, machine := namesOf(architecture)
+	if goArch == "" {
 		return nil, fmt.Errorf("%s has the architecture %q, for which there is no fcos-prep", place, architecture)
 	}
 	if file == "" {

@@ -12,7 +12,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/host"
 )
 
-// Client is the desk's way to one node.
+// Client is the workstation's way to one node.
 type Client struct {
 	Dial    Dial
 	Address string

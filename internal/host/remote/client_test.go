@@ -63,9 +63,9 @@ func TestASilentLoginEndsAndShowsWhatSSHAsksFor(t *testing.T) {
 
 func TestASlowTransferIsNoSilence(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		deskIn, nodeOut := io.Pipe()
-		nodeIn, deskOut := io.Pipe()
-		client := clientFor(dialing(&link{Reader: deskIn, Writer: deskOut, cut: func() { _ = nodeOut.Close() }}))
+		clientIn, nodeOut := io.Pipe()
+		nodeIn, clientOut := io.Pipe()
+		client := clientFor(dialing(&link{Reader: clientIn, Writer: clientOut, cut: func() { _ = nodeOut.Close() }}))
 		client.Binary = newBinary(make([]byte, 1<<20))
 		go func() {
 			_, _ = io.WriteString(nodeOut, lines(saysLoggedIn, saysRoot, saysSend))

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// patience is how long after the deadline the desk waits for a node to undo a run, or to come back from a reboot.
+	// patience is how long after the deadline the client waits for a node to undo a run, or to come back from a reboot.
 	patience = 3 * time.Minute
 	// The pauses between attempts double, because sshd blocks an address whose logins keep failing.
 	firstPause   = time.Second

@@ -303,7 +303,7 @@ type link struct {
 	io.Writer
 	complaints []string
 	cut        func()
-	// stall has the node's writes wait for ever, and the desk hear nothing.
+	// stall has the node's writes wait for ever, and the client hear nothing.
 	stall   func()
 	process *process
 }
@@ -327,10 +327,10 @@ func (w *world) dial(_ context.Context, call Call) (Connection, error) {
 	if strings.Contains(w.config, "lockout") {
 		return scripted("", "Permission denied (publickey)."), nil
 	}
-	nodeIn, deskOut := io.Pipe()
-	deskIn, nodeOut := io.Pipe()
+	nodeIn, clientOut := io.Pipe()
+	clientIn, nodeOut := io.Pipe()
 	stalled, stall := context.WithCancel(context.Background())
-	l := &link{Reader: deskIn, Writer: deskOut, stall: stall, process: w.newProcess()}
+	l := &link{Reader: clientIn, Writer: clientOut, stall: stall, process: w.newProcess()}
 	l.cut = func() { _, _ = nodeIn.Close(), nodeOut.Close() }
 	w.links = append(w.links, l)
 	output := writerFunc(func(data []byte) (int, error) {
@@ -364,7 +364,7 @@ func clientFor(dial Dial) *Client {
 	return &Client{Dial: dial, Address: "core@a", Version: "v1", Binary: binary, Progress: func(string) {}}
 }
 
-// outcome is a run as the desk has seen it.
+// outcome is a run as the client has seen it.
 type outcome struct {
 	report, steps string
 	err           error
@@ -384,7 +384,7 @@ func (w *world) apply(config string) outcome {
 	return w.applyWith(context.Background(), clientFor(w.dial), config)
 }
 
-// abandon runs apply from a desk that goes away during the run, and returns just after the run's end.
+// abandon runs apply from a client that goes away during the run, and returns just after the run's end.
 func (w *world) abandon(config string) outcome {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// statusFile outlasts a reboot and the guard, for a desk that comes back late.
+	// statusFile outlasts a reboot and the guard, for a client that comes back late.
 	statusFile = host.DataDirectory + "/remote.json"
 	// countdownFile is gone after a reboot, which is how the guard knows of one.
 	countdownFile = host.StateDirectory + "/countdown.json"
@@ -73,7 +73,7 @@ func (g *guard) startCountdown(request Request, reply Reply) (isProvisional bool
 	return true, g.save(countdownFile, countdown{Deadline: now + within, Within: within, Reply: &reply})
 }
 
-// afterFailure is for a run that has failed. It returns the error for the desk.
+// afterFailure is for a run that has failed. It returns the error for the client.
 func (g *guard) afterFailure(cause error) error {
 	switch {
 	case g.ticket == "":

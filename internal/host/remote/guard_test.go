@@ -30,7 +30,7 @@ func (w *world) checkSettled(t *testing.T, config string) {
 func (o outcome) mustSucceed(t *testing.T, report, steps string) {
 	t.Helper()
 	if o.err != nil || o.report != report || o.steps != steps {
-		t.Errorf("the desk has seen %+v", o)
+		t.Errorf("the client has seen %+v", o)
 	}
 }
 
@@ -38,7 +38,7 @@ func (o outcome) mustFail(t *testing.T, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if o.err == nil || !strings.Contains(o.err.Error(), part) || o.report != "" {
-			t.Errorf("the desk has seen %+v, want an error with %q", o, part)
+			t.Errorf("the client has seen %+v, want an error with %q", o, part)
 		}
 	}
 }
@@ -76,7 +76,7 @@ func TestALockOutIsUndoneAtTheDeadline(t *testing.T) {
 		deadline := time.Now().Add(runTakes + time.Minute)
 		w.apply("lockout").mustFail(t, "has undone the run", "within 1m0s", "Permission denied")
 		if time.Since(deadline) > 5*time.Second || len(w.calls) > 12 {
-			t.Errorf("the desk knows %v after the deadline, from %d calls", time.Since(deadline), len(w.calls))
+			t.Errorf("the client knows %v after the deadline, from %d calls", time.Since(deadline), len(w.calls))
 		}
 		w.checkSettled(t, "old")
 		if late := w.undoneAt.Sub(deadline); late < 0 || late > 2*time.Second {
@@ -118,7 +118,7 @@ func TestAKilledRunIsUndoneAtOnce(t *testing.T) {
 	})
 }
 
-func TestARunWhoseDeskHasGoneIsUndone(t *testing.T) {
+func TestARunWhoseClientHasGoneIsUndone(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.abandon("new").mustFail(t, "interrupted")
 		if time.Sleep(55 * time.Second); w.has() != "new" {
@@ -172,7 +172,7 @@ func TestANetworkFileNeedsNoRebootIfNoBootHasReadIt(t *testing.T) {
 	})
 }
 
-func TestTheDeskLearnsOfAReboot(t *testing.T) {
+func TestTheClientLearnsOfAReboot(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		time.AfterFunc(runTakes+5*time.Second, w.reboot)
 		w.apply("lockout").mustFail(t, "has undone the run", "rebooted before the confirmation")
@@ -192,7 +192,7 @@ func TestAFailedUndoIsTriedAgain(t *testing.T) {
 	})
 }
 
-func TestTheDeskDoesNotWaitForEver(t *testing.T) {
+func TestTheClientDoesNotWaitForEver(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.undoFailures = 1000
 		started := time.Now()
@@ -240,12 +240,12 @@ func TestALaterRunTakesAnOpenOneOver(t *testing.T) {
 			first := w.newProcess().agent().newGuard()
 			ticket := first.status().Ticket
 			if seen := w.apply(config); seen.err != nil || seen.report != report {
-				t.Errorf("the desk has seen %+v", seen)
+				t.Errorf("the client has seen %+v", seen)
 			}
 			w.checkSettled(t, config)
 			answer, err := first.confirm(ticket)
 			if err != nil || !strings.Contains(answer.describe(nil).Error(), "another run has taken its place") {
-				t.Errorf("the first desk learns %+v (%v)", answer, err)
+				t.Errorf("the first client learns %+v (%v)", answer, err)
 			}
 		})
 	}

@@ -1,8 +1,9 @@
 // Package remote runs fcos-prep on another machine through the user's ssh, and has that machine undo a change that
 // locks the user out.
 //
-// At the desk, a [Client] runs a few lines of sh on the node as root: the loader. It receives the binary if the node
-// lacks it, and starts it as the [Agent]. The agent reads one [Request] from standard input, and answers in lines:
+// From the user's workstation, a [Client] runs the loader on the node as root: a few lines of sh. The loader receives
+// the binary if the node lacks it, and starts it as the [Agent]. The agent reads one [Request] from standard input,
+// and answers in lines:
 //
 //	fcos-prep-says KIND TEXT
 //
@@ -26,7 +27,7 @@ const (
 	GuardFlag = "guard"
 )
 
-// marker starts each line that the node means for the desk.
+// marker starts each line that the node means for the client.
 const marker = "fcos-prep-says"
 
 // kind is the word after the marker.
@@ -66,13 +67,13 @@ func parseMessage(line string) (parsed message, isMessage bool) {
 	return message{kind(word), text}, isMessage
 }
 
-// Request is all that the desk tells the agent.
+// Request is all that the client tells the agent.
 type Request struct {
-	// Version is the desk's. The agent refuses any but its own.
+	// Version is the client's. The agent refuses any but its own.
 	Version string
 	// Job is what the agent's [Work] gets. Without one, the request confirms the run that has the ticket.
 	Job json.RawMessage `json:",omitzero"`
-	// Ticket is the desk's name for a run that needs a confirmation. Without one, there is no guard.
+	// Ticket is the client's name for a run that needs a confirmation. Without one, there is no guard.
 	Ticket        string        `json:",omitzero"`
 	ConfirmWithin time.Duration `json:",omitzero"`
 }
@@ -111,6 +112,6 @@ type status struct {
 	Failure string `json:",omitzero"`
 	// IsUnderWay is set during an attempt, in case the guard is killed between the undo and its note of that.
 	IsUnderWay bool `json:",omitzero"`
-	// Reply is for a desk that has lost its connection during the run. It is never written to the disk.
+	// Reply is for a client that has lost its connection during the run. It is never written to the disk.
 	Reply *Reply `json:",omitzero"`
 }

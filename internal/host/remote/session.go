@@ -27,7 +27,7 @@ const (
 // errEnded says that the command's output has ended.
 var errEnded = errors.New("the connection has ended")
 
-// session is the desk's side of one connection. No method waits for ever.
+// session is the client's side of one connection. No method waits for ever.
 type session struct {
 	ctx        context.Context
 	connection Connection

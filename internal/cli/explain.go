@@ -1,17 +1,13 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/cli/explain"
 	"github.com/fcos-prep/fcos-prep/internal/cli/report"
-	"github.com/fcos-prep/fcos-prep/internal/cli/terraform"
 	"github.com/fcos-prep/fcos-prep/internal/finding/suggest"
-	"github.com/fcos-prep/fcos-prep/internal/input/inventory"
 	"github.com/fcos-prep/fcos-prep/internal/pipeline"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
@@ -62,33 +58,4 @@ func (in *invocation) explainNodes() error {
 		return err
 	}
 	return output(strings.Join(pages, "\n"))
-}
-
-func schemaCommand(in *invocation) error {
-	if slices.Equal(in.args, []string{"inventory"}) {
-		return output(report.Indented(inventory.Schema()))
-	}
-	if len(in.args) > 0 {
-		return usagef("run schema alone for the schema of a spec, or schema inventory for that of an inventory")
-	}
-	schema, err := pipeline.Schema()
-	if err != nil {
-		return err
-	}
-	return output(report.Indented(schema))
-}
-
-func terraformCommand(in *invocation) error {
-	if len(in.args) > 0 {
-		return usagef("terraform takes no arguments: the query comes on standard input")
-	}
-	result, err := terraform.Answer(standardInput())
-	if refused := terraform.RefusedError(""); errors.As(err, &refused) {
-		say("%s\n", refused)
-		return failure
-	}
-	if err != nil {
-		return err
-	}
-	return output(report.Indented(result))
 }
