@@ -19,7 +19,8 @@ type fault struct {
 	occurrence int
 }
 
-// mergeCopies returns the findings of the drafts. Of those that are one fault in several copies, it keeps the first.
+// mergeCopies returns the findings of the drafts. If several copies of a repeated item have one fault, it keeps the
+// first finding, and adds a note that names the copies.
 func mergeCopies(drafts []*Draft) []diag.Finding {
 	type faultInCopy struct {
 		fault
@@ -54,8 +55,8 @@ func mergeCopies(drafts []*Draft) []diag.Finding {
 	return findings
 }
 
-// notesOn names the copies that a finding concerns. It also points to the entry of the first, which may be in another
-// file, and is often what has to change.
+// notesOn names the copies that a finding concerns. It also points to the for_each entry of the first copy. That entry
+// may be in another file, and is often what has to change.
 func notesOn(copies []*Copy) []diag.Note {
 	first := copies[0]
 	notes := []diag.Note{{Position: first.ForEach.InFile(), Message: "this concerns " + describeCopies(copies)}}

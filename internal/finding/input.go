@@ -1,6 +1,10 @@
 package finding
 
-import "github.com/fcos-prep/fcos-prep/pkg/diag"
+import (
+	"strings"
+
+	"github.com/fcos-prep/fcos-prep/pkg/diag"
+)
 
 // The codes about the input itself, which any stage may report.
 // The codes about the node belong to the checks of package lint.
@@ -316,6 +320,12 @@ func InputFamily() Family {
 		TargetUnsupported, SnapshotInvalid, Butane, Ignition, ChildInvalid, ChildNotRendered, HashDiffers,
 		AllowUnknown, TooLarge,
 	}}
+}
+
+// IsUnusedKey reports whether a finding is Butane's or Ignition's warning about a key that it does not know.
+// That warning has no code of its own.
+func IsUnusedKey(found diag.Finding) bool {
+	return strings.HasPrefix(strings.ToLower(found.Message), "unused key")
 }
 
 // ConflictHint says how to settle a conflict between two places.

@@ -12,7 +12,7 @@ import (
 // List collects findings. The zero value is empty.
 type List struct {
 	drafts []*Draft
-	// lines is the index for Has, which brings it up to date. It covers drafts[:indexed].
+	// lines is the index for Has. It covers drafts[:indexed], and Has adds the later drafts when it is called.
 	lines   map[codeOnLine]bool
 	indexed int
 }
@@ -27,7 +27,8 @@ type codeOnLine struct {
 //	findings.Add(code, at, "%s is missing", name).Hint("add it").WarningIf(unsure)
 type Draft struct {
 	finding diag.Finding
-	// at is the finding's position, and notesAt has that of each note. Unlike diag's, they tell copies apart.
+	// at is the finding's position, and notesAt has the position of each note. Unlike a diag.Position, these tell
+	// the copies of a repeated item apart.
 	at      Position
 	notesAt []Position
 	// assumed is the code's Assumed.
@@ -118,7 +119,8 @@ func (d *Draft) AdviceIf(works bool) *Draft {
 	return d
 }
 
-// HasErrorsSince reports whether an error was added since Len returned from. With 0, it looks at all findings.
+// HasErrorsSince reports whether an error was added after some point. from is what Len returned at that point, or 0
+// to look at all findings.
 func (l *List) HasErrorsSince(from int) bool {
 	return slices.ContainsFunc(l.drafts[from:], func(d *Draft) bool { return d.finding.Severity == diag.Error })
 }
@@ -128,7 +130,7 @@ func (l *List) HasAnyIn(file string) bool {
 	return slices.ContainsFunc(l.drafts, func(d *Draft) bool { return d.finding.File == file })
 }
 
-// Wording returns the format strings of the messages and hints. They are fcos-prep's own words, and hold no input.
+// Wording returns the format strings of the messages and hints, and their [OwnWords]. None of these holds input.
 func (l *List) Wording() []string {
 	formats := map[string]bool{}
 	for _, draft := range l.drafts {
@@ -141,8 +143,8 @@ func (l *List) Wording() []string {
 	return slices.Collect(maps.Keys(formats))
 }
 
-// IsWording reports whether a text is one of those that Wording returns. A message or hint of which that is true
-// has had no value put in.
+// IsWording reports whether a text is the format string of a message or hint. A message or hint that equals its
+// format has had no value put in.
 func (l *List) IsWording(text string) bool {
 	return slices.ContainsFunc(l.drafts, func(d *Draft) bool { return d.messageFormat == text || d.hintFormat == text })
 }

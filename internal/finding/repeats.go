@@ -22,6 +22,9 @@ func (d *Draft) OncePer(cause string) *Draft {
 
 // mergeRepeats keeps the first draft of each cause, and gives it a note on the others. The drafts must be sorted.
 // It changes no draft, as the runs of a build share some.
+//
+// A later draft with the same cause is counted if it is at the first draft's very position, and named if it is on
+// another line. One in another column of the same line is dropped without a note.
 func mergeRepeats(drafts []*Draft) (kept []*Draft) {
 	indexOf := map[string]int{}
 	othersOf := map[int][]Position{}

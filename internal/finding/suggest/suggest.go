@@ -59,12 +59,14 @@ func OneTypoApart(a, b string) bool {
 	}
 	start, restOfA, restOfB := difference(a, b)
 	isOneLetter := len(restOfA) <= 1 && len(restOfB) <= 1
-	isSwap := len(restOfA) == 2 && len(restOfB) == 2 && restOfA[0] == restOfB[1] && restOfA[1] == restOfB[0]
 	// A last letter that differs names a series, as in disk-a and disk-b.
 	isSeries := len(restOfA) == 1 && len(restOfB) == 1 && start == len(a)-1
-	isOneEdit := isOneLetter || isSwap
+	isOneEdit := isOneLetter || isSwap(restOfA, restOfB)
 	return isOneEdit && !isSeries && !strings.ContainsAny(restOfA+restOfB, "0123456789@")
 }
+
+// isSwap reports whether two texts are the same two letters in opposite order.
+func isSwap(a, b string) bool { return len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0] }
 
 // Typo returns the first known name that is one typo from the given one.
 func Typo(name string, known []string) (string, bool) {

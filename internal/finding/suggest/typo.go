@@ -26,9 +26,8 @@ func IsTypoOf(name, meant string) bool {
 	const shortestWithSwap = 3
 	const shortestWithExtraLetter = 4
 	switch {
-	case len(typed) == 2 && len(wanted) == 2:
-		isSwapped := typed[0] == wanted[1] && typed[1] == wanted[0]
-		return isSwapped && len(meant) >= shortestWithSwap
+	case isSwap(typed, wanted):
+		return len(meant) >= shortestWithSwap
 	case len(typed)+len(wanted) == 1:
 		// One letter is added or lost. Before a short word, a letter often makes another word, as in ip and vip.
 		const longWord = 6
