@@ -27,14 +27,14 @@ func kernelArguments(config *ignition.Config) (arguments []argument) {
 // staticIP is the form ip=ADDRESS:PEER:GATEWAY:NETMASK:HOSTNAME:INTERFACE:… of dracut.cmdline(7).
 type staticIP struct{ address, netmask, hostName, device string }
 
-// staticForm takes an IPv6 address in brackets for one field.
+// staticForm captures the first six fields of an ip= argument.
 var staticForm = lazyregexp.New(`^` + ipField + `:` + ipField + `:` + ipField + `:` + ipField + `:` + ipField + `:` +
 	ipField + `(?::|$)`)
 
 // ipField captures one field of an ip= argument. An IPv6 address is in brackets.
 const ipField = `(\[[^\]]*\]|[^:\[]*)`
 
-// staticIP returns the fields of an ip= argument. Those of any other argument are empty.
+// staticIP returns the fields of an ip= argument. For any other argument, all fields are empty.
 func (a argument) staticIP() staticIP {
 	if a.name != "ip" {
 		return staticIP{}
@@ -50,7 +50,7 @@ func (a argument) staticIP() staticIP {
 func argumentAddresses(arguments []argument) (claims []Claim) {
 	for _, given := range arguments {
 		ip := given.staticIP()
-		// Only the length of a single address matters to a Claim's users, so no other dotted netmask is converted.
+		// Callers only ask whether an address is alone in its subnet, so no other dotted netmask is converted.
 		if ip.netmask == "255.255.255.255" {
 			ip.netmask = "32"
 		}

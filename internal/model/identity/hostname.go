@@ -30,11 +30,11 @@ func hostName(config *ignition.Config, arguments []argument) (name Claim, hasNam
 
 // namesInFile returns the lines of /etc/hostname that are no comments.
 func namesInFile(config *ignition.Config) (names []Claim) {
-	at := slices.IndexFunc(config.Entries, func(entry ignition.Entry) bool { return entry.Path == "/etc/hostname" })
-	if at < 0 {
+	index := slices.IndexFunc(config.Entries, func(entry ignition.Entry) bool { return entry.Path == "/etc/hostname" })
+	if index < 0 {
 		return nil
 	}
-	for _, text := range config.Entries[at].Texts() {
+	for _, text := range config.Entries[index].Texts() {
 		for i, line := range strings.Split(text.Data, "\n") {
 			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
 				names = append(names, Claim{Text: line, At: text.At.LinePos(i + 1)})
@@ -44,8 +44,8 @@ func namesInFile(config *ignition.Config) (names []Claim) {
 	return names
 }
 
-// isOwnName reports whether a name in lower case is meant for one machine. It is not if it is localhost, or has what
-// no host name has: then it is a placeholder, or a pattern with ? that systemd fills in for each machine.
+// isOwnName reports whether a name in lower case is meant for one machine. localhost is not. Nor is a name with a
+// character that no host name has: that is a placeholder, or a pattern with ? that systemd fills in for each machine.
 func isOwnName(name string) bool {
 	firstLabel, _, _ := strings.Cut(name, ".")
 	isPlain := strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-.") == ""

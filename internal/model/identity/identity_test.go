@@ -57,6 +57,13 @@ var cases = map[string]struct {
 		},
 		want: "10.0.0.6",
 	},
+	"a scope holds only for its own section, not for a drop-in's on the same line": {
+		files: files{
+			networks + "a.network":          "[Address] Address=10.0.0.5/32 Scope=host",
+			networks + "a.network.d/b.conf": "[Address] Address=10.0.0.6/24",
+		},
+		want: "10.0.0.6",
+	},
 	"networkd reads no other suffix": {files: files{networks + "a.network.bak": "[Match] Name=eth0" + static}},
 	"an address from networkd's pool, or with the host's scope": {
 		files: files{networks + "a.network": "[Network] Address=0.0.0.0/24 [Address] Address=10.0.0.5/32 Scope=host"},

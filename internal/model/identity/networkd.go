@@ -12,7 +12,7 @@ import (
 
 const networkdDirectory = "/etc/systemd/network/"
 
-// networkdAddresses returns the addresses that the .network files give to outer interfaces (systemd.network(5)).
+// networkdAddresses returns the addresses that the .network files give to external interfaces (systemd.network(5)).
 func networkdAddresses(config *ignition.Config) (claims []Claim) {
 	files := networkdFiles(config)
 	if len(files) == 0 {
@@ -62,7 +62,9 @@ func networkdFiles(config *ignition.Config) map[string]settings {
 
 // networkdInterfaces is what the files say about the node's virtual interfaces, by their names.
 type networkdInterfaces struct {
-	kinds   map[string]string
+	// kinds has the Kind= of each interface that a .netdev file makes.
+	kinds map[string]string
+	// hasPort holds for each bridge that an external interface joins.
 	hasPort map[string]bool
 }
 
@@ -75,11 +77,12 @@ func (n networkdInterfaces) areInternal(file settings) bool {
 	matchesInternalKind := slices.ContainsFunc([]string{"Kind", "Type", "Driver"}, func(key string) bool {
 		return isInternalKind(file.value("Match", key))
 	})
-	return matchesInternalKind || (len(names) > 0 && !slices.ContainsFunc(names, n.isOuter))
+	return matchesInternalKind || (len(names) > 0 && !slices.ContainsFunc(names, n.isExternal))
 }
 
-// isOuter goes by the name for an interface that no .netdev file makes, such as a container runtime's bridge.
-func (n networkdInterfaces) isOuter(name string) bool {
+// isExternal reports whether an interface has a wire to another machine. An interface that no .netdev file makes, such
+// as a container runtime's bridge, is judged by its name.
+func (n networkdInterfaces) isExternal(name string) bool {
 	if kind, isDefined := n.kinds[name]; isDefined {
 		return !isInternalKind(kind)
 	}
@@ -90,16 +93,16 @@ func (n networkdInterfaces) isOuter(name string) bool {
 
 // networkAddresses reads Address= in [Network] and in each [Address].
 func networkAddresses(file settings) (claims []Claim) {
-	// hasNarrowScope has the [Address] sections, by their line, whose address means nothing beyond the node or link.
-	hasNarrowScope := map[int]bool{}
+	// hasNarrowScope has the [Address] sections whose address means nothing beyond the node or link.
+	hasNarrowScope := map[sectionID]bool{}
 	for _, line := range file {
 		if line.Section == "Address" && line.Key == "Scope" && line.Value != "global" {
-			hasNarrowScope[line.SectionLine] = true
+			hasNarrowScope[line.section] = true
 		}
 	}
 	for _, line := range file {
-		isInSection := line.Section == "Network" || (line.Section == "Address" && !hasNarrowScope[line.SectionLine])
-		if !isInSection || line.Key != "Address" {
+		isInGlobalSection := line.Section == "Network" || (line.Section == "Address" && !hasNarrowScope[line.section])
+		if !isInGlobalSection || line.Key != "Address" {
 			continue
 		}
 		if line.Value == "" && line.Section == "Network" {

@@ -11,10 +11,11 @@ import (
 
 const keyfileDirectory = "/etc/NetworkManager/system-connections"
 
-// networkManagerAddresses returns the addresses of the profiles that come up by themselves on an outer interface.
+// networkManagerAddresses returns the addresses of the profiles that come up by themselves on an external interface.
 func networkManagerAddresses(config *ignition.Config) (claims []Claim) {
 	var profiles []settings
-	// hasPort has each controller as its ports name it: by its interface, its id or its UUID.
+	// hasPort has each bridge or bond that an external interface joins. The port's profile names it by its interface,
+	// its id or its UUID.
 	hasPort := map[string]bool{}
 	for i := range config.Entries {
 		entry := &config.Entries[i]
@@ -45,7 +46,7 @@ func networkManagerAddresses(config *ignition.Config) (claims []Claim) {
 
 // profileAddresses reads lines such as address1=192.0.2.11/24,192.0.2.1 (nm-settings-keyfile(5)).
 func profileAddresses(profile settings, section string) (claims []Claim) {
-	// With the method "shared", the address is that of a network of the node's own, behind NAT.
+	// With the method "shared", the address belongs to a network that the node itself serves, behind NAT.
 	if !slices.Contains([]string{"", "manual", "auto", "dhcp"}, profile.value(section, "method")) {
 		return nil
 	}

@@ -11,17 +11,26 @@ import (
 // setting is a line of a network's file, with its place in the user's files.
 type setting struct {
 	systemd.Setting
-	at finding.Position
+	at      finding.Position
+	section sectionID
 }
 
-// settings are the lines of one file, in order, and then those of its drop-ins.
+// sectionID tells apart the sections of a file and of its drop-ins, several of which may have one name.
+type sectionID struct {
+	path string
+	// part is an index into the file's contents and appends. line is where the section starts in that part.
+	part, line int
+}
+
+// settings are the lines of one file, in order, and then the lines of its drop-ins.
 type settings []setting
 
 func settingsOf(entry *ignition.Entry, dialect systemd.Dialect) (all settings) {
-	for _, text := range entry.Texts() {
+	for part, text := range entry.Texts() {
 		parsed, _ := dialect.Parse(text.Data)
 		for _, line := range parsed {
-			all = append(all, setting{line, text.At.LinePos(line.Line)})
+			section := sectionID{entry.Path, part, line.SectionLine}
+			all = append(all, setting{line, text.At.LinePos(line.Line), section})
 		}
 	}
 	return all
