@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/finding"
-	"github.com/fcos-prep/fcos-prep/internal/input/allow"
 	"github.com/fcos-prep/fcos-prep/internal/input/variable"
 	"github.com/fcos-prep/fcos-prep/internal/model/identity"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
@@ -39,7 +38,7 @@ func (r *Result) Claims() (claims []Claim) {
 			continue
 		}
 		isClaimed[found.Key()] = true
-		found.Text = strings.Clone(found.Text) // not a part of its whole file
+		found.Text = strings.Clone(found.Text) // a substring would keep the whole file in memory
 		claim := Claim{Claim: found, setAt: r.run.originOf(found)}
 		claim.isSecret = r.run.holdsSecretValue(claim)
 		claim.isAccepted = r.Allows(claim.code()) || r.run.hasCommentFor(claim.code(), found.At.InFile(), claim.setAt)
@@ -52,7 +51,7 @@ func (r *Result) Claims() (claims []Claim) {
 func (r *run) hasCommentFor(code finding.Code, places ...diag.Position) bool {
 	files := sources{}
 	for _, doc := range r.files.Documents {
-		files[doc.Name] = &source{Document: doc, comments: allow.Comments(doc.Text)}
+		files[doc.Name] = newSource(doc)
 	}
 	files.addEmbedded(r.embeds)
 	return slices.ContainsFunc(places, func(at diag.Position) bool { return files.accept(code.Name, at) })
@@ -61,18 +60,21 @@ func (r *run) hasCommentFor(code finding.Code, places ...diag.Position) bool {
 // holdsSecretValue reports whether a secret has gone into a claim's line.
 func (r *run) holdsSecretValue(claim Claim) bool {
 	return slices.ContainsFunc(r.files.Vars.Secrets().Uses, func(use variable.SecretUse) bool {
-		return use.At.File == claim.At.File && use.At.Line == claim.At.Line
+		return isOnSameLine(use.At, claim.At)
 	})
 }
 
+func isOnSameLine(a, b finding.Position) bool { return a.File == b.File && a.Line == b.Line }
+
 // originOf returns the place of the value that gives a claim, or else the claim's line.
 //
-// It follows the variables on that line, and those in their definitions, to the values that are a part of the claim.
-// With address: "192.0.2.${number}", that is the value of number. Among several, a value of the node's own wins.
+// It follows the variables on that line, and the variables in their definitions, to the values that are a part of the
+// claim. With address: "192.0.2.${number}", that is the value of number. Among several values, one that the node's own
+// entry sets wins.
 func (r *run) originOf(claim identity.Claim) diag.Position {
 	var names []string
 	for _, use := range r.uses {
-		if use.At.File == claim.At.File && use.At.Line == claim.At.Line {
+		if isOnSameLine(use.At, claim.At) {
 			names = slices.AppendSeq(names, variable.Mentions("${"+use.Source+"}"))
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
-// AddDeclaredSecretsTo adds to a set only the values of the key secrets, and what the config has computed from them.
-// The run must not have failed.
+// AddDeclaredSecretsTo adds to a set only the secrets that the spec declares, and what the config has computed from
+// them. The run must not have failed.
 func (r *Result) AddDeclaredSecretsTo(secrets *secret.Set) {
 	if r.IsSpec() {
 		r.run.addSecretsInUse(secrets)
@@ -60,10 +60,10 @@ func (r *run) addSecretsInUse(known *secret.Set) {
 // writtenSecrets returns the values of declared secrets that the caller gives or that stand in an input. It goes by
 // the files alone, so it also finds a value that another beats, and works for a run that has failed early.
 func (r *run) writtenSecrets() (written []*yamldoc.Node) {
-	holders := r.holdersOfVariables()
+	parents := r.mapsWithVariables()
 	isDeclared := map[string]bool{}
-	for _, holder := range holders {
-		section := holder.Get(variable.SecretsKey)
+	for _, parent := range parents {
+		section := parent.Get(variable.SecretsKey)
 		if !variable.DeclaresSecrets(section) {
 			continue
 		}
@@ -80,8 +80,8 @@ func (r *run) writtenSecrets() (written []*yamldoc.Node) {
 			written = append(written, value)
 		}
 	}
-	for _, holder := range holders {
-		for _, pair := range holder.Get(variable.VarsKey).Entries() {
+	for _, parent := range parents {
+		for _, pair := range parent.Get(variable.VarsKey).Entries() {
 			if isDeclared[pair.Key.Value] {
 				written = append(written, pair.Value)
 			}
@@ -90,18 +90,18 @@ func (r *run) writtenSecrets() (written []*yamldoc.Node) {
 	return written
 }
 
-// holdersOfVariables returns the maps that may have the keys vars and secrets.
-func (r *run) holdersOfVariables() (holders []*yamldoc.Node) {
+// mapsWithVariables returns the maps that may have the keys vars and secrets.
+func (r *run) mapsWithVariables() (parents []*yamldoc.Node) {
 	for _, doc := range r.files.Documents {
-		holders = append(holders, doc.Root)
+		parents = append(parents, doc.Root)
 	}
 	if inventory := r.inventoryOfNode(); inventory != nil {
-		holders = append(holders, inventory.Root)
+		parents = append(parents, inventory.Root)
 		for _, node := range inventory.Root.Get("nodes").Entries() {
-			holders = append(holders, node.Value)
+			parents = append(parents, node.Value)
 		}
 	}
-	return holders
+	return parents
 }
 
 // mistakenValues returns what stands under the key secrets and may be a secret itself, rather than where to find one.
@@ -128,6 +128,7 @@ func mistakenValues(section *yamldoc.Node) (values []*yamldoc.Node) {
 // environmentName matches the usual names of environment variables, such as TOKEN, token, TF_VAR_key2 or KEY_${node}.
 var environmentName = lazyregexp.New(`^(?:[A-Z_][A-Z0-9_]*|[a-z_]+\d{0,2}|TF_VAR_\w+|.*\$\{.*)$`)
 
+// namesSource reports whether a key of a secret's declaration says where the secret is, as in env: TOKEN.
 func namesSource(key, text string) bool {
 	isFileName := key == "file" && text != "" && !strings.Contains(text, "\n")
 	return isFileName || (key == "env" && environmentName.MatchString(text))

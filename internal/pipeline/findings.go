@@ -22,13 +22,18 @@ const fileIsNamedHere = "the file is named here"
 // source is a file that a finding can point into.
 type source struct {
 	*yamldoc.Document
-	// comments are those that accept findings.
+	// comments has only the comments that accept findings.
 	comments []allow.Comment
 	// namedAt is set for a local file. It has the places that embed the file.
 	namedAt []diag.Position
 }
 
-// sources are by their names.
+// newSource returns a file with the comments in it that accept findings.
+func newSource(doc *yamldoc.Document) *source {
+	return &source{Document: doc, comments: allow.Comments(doc.Text)}
+}
+
+// sources has the files of a run by their names.
 type sources map[string]*source
 
 // finishFindings drops the accepted findings, sorts the others by file and line, gives them their excerpts, and takes
@@ -67,7 +72,8 @@ func (r *run) finishFindings() []diag.Finding {
 	return findings
 }
 
-// mayShowInput is false for a finding that has only fcos-prep's own words, and no variable on its line to be noted.
+// mayShowInput reports whether a finding may show something of the input, and so has to be searched for secrets.
+// It need not be if it has no excerpt, no note, only fcos-prep's own words, and no variable on its line.
 func (r *run) mayShowInput(found diag.Finding) bool {
 	if found.Excerpt != "" || len(found.Related) > 0 {
 		return true
@@ -117,19 +123,19 @@ func (r *run) inputSources() sources {
 		r.result.Files = append(r.result.Files, r.snapshot.file)
 	}
 	for _, doc := range r.files.Documents {
-		files[doc.Name] = &source{Document: doc, comments: allow.Comments(doc.Text)}
+		files[doc.Name] = newSource(doc)
 		r.result.Files = append(r.result.Files, doc.Name)
 		r.checkComments(files[doc.Name])
 	}
 	return files
 }
 
-// addEmbedded adds the local files that some values name, and returns the names of those that are new.
+// addEmbedded adds the local files that some values name, and returns the names of the files that are new.
 func (s sources) addEmbedded(embeds []*yamldoc.Node) (added []string) {
 	for _, embed := range embeds {
 		doc := embed.Embedded
 		if s[doc.Name] == nil {
-			s[doc.Name] = &source{Document: doc, comments: allow.Comments(doc.Text)}
+			s[doc.Name] = newSource(doc)
 			added = append(added, doc.Name)
 		}
 		s[doc.Name].namedAt = append(s[doc.Name].namedAt, embed.Pos().InFile())
@@ -144,7 +150,8 @@ func (s sources) addExcerpts(found *diag.Finding, defaultFile string) {
 		found.Related = append(found.Related, diag.Note{Position: file.namedAt[0], Message: fileIsNamedHere})
 	}
 	found.Excerpt = s.excerpt(&found.Position, defaultFile)
-	// A misspelt variable may hold a secret, and its name does not tell. So may a text in the place of an SSH key.
+	// A misspelt variable may hold a secret, although its name does not say so. A text that stands in the place of an
+	// SSH key may be a secret too.
 	if found.Code == finding.UnusedVariable.Name || found.Code == finding.SSHKeyPlaceholder.Name {
 		found.Excerpt = ""
 	}

@@ -21,7 +21,13 @@ var ignitionKeys = map[string]string{
 var keysOnlyInButane = []string{"boot_device", "ssh_authorized_keys_local", "with_mount_unit"}
 
 // adaptHintsToIgnition rewrites the hints, which the checks word for a spec, for an input that is an Ignition file or
-// a MachineConfig.
+// a MachineConfig. It is the one place that changes the spelling of a hint, for the findings of every stage:
+//
+//   - A key of Butane's gets Ignition's name, as home_dir becomes homeDir.
+//   - "add allow: [code]" becomes "pass --allow code".
+//   - A hint that names a key which only a spec has gets a remark that says so.
+//
+// A check that has another cure for such an input, and not only another spelling, chooses it with check.Pass.SpecOr.
 func adaptHintsToIgnition(findings []diag.Finding) {
 	for i := range findings {
 		found := &findings[i]

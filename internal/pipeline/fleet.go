@@ -1,9 +1,6 @@
 package pipeline
 
 import (
-	"slices"
-
-	"github.com/fcos-prep/fcos-prep/internal/finding"
 	"github.com/fcos-prep/fcos-prep/internal/input/inventory"
 	"github.com/fcos-prep/fcos-prep/internal/input/load"
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
@@ -48,7 +45,3 @@ func startWithInventory(input Input, options Options, purpose purpose) (*Result,
 	}
 	return result, err
 }
-
-// Allows reports whether the caller or an allow key of the spec accepts a code everywhere.
-// The run must not have failed.
-func (r *Result) Allows(code finding.Code) bool { return slices.Contains(r.run.Allow, code.Name) }

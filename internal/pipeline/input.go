@@ -39,7 +39,7 @@ func (r *run) load(sources []load.Source) {
 }
 
 // settleInput replaces the variables, reads our own keys and sets the target. It returns the top-level map of each
-// file, and what our keys declare. If that is nil, the run cannot go on.
+// file, and what our keys declare. If declared is nil, the run cannot go on.
 func (r *run) settleInput() (roots []*yamldoc.Node, declared *spec.Spec) {
 	if !r.checkAllAreSpecs() {
 		return nil, nil
@@ -47,10 +47,9 @@ func (r *run) settleInput() (roots []*yamldoc.Node, declared *spec.Spec) {
 	roots, isExpanded := r.expandedRoots()
 	rootsForTarget := roots
 	if r.files.HasOverrides {
-		// Both start from the roots as they were written.
-		withSources := spec.WithInheritedSources(roots, r.precedence(), r.files.Vars, &r.findings)
-		rootsForTarget = r.withOneVariant(roots)
-		roots = withSources
+		asWritten := roots
+		roots = spec.WithInheritedSources(asWritten, r.precedence(), r.files.Vars, &r.findings)
+		rootsForTarget = r.withOneVariant(asWritten)
 	}
 	r.hasOurKeys = slices.ContainsFunc(roots, func(root *yamldoc.Node) bool {
 		return slices.ContainsFunc(root.Pairs, spec.IsOurs)
@@ -123,10 +122,10 @@ func repeatItems(root *yamldoc.Node, repeater *repeat.Repeater) *yamldoc.Node {
 	})
 }
 
-// hasOpening reports whether any text of a tree has a ${.
-func hasOpening(node *yamldoc.Node) bool {
-	return strings.Contains(node.Value, "${") || slices.ContainsFunc(node.Items, hasOpening) ||
-		slices.ContainsFunc(node.Pairs, func(pair yamldoc.Pair) bool { return hasOpening(pair.Value) })
+// mayHaveVariable reports whether any value in a tree has a ${.
+func mayHaveVariable(node *yamldoc.Node) bool {
+	return strings.Contains(node.Value, "${") || slices.ContainsFunc(node.Items, mayHaveVariable) ||
+		slices.ContainsFunc(node.Pairs, func(pair yamldoc.Pair) bool { return mayHaveVariable(pair.Value) })
 }
 
 // expandLocals replaces the variables in the local files of the joined config that ask for it, and then reports
@@ -136,7 +135,7 @@ func (r *run) expandLocals() bool {
 	if r.files.Vars.IsEmpty() && !coreos.HasExpandedLocal(r.result.butaneTree) {
 		return true
 	}
-	if len(r.locals) == 0 && len(r.uses) == 0 && !hasOpening(r.result.butaneTree) {
+	if len(r.locals) == 0 && len(r.uses) == 0 && !mayHaveVariable(r.result.butaneTree) {
 		// No text of Butane's sections can have a variable.
 		r.checkUnusedVariables(nil)
 		return true

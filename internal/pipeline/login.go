@@ -17,7 +17,7 @@ func (r *run) settleNoLogin(findings []diag.Finding, files sources) []diag.Findi
 	if at < 0 {
 		return findings
 	}
-	mayBeConsequence := r.refuses(findings) || slices.ContainsFunc(findings, isUnusedKey)
+	mayBeConsequence := r.refuses(findings) || slices.ContainsFunc(findings, finding.IsUnusedKey)
 	if r.purpose.isForRunningNode || mayBeConsequence || files.acceptAnywhere(finding.NoLogin.Name) {
 		return slices.Delete(findings, at, at+1)
 	}

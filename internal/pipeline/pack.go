@@ -83,7 +83,7 @@ func (r *Result) Pack() ([]byte, error) {
 	return wire.Encode(p, p.trimmer())
 }
 
-// trimmer returns the function that leaves out what only the checks at the desk need, and what the node must not get.
+// trimmer returns the function that leaves out what only the checks need, and what the node must not get.
 func (p *packed) trimmer() func(pointer any) any {
 	// An item that Butane has added has the whole tree as its origin, so a tree is trimmed wherever it is met.
 	isTree := map[*yamldoc.Node]bool{}
@@ -125,7 +125,8 @@ func withoutAnchorHolders(tree *yamldoc.Node) *yamldoc.Node {
 
 // Unpack returns the result that was packed, for verify and apply. It reads no file. fetchChild is as in Options.
 //
-// The result has no Output and no findings, and knows no secrets: the desk hides those in what the node reports.
+// The result has no Output and no findings, and knows no secrets: the sender hides the secrets in what the node
+// reports.
 func Unpack(data []byte, fetchChild coreos.FetchChild) (*Result, error) {
 	p := new(packed)
 	if err := wire.Decode(data, p); err != nil {
@@ -145,11 +146,11 @@ func Unpack(data []byte, fetchChild coreos.FetchChild) (*Result, error) {
 	if p.Declared != nil {
 		r.unpackPlan(p)
 	}
-	atHand, err := r.unpackChildren(p)
+	withEmbedded, err := r.unpackChildren(p)
 	if err != nil {
 		return nil, err
 	}
-	r.checkNode(p.Image, atHand)
+	r.checkNode(p.Image, withEmbedded)
 	if p.Declared == nil {
 		r.result.Plan = &plan.Plan{System: r.result.Target.System()}
 	}
@@ -180,12 +181,13 @@ func (r *run) unpackPlan(p *packed) {
 	for _, key := range p.Sections {
 		r.result.otherKeys = append(r.result.otherKeys, yamldoc.Pair{Key: key})
 	}
-	reportedAtTheDesk := new(finding.List)
-	r.result.Plan = plan.New(p.Declared, r.Cache.baseOf(system).NewMachine(p.Image, p.PlannedFor), reportedAtTheDesk)
+	alreadyReported := new(finding.List)
+	r.result.Plan = plan.New(p.Declared, r.Cache.baseOf(system).NewMachine(p.Image, p.PlannedFor), alreadyReported)
 }
 
-// unpackChildren is mergeChildren. It has work to do only if there are children to fetch.
-func (r *run) unpackChildren(p *packed) (atHand *ignition.Config, err error) {
+// unpackChildren does for a packed config what mergeChildren does in a run.
+// It has work to do only if there are children to fetch.
+func (r *run) unpackChildren(p *packed) (withEmbedded *ignition.Config, err error) {
 	if p.Parent == nil || r.FetchChild == nil {
 		return p.Merged, nil
 	}
@@ -194,7 +196,7 @@ func (r *run) unpackChildren(p *packed) (atHand *ignition.Config, err error) {
 	if err != nil {
 		return nil, err
 	}
-	atHand = r.mergeChildren(whole)
-	r.findings = finding.List{} // the desk has reported those of the embedded children
-	return atHand, nil
+	withEmbedded = r.mergeChildren(whole)
+	r.findings = finding.List{} // the sender has reported the faults of the embedded children
+	return withEmbedded, nil
 }

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/emit"
@@ -36,7 +37,7 @@ type Result struct {
 	HandWritten *ignition.Config
 	// Generated has the items that are made of the plan.
 	Generated *ignition.Config
-	// Config has both.
+	// Config has the hand-written items and the generated items.
 	Config *ignition.Config
 	// Merged is Config with its local and inline children merged in, which is what the node gets.
 	Merged *ignition.Config
@@ -74,3 +75,7 @@ func (r *Result) Position() finding.Position {
 
 // IsMachineConfig reports whether Output wraps the Ignition config.
 func (r *Result) IsMachineConfig() bool { return r.isMachineConfig }
+
+// Allows reports whether the caller or an allow key of the spec accepts a code everywhere.
+// The run must not have failed.
+func (r *Result) Allows(code finding.Code) bool { return slices.Contains(r.run.Allow, code.Name) }

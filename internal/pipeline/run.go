@@ -34,7 +34,7 @@ type run struct {
 	snapshot  *snapshot
 	// hasOurKeys is false for plain Butane files.
 	hasOurKeys bool
-	// uses are the values of variables that were put into Butane's sections.
+	// uses has each place in Butane's sections where a variable's value was put in.
 	uses []expand.Use
 	// embeds are the values that name local files, into which findings may point.
 	embeds []*yamldoc.Node
@@ -48,6 +48,7 @@ type run struct {
 	result   Result
 }
 
+// start makes one run, from loading the files to finishing the findings. A panic on the way becomes an error.
 func start(input Input, options Options, purpose purpose) (result *Result, err error) {
 	if input.named != nil {
 		return startWithInventory(input, options, purpose)
@@ -205,30 +206,31 @@ func (r *run) addGenerated(handWritten *coreos.Translation) (*coreos.Translation
 	return r.translate(joined)
 }
 
-// mergeChildren returns the config with its embedded children, and keeps the config that the node gets in the result.
+// mergeChildren returns the config with its embedded children. It sets Result.Merged to the config that the node gets.
 //
-// The two differ only if children were fetched. The plan and the checks never see those children, so that the node
-// gets the generated items and the verdict that rendering gives.
+// The two differ only if children were fetched. The plan and the checks never see fetched children, so that the
+// node gets the generated items and the verdict that rendering gives.
 func (r *run) mergeChildren(whole *coreos.Translation) *ignition.Config {
 	findings := &r.findings
-	// A fault of a child is a fault of the node, which this run does not look for.
+	// A fault in a child shows only on the node, so a run that does not model the node ignores it.
 	if !r.needsMachine() {
 		findings = new(finding.List)
 	}
-	atHand := r.withChildren(whole, findings)
-	r.result.Merged = atHand
+	withEmbedded := r.withChildren(whole, findings)
+	r.result.Merged = withEmbedded
 	// OpenShift's operator reads no children.
-	if r.FetchChild != nil && len(atHand.RemoteChildren) > 0 && !r.result.Target.System().ManagedByOperator {
+	if r.FetchChild != nil && len(withEmbedded.RemoteChildren) > 0 && !r.result.Target.System().ManagedByOperator {
 		if fetched, err := whole.WithFetchedChildren(r.FilesDir, r.reader(), r.FetchChild); err != nil {
-			atHand.Unseen = err
+			withEmbedded.Unseen = err
 		} else {
 			r.result.Merged = fetched
 			r.fetched = fetched
 		}
 	}
-	return atHand
+	return withEmbedded
 }
 
+// withChildren returns a config with its local and inline children merged in.
 func (r *run) withChildren(translation *coreos.Translation, findings *finding.List) *ignition.Config {
 	if !translation.Config.Partial {
 		return translation.Config
@@ -283,6 +285,7 @@ func (r *run) machineOf(image machine.Image, config *ignition.Config) *machine.M
 	return r.Cache.baseOf(r.result.Target.System()).NewMachine(image, config)
 }
 
+// setOutput puts the whole config and its text into the result, and checks the text's size.
 func (r *run) setOutput(whole *coreos.Translation) error {
 	r.result.Config = whole.Config
 	r.result.Ignition = whole.Ignition

@@ -46,7 +46,7 @@ func (r *Result) PreviewHoldsSecret(preview []byte, detector *secret.Detector) b
 }
 
 // usesSecretVariable reports whether the config holds a declared secret, or the value of a variable with a secret's
-// name, such as "token". The config alone does not tell those.
+// name, such as "token". Such a value cannot be recognised in the output alone.
 func (r *run) usesSecretVariable() bool { return len(r.files.Vars.Secrets().Uses) > 0 }
 
 // conceal takes the secrets out of findings, which end up in public logs, and notes the variables on their lines.
@@ -56,7 +56,7 @@ func (r *run) conceal(findings []diag.Finding) {
 		known.AddConfig(r.result.butaneTree)
 	} else {
 		for _, doc := range r.files.Documents {
-			known.AddConfig(doc.Root)
+			known.AddDocument(doc)
 		}
 	}
 	uses := r.usesByLine()

@@ -53,3 +53,28 @@ func TestNoFindingShowsASecret(t *testing.T) {
 		t.Errorf("only %v came up", codes)
 	}
 }
+
+func TestNoFindingShowsASecretOfALaterDocument(t *testing.T) {
+	const machineConfig = `apiVersion: machineconfiguration.openshift.io/v1
+kind: MachineConfig
+metadata: {name: 99-a, labels: {machineconfiguration.openshift.io/role: worker}}
+spec:
+  config:
+    ignition: {version: 3.2.0}
+`
+	for name, rest := range map[string]string{
+		"it is used in the first document": "    storage: {files: [{path: relative/MARKpin123}]}\n" +
+			"---\nkind: Secret\nstringData: {pin: MARKpin123}\n",
+		"its line has a syntax error": "---\nkind: Secret\ndata:\n  pin: MARKpin123: x\n",
+	} {
+		findings := mustRun(t, Options{}, text(machineConfig+rest)).Findings
+		if len(findings) == 0 {
+			t.Errorf("%s: there is no finding", name)
+		}
+		for _, found := range findings {
+			if strings.Contains(jsonText(found), "MARK") {
+				t.Errorf("%s: %s", name, jsonText(found))
+			}
+		}
+	}
+}

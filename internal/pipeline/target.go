@@ -10,7 +10,8 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
-// fallbackTarget is for files that name none: the option's, the snapshot's, or else the default.
+// fallbackTarget returns the target for files that name none. It comes from the options, from the snapshot (see
+// loadSnapshot), or else is the default variant.
 func (r *run) fallbackTarget() distro.Target {
 	if r.Target.Name == "" {
 		return distro.Target{Variant: distro.Variants()[0]}

@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/finding"
@@ -34,8 +33,10 @@ func (r *run) reportUnsetSecrets() {
 	}
 }
 
-// restsOnStandIn returns the test for a finding that the real value of a secret might not get. That is a finding which
-// quotes a stand-in, or is about one of the UncertainItems as a whole.
+// restsOnStandIn returns the test for a finding that the real value of a secret might not get. The test holds if
+//   - the finding quotes a stand-in, or
+//   - it is on the line of one of the UncertainItems, or about such an item as a whole. A fault in the item's path or
+//     in the spec's text stays a fault with any value, and so does a fault on another line of the item's contents.
 func (r *run) restsOnStandIn(secrets variable.Secrets) func(diag.Finding) bool {
 	items := r.itemsOfInput()
 	isUncertain := map[lineRange]bool{}
@@ -52,18 +53,18 @@ func (r *run) restsOnStandIn(secrets variable.Secrets) func(diag.Finding) bool {
 			return true
 		}
 		isAboutPath := slices.ContainsFunc(pathCodes, func(code finding.Code) bool { return code.Name == found.Code })
-		if isAboutPath || isAboutTheText(found) {
+		if isAboutPath || isAboutSpecAsWritten(found) {
 			return false
 		}
 		isInUncertainItem := isUncertain[items.around(finding.At(found.Position))[0]]
-		return isUncertainLine[lineOf(found.Position)] || (isInUncertainItem && !isWithinText(found.Position))
+		return isUncertainLine[lineOf(found.Position)] || (isInUncertainItem && !isInsideContents(found.Position))
 	}
 }
 
-// isAboutTheText reports whether a finding is about the spec as it is written, which no secret's value can mend.
-func isAboutTheText(found diag.Finding) bool {
+// isAboutSpecAsWritten reports whether a finding is about a fault in the spec's text, which no secret's value mends.
+func isAboutSpecAsWritten(found diag.Finding) bool {
 	if found.Code == finding.Butane.Name {
-		return found.Severity == diag.Error || isUnusedKey(found)
+		return found.Severity == diag.Error || finding.IsUnusedKey(found)
 	}
 	return slices.Contains([]diag.Code{
 		finding.InvalidValue.Name, finding.UnknownKey.Name, finding.UndefinedVariable.Name, finding.Conflict.Name,
@@ -71,13 +72,9 @@ func isAboutTheText(found diag.Finding) bool {
 	}, found.Code)
 }
 
-func isUnusedKey(found diag.Finding) bool {
-	return strings.HasPrefix(strings.ToLower(found.Message), "unused key")
-}
-
-// isWithinText reports whether a position is a line of a unit or a file, and not a key or a value of the spec.
+// isInsideContents reports whether a position is a line of a unit or a file, and not a key or a value of the spec.
 // Only such a line has no column.
-func isWithinText(at diag.Position) bool { return at.Line > 0 && at.Column == 0 }
+func isInsideContents(at diag.Position) bool { return at.Line > 0 && at.Column == 0 }
 
 // LacksItems reports whether items are left out of the config because they depend on an unset secret.
 func (r *Result) LacksItems() bool { return r.IsSpec() && r.run.files.Vars.Secrets().LacksItems }

@@ -26,13 +26,13 @@ func (r *run) checkUnusedVariables(embeds []*yamldoc.Node) {
 		}
 		return names
 	})
+	isMentioned := func(name string) bool {
+		return mentioned()[name] || (r.node != nil && r.node.Inventory.Mentions(name, r.Inputs))
+	}
 	for _, unused := range r.files.Unused() {
 		isNodesName := r.node != nil && unused.Name == inventory.NodeVariable
 		isTypo := unused.Meant != ""
-		if isNodesName || (!isTypo && !r.isSetForThisConfig(unused)) || mentioned()[unused.Name] {
-			continue
-		}
-		if r.node != nil && r.node.Inventory.Mentions(unused.Name, r.Inputs) {
+		if isNodesName || (!isTypo && !r.isSetForThisConfig(unused)) || isMentioned(unused.Name) {
 			continue
 		}
 		if !isTypo {
@@ -46,8 +46,8 @@ func (r *run) checkUnusedVariables(embeds []*yamldoc.Node) {
 	}
 }
 
-// isSetForThisConfig tells a variable of the caller's or of one node from those that many configs share,
-// of which each uses only some.
+// isSetForThisConfig reports whether a variable was set for this config alone, by the caller or for one node. Of the
+// variables that many configs share, each config uses only some.
 func (r *run) isSetForThisConfig(unused load.Unused) bool {
 	if unused.Level == load.InNode {
 		return !r.node.Inventory.IsSetBySeveral(unused.Name)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/fcos-prep/fcos-prep/internal/input/expand"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/lazyregexp"
@@ -14,7 +15,7 @@ import (
 )
 
 // usesByLine has the values that were put into each line of a template, each once. A line of a repeated item has
-// those of all its copies.
+// the values of all its copies.
 type usesByLine map[diag.Position][]expand.Use
 
 func lineOf(at diag.Position) diag.Position { return diag.Position{File: at.File, Line: at.Line} }
@@ -35,6 +36,7 @@ func (r *run) usesByLine() usesByLine {
 	return byLine
 }
 
+// quotation matches a text that a message quotes with %q.
 var quotation = lazyregexp.New(`"(?:[^"\\]|\\.)*"`)
 
 // hideUninvolvedValues keeps a finding from printing a variable's value that is not the fault, as it may be a secret.
@@ -137,13 +139,17 @@ func hasWord(text, word string) bool {
 	if word == "" {
 		return false
 	}
-	pieces := strings.Split(text, word)
-	for i, after := range pieces[1:] {
-		startsWord := strings.TrimRightFunc(pieces[i], isWordPart) == pieces[i]
-		endsWord := strings.TrimLeftFunc(after, isWordPart) == after
-		if startsWord && endsWord {
+	for from := 0; ; {
+		distance := strings.Index(text[from:], word)
+		if distance < 0 {
+			return false
+		}
+		start := from + distance
+		before, _ := utf8.DecodeLastRuneInString(text[:start])
+		after, _ := utf8.DecodeRuneInString(text[start+len(word):])
+		if !isWordPart(before) && !isWordPart(after) {
 			return true
 		}
+		from = start + 1
 	}
-	return false
 }

@@ -34,15 +34,15 @@ type Change struct {
 	Nodes   []string `json:"nodes"`
 	Removed []string `json:"removed"`
 	Added   []string `json:"added"`
-	// Mark is that of the whole item, of which these lines may be only one change.
+	// Mark is for the whole item, which may have further changes.
 	Mark
 
 	// above and below are the lines of context, as far as all the nodes share them.
 	above, below []string
 }
 
-// Fleets compares two fleets node by node: the nodes that only names, or else all.
-// If a config is refused, the Fleet is nil and the findings say why. Otherwise they name the unset secrets.
+// Fleets compares two fleets node by node. If only has any names, it compares just those nodes.
+// If a config is refused, the Fleet is nil and the findings say why. Otherwise the findings name the unset secrets.
 func Fleets(older, newer Nodes, only []string, showSecrets bool) (*Fleet, []diag.Finding, error) {
 	c := comparison{
 		view: newView(showSecrets), differences: map[string][]difference{},

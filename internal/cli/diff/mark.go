@@ -57,7 +57,7 @@ func markAll(differences []difference, older, newer *pipeline.Result) {
 	for i := range differences {
 		changed := &differences[i]
 		switch {
-		case changed.mark.Effect != "": // it cannot be compared
+		case changed.mark.Effect != "": // locateSecrets has marked it
 		case changed.noun() == "object":
 		case changesSystem:
 			changed.mark = Mark{Reprovision, "another system"}
@@ -82,6 +82,7 @@ func addsStorage(older, newer *ignition.Config) bool {
 	})
 }
 
+// markForApply is for a node that apply updates, rather than OpenShift's operator.
 func (d difference) markForApply() Mark {
 	switch noun := d.noun(); {
 	case noun == "file", noun == "directory", noun == "link":
@@ -117,15 +118,16 @@ func (d difference) changesHandWrittenMount() bool {
 	return isMount && len(d.before) > 0 && d.changes(isText) && !ignition.IsGenerated(valueOf(d.after, "contents"))
 }
 
+// markForEntry is for a file, directory or link.
 func (d difference) markForEntry() Mark {
 	place := effect.Of(path.Clean(valueOf(slices.Concat(d.before, d.after), "path")))
 	// A directory is no setting, wherever it is.
-	isRead := d.noun() != "directory"
+	isDirectory := d.noun() == "directory"
 	isContents := func(key string) bool {
 		return strings.HasPrefix(key, "contents") || strings.HasPrefix(key, "append")
 	}
 	switch isRemoved := len(d.after) == 0; {
-	case isRemoved && !isRead:
+	case isRemoved && isDirectory:
 		return Mark{Live, withPrune + "; the directory stays"}
 	case isRemoved && place.RemovalNeedsReboot():
 		return Mark{Reboot, withPrune}
@@ -135,7 +137,7 @@ func (d difference) markForEntry() Mark {
 		return Mark{Reprovision, onlyHTTP}
 	case valueOf(d.before, "path") == machine.Fstab && d.changes(isContents):
 		return Mark{Reboot, staysMounted}
-	case isRead && place.NeedsReboot():
+	case !isDirectory && place.NeedsReboot():
 		return Mark{Effect: Reboot}
 	}
 	return Mark{Effect: Live}
@@ -229,6 +231,7 @@ func (d difference) markForOperator() Mark {
 	return Mark{Effect: Operator}
 }
 
+// isBeyondLoginOfCore reports whether a user's field is anything but the name core, an SSH key or a password.
 func isBeyondLoginOfCore(f field) bool {
 	isCore := f.key == "name" && f.value == "core"
 	return !isCore && f.key != "sshAuthorizedKeys" && f.key != "passwordHash"

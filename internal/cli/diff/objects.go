@@ -47,12 +47,7 @@ func sideOf(config *pipeline.Result) side {
 // side describes one config in the way that lets it be compared with the other.
 func (d *describer) side(own, other side) error {
 	for _, object := range own.others {
-		name := "object " + object.Get("kind").Text() + " " + object.Get("metadata", "name").Text()
-		for _, pair := range sortedPairs(object) {
-			holdsData := pair.Key.Value == "data" || pair.Key.Value == "stringData"
-			isSecret := holdsData && secret.IsKubernetesSecret(object)
-			d.value(scope{item: name, isSecret: isSecret}, pair.Key.Value, pair.Value)
-		}
+		d.object(object)
 	}
 	if own.isComparedAsBare(other) {
 		for _, object := range own.machineConfigs {
@@ -63,6 +58,23 @@ func (d *describer) side(own, other side) error {
 	// If each side is a single MachineConfig, a new name is a change to that object, and not another object.
 	isSingle := len(own.machineConfigs) == 1 && len(other.machineConfigs) == 1
 	return d.machineConfigs(own.machineConfigs, isSingle)
+}
+
+// object describes a Kubernetes object that is no MachineConfig.
+func (d *describer) object(object *yamldoc.Node) {
+	name := "object " + object.Get("kind").Text() + " " + object.Get("metadata", "name").Text()
+	for _, pair := range sortedPairs(object) {
+		key := pair.Key.Value
+		at := scope{item: name, isSecret: secret.IsKubernetesSecretData(object, key)}
+		if !at.isSecret || pair.Value.Kind != yamldoc.Map {
+			d.value(at, key, pair.Value)
+			continue
+		}
+		// Given the whole map, value would take keys such as name and source for Ignition's, and show them.
+		for _, entry := range sortedPairs(pair.Value) {
+			d.value(at, key+"."+entry.Key.Value, entry.Value)
+		}
+	}
 }
 
 // isComparedAsBare reports whether the side is described as one Ignition config, without metadata. That holds for a

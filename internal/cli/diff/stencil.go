@@ -9,8 +9,10 @@ import (
 )
 
 // stencil is what one side knows of a value: the lines that are the spec's own, and the lines with secrets. Laid over
-// the other side's value, it shows where an older or newer value of those secrets stands.
+// the other side's value, it shows where an older or newer value of those secrets stands. The line "pin=${pin}" of a
+// spec thus shows that the 1234 in an output's "pin=1234" is a secret.
 type stencil struct {
+	// isPublic has the lines without secrets.
 	isPublic map[string]bool
 	// passages has at most mostPassages entries, as each is tried on every line. hasMore says that there are others.
 	passages []passage
@@ -114,7 +116,8 @@ func (s *stencil) match(text string) (index int, holes []secret.Hole, length int
 	for i, known := range s.passages {
 		around := textsAround(known.text, known.holes)
 		// A secret on a line of its own would fit any line, and so would the first of several lines.
-		if s.isPublic[line] || strings.TrimSpace(strings.Join(around, "")) == "" || known.hasSeveralLines() {
+		wouldFitAnyLine := strings.TrimSpace(strings.Join(around, "")) == "" || known.hasSeveralLines()
+		if s.isPublic[line] || wouldFitAnyLine {
 			continue
 		}
 		if holes, fits := holesBetween(around, line); fits {
@@ -151,7 +154,8 @@ func textsAround(text string, holes []secret.Hole) (around []string) {
 	return append(around, text[done:])
 }
 
-// holesBetween reports whether a text is made of two or more texts with anything between them, and where that is.
+// holesBetween reports whether a text is made of the texts in around, in their order, with anything between them.
+// The holes are what stands between them. around has at least two texts.
 func holesBetween(around []string, text string) (holes []secret.Hole, fits bool) {
 	last := around[len(around)-1]
 	start := len(around[0])

@@ -38,7 +38,8 @@ func (v *view) learnSecrets(config *pipeline.Result) {
 	}
 }
 
-// learnOtherValues adds what an output has in the place of a declared secret, as it may stand in other items too.
+// learnOtherValues adds the values that fill the holes of the differences. Such a value may be the previous value of
+// a declared secret, and may stand in other items too.
 func (v *view) learnOtherValues(differences []difference) {
 	learn := func(fields []field, holes fieldHoles) {
 		for i, each := range fields {
@@ -63,6 +64,10 @@ const hiddenPrefix = "<hidden value"
 
 var hiddenPattern = lazyregexp.New(hiddenPrefix + ` \d+>`)
 
+// HasHiddenValue reports whether the text of a diff has a placeholder for a secret that it hides.
+func HasHiddenValue(text string) bool { return strings.Contains(text, hiddenPrefix) }
+
+// hide returns the placeholder for a secret.
 func (v *view) hide(value string) string {
 	if v.isStandIn[value] {
 		return unsetSecret
@@ -73,6 +78,8 @@ func (v *view) hide(value string) string {
 	return fmt.Sprintf("%s %d>", hiddenPrefix, v.numbers[value])
 }
 
+// withoutSecrets returns a text with placeholders for its secrets. If the view shows secrets, only the stand-ins of
+// unset secrets are replaced.
 func (v *view) withoutSecrets(text string, holes ...secret.Hole) string {
 	if !v.showsSecrets {
 		return v.secrets.ReplaceWithHoles(text, holes, v.hide)
@@ -81,10 +88,11 @@ func (v *view) withoutSecrets(text string, holes ...secret.Hole) string {
 	return strings.Join(textsAround(text, standIns), unsetSecret)
 }
 
-// name returns the name of an item. It has the item's path or name in it, with the holes of that field.
+// name returns the name of an item, such as "file /etc/motd", without secrets. The name contains the item's field path
+// or name, so the holes of that field are hidden in it too.
 func (v *view) name(changed difference) string {
 	var inName []secret.Hole
-	for _, item := range []half{
+	for _, item := range []itemVersion{
 		{fields: changed.after, holes: changed.holesAfter}, {fields: changed.before, holes: changed.holesBefore},
 	} {
 		index := slices.IndexFunc(item.fields, field.isName)
@@ -164,6 +172,7 @@ func (v *view) block(contents string, holes []secret.Hole) string {
 	return text.String()
 }
 
+// mayBeConfigWithData reports whether a file's contents may be an Ignition config with data URLs.
 func mayBeConfigWithData(contents string) bool {
 	return strings.Contains(contents, `"ignition"`) && strings.Contains(contents, "data:")
 }

@@ -21,16 +21,20 @@ func IsSecretField(key string) bool {
 	return false
 }
 
-// IsKubernetesSecret reports whether an object's data are secrets.
-func IsKubernetesSecret(object *yamldoc.Node) bool { return object.Get("kind").Text() == "Secret" }
+// IsKubernetesSecretData reports whether a key of an object holds the data of a Kubernetes Secret. The user chooses the
+// keys below it, so each of their values is a secret, even under a key such as "name" or "source".
+func IsKubernetesSecretData(object *yamldoc.Node, key string) bool {
+	return (key == "data" || key == "stringData") && object.Get("kind").Text() == "Secret"
+}
 
 // isSecretFile reports whether a file is a secret by its name or kind, although its mode lets others read it.
 func isSecretFile(name, contents string) bool {
 	base := path.Base(name)
 	folder := path.Base(path.Dir(name))
-	if slices.Contains([]string{".netrc", ".pgpass", ".git-credentials"}, base) ||
-		slices.Contains([]string{"secrets", "credstore"}, folder) ||
-		strings.Contains("\n"+contents, "\nkind: Secret\n") {
+	holdsLogins := slices.Contains([]string{".netrc", ".pgpass", ".git-credentials"}, base)
+	isAmongSecrets := folder == "secrets" || folder == "credstore"
+	isKubernetesSecret := strings.Contains("\n"+contents, "\nkind: Secret\n")
+	if holdsLogins || isAmongSecrets || isKubernetesSecret {
 		return true
 	}
 	// A file with a secret name counts only if it holds one word, as /etc/agent/token does.
@@ -44,12 +48,17 @@ func isSecretFile(name, contents string) bool {
 // data URLs, and follows the configs that are embedded in it.
 func (s *Set) AddConfig(root *yamldoc.Node) { s.read(&s.detector, root) }
 
+// AddDocument is AddConfig for each YAML document of a file.
+func (s *Set) AddDocument(doc *yamldoc.Document) { s.read(&s.detector, rootsIn(doc)...) }
+
 // AddOutput is AddConfig for the text of an output.
 func (s *Set) AddOutput(text []byte) { s.read(&s.detector, rootsOf(text)...) }
 
 // rootsOf parses a text, and returns the root of each document. The first is nil if the text does not parse.
-func rootsOf(text []byte) []*yamldoc.Node {
-	doc := yamldoc.Parse("", text, new(finding.List))
+func rootsOf(text []byte) []*yamldoc.Node { return rootsIn(yamldoc.Parse("", text, new(finding.List))) }
+
+// rootsIn returns the root of each YAML document of a file.
+func rootsIn(doc *yamldoc.Document) []*yamldoc.Node {
 	return append([]*yamldoc.Node{doc.Root}, doc.Further...)
 }
 
@@ -99,10 +108,16 @@ func (r *configReader) readNode(node *yamldoc.Node) {
 	}
 }
 
+// readPair reads one key of a map, with its value. Where the map is an item of storage.files, file is its path.
 func (r *configReader) readPair(parent *yamldoc.Node, key string, value *yamldoc.Node) {
 	file := parent.Get("path").Text()
+	isSecretData := IsKubernetesSecretData(parent, key)
 	switch {
-	case IsSecretField(key), key == "data" && IsKubernetesSecret(parent):
+	case isSecretData && value.Kind == yamldoc.Map:
+		for _, entry := range value.Pairs {
+			r.readSecretField(entry.Value)
+		}
+	case isSecretData, IsSecretField(key):
 		r.readSecretField(value)
 	case key == "path", key == "name":
 		r.set.addName(value.Text())
@@ -194,7 +209,8 @@ func (r *configReader) readText(text string) bool {
 	return true
 }
 
-// readSecretField adds each value below a key for which IsSecretField holds.
+// readSecretField adds each value below a key for which IsSecretField holds. A header's name, a compression and the
+// name of a local file are no secrets.
 func (r *configReader) readSecretField(node *yamldoc.Node) {
 	switch source := node.Get("source").Text(); {
 	case node.IsNull():

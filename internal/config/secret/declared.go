@@ -17,8 +17,8 @@ import (
 // Declare adds the value of a secret that the user has declared. It is hidden whatever it looks like, and so is each
 // of its lines. If it is one line, so are its words and path elements, as a program may name any one of them.
 //
-// A switch such as "true", or a text of under four bytes, stands in any report. Hiding it there would only give it
-// away, so it is left to [Set.AddPlace] and [Set.AddFilled].
+// A switch such as "true", or a text of under four bytes, also occurs by chance in any report. Hiding each occurrence
+// would give the value away, so it is left to [Set.AddPlace] and [Set.AddFilled].
 func (s *Set) Declare(value string) {
 	s.DeclareComputed(value)
 	value = strings.TrimSpace(value)

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -8,15 +9,18 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
-// Hole is the range of bytes that a declared secret fills in a text. The end is not part of it.
+// Hole is the range of bytes that a declared secret fills in a text, such as the value of ${token} in
+// "--join ${token}". The end is not part of it.
 type Hole struct {
 	Start, End int
 	// IsStandIn says that the secret is not set, and that the bytes only stand in for it.
 	IsStandIn bool
 }
 
-// filledText is a value of the config. key is set only for a value that is too plain to be told from those of other
-// keys, such as "true".
+func (h Hole) movedBy(bytes int) Hole { return Hole{h.Start + bytes, h.End + bytes, h.IsStandIn} }
+
+// filledText identifies a value of the config that has holes. Most values are known by their text alone. A short or
+// plain value, such as "true", also stands under other keys, so only such a value has its key set.
 type filledText struct{ key, text string }
 
 func filledTextOf(key, text string) filledText {
@@ -42,19 +46,30 @@ func (s *Set) AddFilled(key, text string, holes []Hole) {
 		return
 	}
 	// A line may reach the node without the rest, as one of an embedded config does.
-	start := 0
-	for line := range strings.Lines(text) {
-		trimmed := strings.TrimSpace(line)
-		offset := start + strings.Index(line, trimmed)
-		start += len(line)
+	for line, nextLineStart := range trimmedLines(text) {
 		var inLine []Hole
-		for ; len(holes) > 0 && holes[0].Start < start; holes = holes[1:] {
-			if hole := holes[0]; hole.Start >= offset && hole.End <= offset+len(trimmed) {
-				inLine = append(inLine, Hole{hole.Start - offset, hole.End - offset, hole.IsStandIn})
+		for ; len(holes) > 0 && holes[0].Start < nextLineStart; holes = holes[1:] {
+			if hole := holes[0]; hole.Start >= line.start && hole.End <= line.end {
+				inLine = append(inLine, hole.movedBy(-line.start))
 			}
 		}
 		if len(inLine) > 0 {
-			s.filled[filledTextOf(key, trimmed)] = inLine
+			s.filled[filledTextOf(key, line.in(text))] = inLine
+		}
+	}
+}
+
+// trimmedLines yields each line of a text without the white space around it, and the offset of the next line.
+func trimmedLines(text string) iter.Seq2[span, int] {
+	return func(yield func(span, int) bool) {
+		offset := 0
+		for line := range strings.Lines(text) {
+			trimmed := strings.TrimSpace(line)
+			start := offset + strings.Index(line, trimmed)
+			offset += len(line)
+			if !yield(span{start, start + len(trimmed)}, offset) {
+				return
+			}
 		}
 	}
 }
@@ -75,17 +90,13 @@ func (s *Set) HolesIn(key, text string) (holes []Hole) {
 	if recorded := s.filled[filledTextOf(key, text)]; recorded != nil || s.declaredTexts.isEmpty() {
 		return recorded
 	}
-	start := 0
-	for line := range strings.Lines(text) {
-		trimmed := strings.TrimSpace(line)
-		offset := start + strings.Index(line, trimmed)
-		start += len(line)
-		inLine := s.filled[filledText{text: trimmed}]
+	for line := range trimmedLines(text) {
+		inLine := s.filled[filledText{text: line.in(text)}]
 		if inLine == nil {
-			inLine = s.searchHoles(trimmed)
+			inLine = s.searchHoles(line.in(text))
 		}
 		for _, hole := range inLine {
-			holes = append(holes, Hole{hole.Start + offset, hole.End + offset, hole.IsStandIn})
+			holes = append(holes, hole.movedBy(line.start))
 		}
 	}
 	return holes
@@ -111,9 +122,9 @@ func (s *Set) DeclareStandIn(text string) {
 
 // ReplaceWithHoles is Replace for a text in which some holes are secrets too.
 func (s *Set) ReplaceWithHoles(text string, holes []Hole, name func(secret string) string) string {
-	secrets := slices.Concat(spans(text), s.uses(text))
+	secrets := slices.Concat(recognisedSecrets(text), s.uses(text))
 	for _, hole := range holes {
 		secrets = append(secrets, span{hole.Start, hole.End})
 	}
-	return replaceSpans(text, joined(secrets), name)
+	return replaceSpans(text, mergeOverlaps(secrets), name)
 }

@@ -14,7 +14,7 @@ import (
 
 // Inputs are the files of one config.
 type Inputs struct {
-	// Specs are YAML or JSON, and may have failed to parse. Embedded are the local files that they name.
+	// Specs are YAML or JSON, and may have failed to parse. Embedded are the local files that the specs name.
 	Specs, Embedded []*yamldoc.Document
 	// Inventory may be nil. Its variables count as secrets, as it is also read without the specs that use them.
 	Inventory *yamldoc.Document
@@ -76,7 +76,7 @@ func Find(inputs Inputs) *Map {
 	docs = append(docs, childConfigs(inputs.Embedded)...)
 	var roots []*yamldoc.Node
 	for _, doc := range docs {
-		roots = append(append(roots, doc.Root), doc.Further...)
+		roots = append(roots, rootsIn(doc)...)
 	}
 	for _, root := range roots {
 		f.survey(root)
@@ -118,9 +118,10 @@ func (f *finder) searchText(doc *yamldoc.Document) {
 		file = newInputFile(doc)
 		f.files[doc.Name] = file
 	}
+	// line is the number of the line that holds the byte at the offset counted.
 	line := 1
 	counted := 0
-	for _, found := range spans(doc.Text) {
+	for _, found := range recognisedSecrets(doc.Text) {
 		secret := found.in(doc.Text)
 		line += strings.Count(doc.Text[counted:found.start], "\n")
 		counted = found.start
@@ -156,8 +157,10 @@ func (f *finder) hideUnparsed(doc *yamldoc.Document) {
 	}
 }
 
-// signOfSecret matches a secret key in any spelling, or a mode that is private or a variable, in octal or decimal.
+// signOfSecret matches a secret key in any spelling, a Kubernetes Secret, or a mode that is private or a variable.
+// The mode may be octal or decimal.
 var signOfSecret = lazyregexp.New(`(?i)pass\w{0,5}[_ -]?hash|password|key[_ -]?file|http[_ -]?head|PRIVATE.{1,3}KEY|` +
+	`kind["'\\]*\s*:?[\s"'\\]*Secret\b|stringData|` +
 	`mode["'\\]*\s*:?\s*["']?(?:\$|0o?[0-7]{2,3}[0-3]\b|(?:256|288|320|384|416|432|448|488|400|440|600|640|700)\b)`)
 
 // mostSearched is as much text as a pattern goes through in a few milliseconds.
@@ -191,7 +194,8 @@ func (f *finder) hideDeclared(value *yamldoc.Node) {
 	}
 }
 
-// scalarsOf yields each scalar of a variable's value that is not null, after the nearest name or key above it.
+// scalarsOf yields each scalar of a variable's value that is not null, together with the nearest key above it.
+// A scalar without such a key comes with the variable's name.
 func scalarsOf(name string, value *yamldoc.Node) iter.Seq2[string, *yamldoc.Node] {
 	return func(yield func(string, *yamldoc.Node) bool) { yieldScalars(name, value, yield) }
 }
@@ -207,7 +211,10 @@ func yieldScalars(name string, value *yamldoc.Node, yield func(string, *yamldoc.
 			return false
 		}
 	}
-	return value.Kind != yamldoc.Scalar || value.IsNull() || yield(name, value)
+	if value.Kind != yamldoc.Scalar || value.IsNull() {
+		return true
+	}
+	return yield(name, value)
 }
 
 // hideVariables hides the definitions and the values of the secret variables. A definition may use further variables,

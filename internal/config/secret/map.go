@@ -15,8 +15,10 @@ type Map struct {
 	public map[string]bool
 	// variableValues has the value of each variable that goes into a secret, with line breaks between them.
 	variableValues string
-	// secretVariables go into a secret. Of these, wholeSecrets are a secret by themselves, as in password: ${name}.
-	secretVariables, wholeSecrets map[string]bool
+	// secretVariables has the variables that go into a secret.
+	secretVariables map[string]bool
+	// wholeSecrets has the secret variables that make a secret by themselves, as in password: ${name}.
+	wholeSecrets map[string]bool
 	// known has the secrets that are hidden in every message and excerpt, wherever the finding is.
 	known *Set
 	// wording has the fixed texts of the messages.
@@ -24,10 +26,11 @@ type Map struct {
 }
 
 // HidesValueOf reports whether the value of a variable, or one text inside that value, may not be shown.
-// An address or a host's name is no secret only because it is a part of one, such as a private file.
+// An address or a host's name does not become a secret by being a part of one, such as a private file.
 func (m *Map) HidesValueOf(variable, value string) bool {
 	namesHost := isAddress(value) || hostName.MatchString(value)
-	return m.known.FindsIn(value) || (m.secretVariables[variable] && (m.wholeSecrets[variable] || !namesHost))
+	isOnlyAHostInASecret := namesHost && !m.wholeSecrets[variable]
+	return m.known.FindsIn(value) || (m.secretVariables[variable] && !isOnlyAHostInASecret)
 }
 
 // Conceal takes every secret out of findings. It drops an excerpt that shows a secret, and writes Hidden in the
@@ -78,6 +81,7 @@ func (m *Map) GoesIntoSecret(variable string, at diag.Position) bool {
 	return m.secretVariables[variable] && file != nil && (file.isAllHidden || file.hidden[at.Line])
 }
 
+// hidesExcerpt reports whether the line that a finding or note quotes may show a secret.
 func (m *Map) hidesExcerpt(at diag.Position, excerpt string) bool {
 	file := m.files[at.File]
 	if file != nil && (file.isAllHidden || file.hidden[at.Line] || file.showsOtherValue(at)) {
@@ -90,8 +94,7 @@ func (m *Map) hidesExcerpt(at diag.Position, excerpt string) bool {
 // a secret that has lost its indentation.
 func (m *Map) mayBeStrayLine(found diag.Finding) bool {
 	file := m.files[found.File]
-	isUnknownKey := found.Code == finding.UnknownKey.Name ||
-		strings.HasPrefix(strings.ToLower(found.Message), "unused key")
+	isUnknownKey := found.Code == finding.UnknownKey.Name || finding.IsUnusedKey(found)
 	return isUnknownKey && file != nil && len(file.hidden) > 0
 }
 

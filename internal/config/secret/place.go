@@ -12,7 +12,8 @@ import (
 // may quote any piece of them, however short or plain.
 type Place struct {
 	values texts
-	// words has the words of the values in lower case. It is true for a word that is all or much of its value.
+	// words has each word of the values, in lower case. The entry is true if the word comes from a short value, and so
+	// is all or much of that value.
 	words map[string]bool
 }
 
@@ -59,7 +60,7 @@ func (s *Set) scrubAbout(places []*Place, message string, wording []string) stri
 	if len(places) == 0 {
 		return s.Scrub(message)
 	}
-	found := slices.Concat(spans(message), s.uses(message))
+	found := slices.Concat(recognisedSecrets(message), s.uses(message))
 	for _, place := range places {
 		found = append(found, place.piecesIn(message)...)
 	}
@@ -70,7 +71,7 @@ func (s *Set) scrubAbout(places []*Place, message string, wording []string) stri
 			})
 		}
 	}
-	scrubbed := replaceSpans(message, joined(found), func(string) string { return Hidden })
+	scrubbed := replaceSpans(message, mergeOverlaps(found), func(string) string { return Hidden })
 	return hiddenRun.ReplaceAllString(scrubbed, Hidden)
 }
 
@@ -96,6 +97,7 @@ func (p *Place) piecesIn(message string) (found []span) {
 			isQuoted[i] = true
 		}
 	}
+	// In "one\ntwo", the second word is found only once the escape is blanked out.
 	blanked := escapeSequence.ReplaceAllStringFunc(message, func(escape string) string {
 		return strings.Repeat(" ", len(escape))
 	})
@@ -104,7 +106,8 @@ func (p *Place) piecesIn(message string) (found []span) {
 			piece := word.in(text)
 			isMuchOfValue, isWord := p.words[strings.ToLower(piece)]
 			isLongPiece := len(piece) >= shortestValue && p.values.contain(piece)
-			if isMuchOfValue || isLongPiece || (isWord && isQuoted[word.start]) || p.endsInCutValue(text, word) {
+			isQuotedWord := isWord && isQuoted[word.start]
+			if isMuchOfValue || isLongPiece || isQuotedWord || p.endsInCutValue(text, word) {
 				found = append(found, word)
 			}
 		}

@@ -8,8 +8,12 @@
 //   - Its place in the config: a private file, a LUKS key, an HTTP header (config.go).
 //   - It is a secret elsewhere in the same config (set.go).
 //
-// Scrub knows shapes and names, and a Set knows all five. A Detector only says whether an output holds a secret.
-// Find makes a Map, which says on which lines of the input files the secrets are (find.go, walk.go).
+// There are four ways in:
+//
+//   - [Scrub] hides secrets in a text by their shape and name alone.
+//   - A [Set] collects the secrets of configs for all five reasons, and hides them in any text.
+//   - A [Detector] only says whether an output holds a secret.
+//   - [Find] makes a [Map] of the input lines that hold secrets, to take them out of findings (find.go, walk.go).
 package secret
 
 import (
@@ -30,13 +34,13 @@ type span struct{ start, end int }
 
 func (s span) in(text string) string { return text[s.start:s.end] }
 
-// spans finds the secrets that their shape or name gives away. The spans are in order and do not overlap.
-func spans(text string) []span {
-	return joined(slices.Concat(privateKeys(text), shapes(text), settings(text)))
+// recognisedSecrets finds the secrets that their shape or name gives away. The spans are in order and do not overlap.
+func recognisedSecrets(text string) []span {
+	return mergeOverlaps(slices.Concat(privateKeys(text), shapes(text), settings(text)))
 }
 
-// joined sorts spans, and merges the spans that overlap.
-func joined(all []span) []span {
+// mergeOverlaps sorts spans, and merges the spans that overlap.
+func mergeOverlaps(all []span) []span {
 	slices.SortFunc(all, func(a, b span) int { return a.start - b.start })
 	var apart []span
 	for _, next := range all {

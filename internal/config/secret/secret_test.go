@@ -142,12 +142,24 @@ func FuzzSpansFollowEachOther(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		done := 0
-		for _, span := range spans(text) {
+		for _, span := range recognisedSecrets(text) {
 			if span.start < done || span.end < span.start || span.end > len(text) {
-				t.Fatalf("%q has the spans %v", text, spans(text))
+				t.Fatalf("%q has the spans %v", text, recognisedSecrets(text))
 			}
 			done = span.end
 		}
 		withoutPiecesOf(text, text, func(string) bool { return false })
 	})
+}
+
+func TestAKubernetesSecretsKeysMayHaveAnyName(t *testing.T) {
+	for _, section := range []string{"data", "stringData"} {
+		for _, data := range []string{"{name: swordfish}", "{local: swordfish}", "{source: vault, pin: swordfish}"} {
+			var secrets Set
+			secrets.AddOutput([]byte("kind: Secret\n" + section + ": " + data))
+			if !secrets.FindsIn("swordfish") {
+				t.Errorf("%s: %s has no secret", section, data)
+			}
+		}
+	}
 }

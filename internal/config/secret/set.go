@@ -19,8 +19,8 @@ type Set struct {
 	hasAny bool
 	// values has each secret in each of its spellings.
 	values map[string]certainty
-	// lengths is an index for searching a text: it has the lengths of the values that start with the same
-	// shortestValue bytes.
+	// lengths is an index for searching a text. The key is the first shortestValue bytes of a value, and the entry has
+	// the length of each value that starts so.
 	lengths map[string][]int
 	// readable has the texts that stay visible even if they are among the values.
 	readable map[string]bool
@@ -28,9 +28,10 @@ type Set struct {
 	fileNames map[string]bool
 	// privatePaths has the files whose whole contents are a secret.
 	privatePaths map[string]bool
-	// declaredTexts has the declared secrets and the values computed from them, and standIns those that are not set.
+	// declaredTexts has the declared secrets and the values computed from them.
 	declaredTexts texts
-	standIns      map[string]bool
+	// standIns has the texts that stand in for the declared secrets that are not set.
+	standIns map[string]bool
 	// places has, for each line of the inputs, the places that cover it.
 	places map[diag.Position][]*Place
 	// filled has the holes of each value that a declared secret went into, and of each such line.
@@ -120,7 +121,7 @@ func (s *Set) addExactly(value string, sureness certainty) {
 
 // AddText adds the secrets of a text that their shape or name gives away, and reports whether there are any.
 func (s *Set) AddText(text string) bool {
-	secrets := spans(text)
+	secrets := recognisedSecrets(text)
 	for _, found := range secrets {
 		s.addFound(found.in(text))
 	}
@@ -245,4 +246,6 @@ func (s *Set) Scrub(text string) string {
 }
 
 // FindsIn reports whether Replace would hide something in a text.
-func (s *Set) FindsIn(text string) bool { return len(s.uses(text)) > 0 || len(spans(text)) > 0 }
+func (s *Set) FindsIn(text string) bool {
+	return len(s.uses(text)) > 0 || len(recognisedSecrets(text)) > 0
+}

@@ -160,7 +160,7 @@ func (f *finder) walkValue(parent *yamldoc.Node, pair yamldoc.Pair) {
 }
 
 func holdsSecret(contents string) bool {
-	return len(spans(contents)) > 0 || isChildWithSecret(contents)
+	return len(recognisedSecrets(contents)) > 0 || isChildWithSecret(contents)
 }
 
 func isChildWithSecret(text string) bool { return mayBeConfig(text) && mayHoldSecret(text) }
@@ -168,7 +168,7 @@ func isChildWithSecret(text string) bool { return mayBeConfig(text) && mayHoldSe
 // searchScalar hides a scalar's lines if its value has a secret that a shape or name gives away.
 func (f *finder) searchScalar(scalar *yamldoc.Node) {
 	var secrets []string
-	for _, found := range spans(scalar.Text()) {
+	for _, found := range recognisedSecrets(scalar.Text()) {
 		secret := found.in(scalar.Value)
 		secrets = append(secrets, secret)
 		f.noteVariables(secret)
@@ -245,8 +245,8 @@ func (f *finder) markQuotable(node *yamldoc.Node, secrets []string) {
 	if len(secrets) == 0 || file == nil {
 		return
 	}
-	joined := strings.Join(secrets, "\n")
+	text := strings.Join(secrets, "\n")
 	for line := range file.linesOf(node) {
-		file.addQuotable(line, &joined)
+		file.addQuotable(line, &text)
 	}
 }

@@ -26,14 +26,17 @@ import (
 type Comments struct {
 	homes homes
 	// above has the comments for each generated item, by the At of its origin.
-	above    map[*yamldoc.Node][]string
+	above map[*yamldoc.Node][]string
+	// isPlaced has the comments that each home has been given.
 	isPlaced map[placement]bool
 	// openings has the opening comments that are still to be placed, by their file.
 	openings map[string][]string
 	// top has the paragraphs above the whole file.
-	top     []string
+	top []string
+	// onAllow has the comments of the key allow.
 	onAllow []string
-	foot    string
+	// foot is the comment at the end of the main file.
+	foot string
 }
 
 type placement struct {
@@ -48,6 +51,7 @@ func PlaceComments(files []*yamldoc.Document, ownKeys []yamldoc.Pair, generated 
 		homes: homesOf(ownKeys, generated), above: map[*yamldoc.Node][]string{}, openings: map[string][]string{},
 		isPlaced: map[placement]bool{},
 	}
+	// hasOpening holds for each key whose comment is really the opening comment of its file.
 	hasOpening := map[*yamldoc.Node]bool{}
 	for _, file := range files {
 		if len(file.Root.Entries()) > 0 {

@@ -1,15 +1,14 @@
 package preview
 
 import (
-	"strings"
-
 	"github.com/fcos-prep/fcos-prep/internal/config/ignition"
 	"github.com/fcos-prep/fcos-prep/internal/emit"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 	"github.com/fcos-prep/fcos-prep/internal/syntax/yamldoc"
 )
 
-// homes says which generated item stands for an item of the spec. A generated item is known by the At of its origin.
+// homes says where the comments of a spec's item go. The home of an item is the generated item that stands for it in
+// the preview, such as the mount unit for an item of bind_mounts. A home is known by the At of its origin.
 type homes struct {
 	// bySource has the first generated item that was made from a node of the spec, or its mount unit if it has one.
 	bySource map[*yamldoc.Node]*yamldoc.Node
@@ -51,7 +50,7 @@ func homesOf(ownKeys []yamldoc.Pair, generated *ignition.Config) homes {
 	}
 	for _, unit := range generated.Units {
 		setOnce(h.bySource, unit.Source, unit.At)
-		if strings.HasSuffix(string(unit.Name), string(systemd.Mount)) {
+		if unit.Name.Type() == systemd.Mount {
 			h.bySource[unit.Source] = unit.At
 		}
 	}
