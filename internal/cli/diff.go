@@ -70,7 +70,15 @@ func (in *invocation) diffConfigs() error {
 	if err := output(paintDiff(unified, in.style(os.Stdout))); err != nil {
 		return err
 	}
+	in.remarkOnHiddenValues(unified)
 	return difference
+}
+
+// remarkOnHiddenValues names the flag that shows secrets, if a diff that was printed hides any. It counts as advice.
+func (in *invocation) remarkOnHiddenValues(printed string) {
+	if !in.showSecrets && !in.quiet && diff.HasHiddenValue(printed) {
+		in.remark("secrets are hidden; --show-secrets prints them")
+	}
 }
 
 // forOldSide returns the invocation with the folder of OLD's local files.
@@ -154,13 +162,15 @@ func (in *invocation) diffFleets(older, newer diffSide) error {
 	if err := in.conclude(findings, fleet == nil); err != nil {
 		return err
 	}
-	text := paintDiff(fleet.Text(), in.style(os.Stdout))
+	plain := fleet.Text()
+	text := paintDiff(plain, in.style(os.Stdout))
 	if in.report == "json" {
 		text = report.Indented(fleet)
 	}
 	if err := output(text); err != nil || fleet.Same {
 		return err
 	}
+	in.remarkOnHiddenValues(plain)
 	return difference
 }
 
