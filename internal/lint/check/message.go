@@ -18,8 +18,11 @@ func FileName(unit *machine.Unit) string {
 	return string(unit.Name)
 }
 
-// SpecOr chooses the words of a hint by the kind of input. An Ignition file or a MachineConfig has neither Butane's
-// keys nor those of fcos-prep, so a hint must not send its author to them.
+// SpecOr chooses a text by the kind of input, for a fault whose cure differs. A spec can use bind_mounts, for example,
+// where the author of an Ignition file or a MachineConfig has to write a unit.
+//
+// A hint that differs only in spelling needs no SpecOr. Write it for a spec, and pipeline/finishedhints.go turns
+// home_dir into homeDir, and "add allow: [code]" into "pass --allow code".
 func (p *Pass) SpecOr(inSpec, inIgnition string) string {
 	if p.Config.IsFinished {
 		return inIgnition

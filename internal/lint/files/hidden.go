@@ -93,7 +93,7 @@ func hiddenHomes(p *check.Pass) {
 
 func hintForHiddenHome(p *check.Pass, user string, mount *machine.Mount) string {
 	// SELinux lets sshd read the keys in /var/lib/NAME, and in few other places outside /var/home.
-	hint := "give the user a " + p.SpecOr("home_dir", "homeDir") + " outside the mount, such as /var/lib/" + user
+	hint := "give the user a home_dir outside the mount, such as /var/lib/" + user
 	// OpenShift's operator does not move a home.
 	if p.System.ManagedByOperator {
 		hint = "use a mountpoint outside the home"

@@ -345,8 +345,7 @@ func readOnlyHomes(p *check.Pass) {
 		if createsHome && p.AccessForIgnition(home) == distro.ReadOnly && p.Presence(home) != machine.Available {
 			found := p.Report(pathReadOnly, user.At.Near("home_dir", "homeDir").Pos(),
 				"useradd cannot create the home directory %q: %s", user.Home, p.ReadOnlyReason(home)).
-				Hint("use %s, or set %s: true", machine.WritableAlternative(home), p.SpecOr("no_create_home",
-					"noCreateHome")).
+				Hint("use %s, or set no_create_home: true", machine.WritableAlternative(home)).
 				WarningIf(p.Presence(home) == machine.Uncertain)
 			// SSH keys need a home, in a place where SELinux lets sshd read them.
 			if len(user.SSHKeys) > 0 {

@@ -84,9 +84,8 @@ func checkButaneChildren(p *check.Pass) {
 		}
 		p.Report(childIsButane, spec.ButaneAt.Pos(),
 			"this config is Butane YAML, which only Ignition 2.27 and later can read%s", firstRelease).
-			Hint("render it first and use the .ign file%s; if your image is new enough, %s",
-				p.InSpec(", or list it under include"),
-				p.SpecOr("add allow: [child-is-butane]", "pass --allow child-is-butane")).
+			Hint("render it first and use the .ign file%s; if your image is new enough, add allow: [%s]",
+				p.InSpec(", or list it under include"), childIsButane.Name).
 			AdviceIf(p.System.ReadsButane.Holds(p.System.Releases.Oldest))
 	}
 }
