@@ -38,7 +38,7 @@ type item struct {
 	// file and lines are where the input has the item.
 	file  string
 	lines []int
-	// ownDetails are true of this item alone. details are told once for a run of items that have the same.
+	// ownDetails are true of this item alone. details are written once for neighbouring items that share them.
 	ownDetails, details []string
 }
 
@@ -76,12 +76,12 @@ func (p *page) listed(at finding.Position, label, name string) {
 		current.lists[key] = p.currentItem()
 	}
 	p.itemAt = diag.Position{File: at.File, Line: at.Line}
-	list := current.lists[key]
-	list.names = append(list.names, p.line("%s", name))
-	list.lines = append(list.lines, at.Line)
+	listing := current.lists[key]
+	listing.names = append(listing.names, p.line("%s", name))
+	listing.lines = append(listing.lines, at.Line)
 }
 
-// detail adds a sentence to the last item. It should name nothing of that item's own, so that like items can share it.
+// detail adds a sentence to the last item. It should not name the item, so that similar items can share the sentence.
 func (p *page) detail(format string, args ...any) {
 	last := p.currentItem()
 	last.details = append(last.details, p.line(format, args...))

@@ -39,19 +39,20 @@ func (p *page) butaneSections(result *pipeline.Result) {
 	}
 	if result.Merged.ReplacedAt != nil {
 		p.addTask("Ignition discards everything but the config under ignition.config.replace.")
-		p.section("From the config that replaces this one", itemsOf(result.Merged))
+		p.listItems("From the config that replaces this one", itemsOf(result.Merged))
 		return
 	}
-	p.section("As written in Butane's sections", itemsOf(result.HandWritten))
+	p.listItems("As written in Butane's sections", itemsOf(result.HandWritten))
 	isListed := map[listedItem]bool{}
 	for _, item := range slices.Concat(itemsOf(result.HandWritten), itemsOf(result.Config)) {
 		isListed[item] = true
 	}
-	p.section("From the configs that it merges",
+	p.listItems("From the configs that it merges",
 		slices.DeleteFunc(itemsOf(result.Merged), func(item listedItem) bool { return isListed[item] }))
 }
 
-func (p *page) section(title string, items []listedItem) {
+// listItems adds a section that lists items by their kind.
+func (p *page) listItems(title string, items []listedItem) {
 	p.heading(title)
 	for _, item := range items {
 		p.listed(item.at, item.kind, item.name)

@@ -14,13 +14,17 @@ func (p *page) services(node *machine.Machine) {
 	p.heading("Services and other units")
 	s := newStarts(node)
 	for _, unit := range node.Written() {
-		if s.find(unit.Manager, unit.Name) == unit && !unit.IsRendered() {
-			label, remarks := s.describe(unit)
-			if unit.Quadlet != nil {
-				remarks = append([]string{"from " + unit.Quadlet.File}, remarks...)
-			}
-			p.listed(unit.At.Pos(), label, withRemarks(string(unit.Name), append(remarks, ownerOf(unit)...)...))
+		// The drop-ins for a Quadlet's service make a unit of the same name, and only the Quadlet is listed.
+		isShadowed := s.find(unit.Manager, unit.Name) != unit
+		if isShadowed || unit.IsRendered() {
+			continue
 		}
+		label, remarks := s.describe(unit)
+		if unit.Quadlet != nil {
+			remarks = slices.Insert(remarks, 0, "from "+unit.Quadlet.File)
+		}
+		remarks = append(remarks, ownerOf(unit)...)
+		p.listed(unit.At.Pos(), label, withRemarks(string(unit.Name), remarks...))
 	}
 	for _, unit := range node.Units {
 		switch {
@@ -48,10 +52,11 @@ func ownerOf(unit *machine.Unit) []string {
 func (s *starts) describe(unit *machine.Unit) (label string, remarks []string) {
 	trigger := s.triggeredBy[unit]
 	isDisabled := unit.Enabled != nil && !*unit.Enabled
+	hasStarter := len(s.startedBy[unit]) > 0 || trigger != nil
 	switch {
 	case s.isMasked(unit):
 		return "Masked, so never started", nil
-	case isDisabled && !unit.HasFile() && len(s.startedBy[unit]) == 0 && trigger == nil:
+	case isDisabled && !unit.HasFile() && !hasStarter:
 		return "Disabled, so started only if another unit asks for them", nil
 	case s.losesItsLink(unit):
 		return "Linked but not enabled, so the first boot removes the link", nil
@@ -71,6 +76,7 @@ func (s *starts) describe(unit *machine.Unit) (label string, remarks []string) {
 	return s.describeUnstarted(unit), nil
 }
 
+// describeStarted is for a unit that starts together with its systemd: the system's, or a user's.
 func (s *starts) describeStarted(unit *machine.Unit) (label string, remarks []string) {
 	for _, setting := range unit.Settings {
 		if strings.HasPrefix(setting.Key, "Condition") || setting.Key == "ExecCondition" {
@@ -103,12 +109,14 @@ func (s *starts) describeUnstarted(unit *machine.Unit) string {
 	return "Not started, as they are not enabled"
 }
 
-// mayBeStartedOtherwise reports whether a command, a file, a config from a URL or a setting such as OnFailure= may
-// start
-// a unit.
+// mayBeStartedOtherwise reports whether a unit may be started in a way that cannot be followed here: by a config from
+// a URL, a preset, a setting such as OnFailure=, a file or a command.
 func (s *starts) mayBeStartedOtherwise(unit *machine.Unit) bool {
-	return s.node.Config.Partial || s.hasPresets || s.isNamed[unit.Name] || s.boot.IsPulledIn(unit.Name) ||
-		s.node.Mentions(string(unit.Name)) || s.node.RunsOn([]string{"systemctl"}, unit.Name.Stem())
+	anyUnitMayBeEnabled := s.node.Config.Partial || s.hasPresets
+	if anyUnitMayBeEnabled || s.isNamed[unit.Name] || s.boot.IsPulledIn(unit.Name) {
+		return true
+	}
+	return s.node.Mentions(string(unit.Name)) || s.node.RunsOn([]string{"systemctl"}, unit.Name.Stem())
 }
 
 // losesItsLink reports whether a unit is started only through a link that the system's presets remove.

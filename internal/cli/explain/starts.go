@@ -9,7 +9,7 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/syntax/systemd"
 )
 
-// starts knows what starts each hand-written unit. It adds to ordering.Boot what that leaves out: Quadlets, the units
+// starts knows what starts each hand-written unit. It covers what ordering.Boot leaves out: Quadlets, the units
 // of users, instances of templates, and the units that timers, sockets and paths start.
 type starts struct {
 	node *machine.Machine
@@ -54,7 +54,8 @@ func newStarts(node *machine.Machine) *starts {
 	return s
 }
 
-// find returns the hand-written unit that a unit of some systemd means by a name, or nil.
+// find returns the hand-written unit that a name means to one systemd, or nil. A user's systemd also has the units
+// that are installed for every user.
 func (s *starts) find(manager machine.Manager, name systemd.UnitName) *machine.Unit {
 	if own := s.byName[unitKey{manager, name}]; own != nil || !manager.IsUserManager {
 		return own
@@ -62,6 +63,7 @@ func (s *starts) find(manager machine.Manager, name systemd.UnitName) *machine.U
 	return s.byName[unitKey{machine.Manager{IsUserManager: true}, name}]
 }
 
+// addRelations records what starts a unit, and which other units it starts, triggers or names.
 func (s *starts) addRelations(unit *machine.Unit) {
 	named := s.find(unit.Manager, unit.Name)
 	s.startedBy[named] = append(s.startedBy[named], s.installedInto(unit)...)
@@ -91,8 +93,9 @@ func (s *starts) installedInto(unit *machine.Unit) (names []systemd.UnitName) {
 	// Podman carries out a Quadlet's [Install] section by itself.
 	if unit.Quadlet != nil {
 		installed.Enabled = new(true)
-		if pod := unit.Last("Container", "Pod").Value; pod != "" &&
-			!systemd.IsFalse(unit.Last("Container", "StartWithPod").Value) {
+		pod := unit.Last("Container", "Pod").Value
+		startsWithPod := !systemd.IsFalse(unit.Last("Container", "StartWithPod").Value)
+		if pod != "" && startsWithPod {
 			names = append(names, systemd.UnitName(pod))
 		}
 	}
@@ -139,7 +142,8 @@ func triggeredName(unit *machine.Unit) systemd.UnitName {
 	return unit.Name.WithType(systemd.Service)
 }
 
-// followFromBoot fills in isStarted.
+// followFromBoot fills in isStarted. It begins with the units that their systemd starts as it comes up, and follows
+// each started unit to the units that it pulls in. A masked unit or a template ends the chain.
 func (s *starts) followFromBoot() {
 	pulls := map[*machine.Unit][]*machine.Unit{}
 	var pending []*machine.Unit
