@@ -64,7 +64,7 @@ spec:
 `
 	for name, rest := range map[string]string{
 		"it is used in the first document": "    storage: {files: [{path: relative/MARKpin123}]}\n" +
-			"---\nkind: Secret\nstringData: {pin: MARKpin123}\n",
+			"---\nkind: Secret\ndata: {pin: TUFSS3BpbjEyMw==}\n", // MARKpin123 in base64
 		"its line has a syntax error": "---\nkind: Secret\ndata:\n  pin: MARKpin123: x\n",
 	} {
 		findings := mustRun(t, Options{}, text(machineConfig+rest)).Findings
