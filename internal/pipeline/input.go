@@ -45,6 +45,7 @@ func (r *run) settleInput() (roots []*yamldoc.Node, declared *spec.Spec) {
 		return nil, nil
 	}
 	roots, isExpanded := r.expandedRoots()
+	roots = spec.WithoutKeysLeftUnset(roots, r.files.Vars, &r.findings)
 	rootsForTarget := roots
 	if r.files.HasOverrides {
 		asWritten := roots

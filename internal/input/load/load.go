@@ -106,6 +106,7 @@ func (w *walk) recheckChoices() *yamldoc.Node {
 		if !slices.EqualFunc(names, chosen.names, func(a, b spec.Located[string]) bool { return a.Value == b.Value }) {
 			return chosen.Holder.Get(chosen.Key)
 		}
+		// A faulty include loses one file, and the others can be checked. A faulty list of specs may lose them all.
 		hasFault := w.findings.Len() > before
 		if hasFault && chosen.Key != spec.IncludeKey {
 			w.files.Complete = false

@@ -90,7 +90,10 @@ func (d Definition) IsSame(other Definition) bool {
 }
 
 func isSameValue(a, b *yamldoc.Node) bool {
-	if a.Text() != b.Text() || len(a.Pairs) != len(b.Pairs) || !slices.EqualFunc(a.Items, b.Items, isSameValue) {
+	if a.Kind != b.Kind || a.Text() != b.Text() {
+		return false
+	}
+	if len(a.Pairs) != len(b.Pairs) || !slices.EqualFunc(a.Items, b.Items, isSameValue) {
 		return false
 	}
 	values := make(map[string]*yamldoc.Node, len(b.Pairs))
