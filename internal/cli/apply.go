@@ -105,7 +105,7 @@ func (in *invocation) checkApplyUsage() error {
 
 // applyOn does the work of apply, and prints nothing. For --rollback there is no result. The guard may be nil.
 func (in *invocation) applyOn(
-	node host.Node, result *pipeline.Result, log func(host.Step), guard func(runID string) error,
+	node host.Node, result *pipeline.Result, log func(host.Step), guard func() error,
 ) (nodeReport, error) {
 	options := apply.Options{
 		DryRun: in.dryRun, Prune: in.prune, Force: in.force, NoRestart: in.noRestart, Log: log, Guard: guard,

@@ -86,7 +86,7 @@ func (c flatConfig) canTake(child flatConfig) bool {
 		return false
 	}
 	older := c
-	if child.Ignition.Version < c.Ignition.Version {
+	if ignition.IsOlderSpec(child.Ignition.Version, c.Ignition.Version) {
 		older = child
 	}
 	return c.Ignition.Version == child.Ignition.Version || !older.dependsOnVersion

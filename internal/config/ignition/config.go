@@ -58,10 +58,16 @@ type Config struct {
 
 // MayLoseSpecialBits reports whether Ignition may drop the setuid, setgid and sticky bits from the config's modes.
 // Spec 3.6 is the first that promises those bits. For an older spec, it depends on Ignition's release.
-func (c *Config) MayLoseSpecialBits() bool {
-	var major, minor int
-	_, _ = fmt.Sscanf(c.Version, "%d.%d", &major, &minor) // A config without a version counts as old.
-	return major < 3 || (major == 3 && minor < 6)
+func (c *Config) MayLoseSpecialBits() bool { return IsOlderSpec(c.Version, "3.6.0") }
+
+// IsOlderSpec compares two versions of Ignition's spec, such as 3.4.0. An empty version counts as the oldest.
+func IsOlderSpec(version, than string) bool {
+	numbers := func(version string) []int {
+		var major, minor int
+		_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor)
+		return []int{major, minor}
+	}
+	return slices.Compare(numbers(version), numbers(than)) < 0
 }
 
 // Spec is the version of Ignition's spec that one config has.

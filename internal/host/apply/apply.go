@@ -36,7 +36,7 @@ type Options struct {
 	Rollout string
 	// Guard, if set, is called once, with the lock held, just before the run's first change. The run then stays open
 	// until Confirm. A further run continues it, so that an undo goes back to the last confirmed state.
-	Guard func(runID string) error
+	Guard func() error
 }
 
 // Result is how a run ended.
@@ -52,8 +52,6 @@ type Result struct {
 	LacksRoot bool
 	// Rollout is set by Rollback: it is the rollout of the node's last run, or "" if there is no run to undo.
 	Rollout string
-	// Unconfirmed is the id of a guarded run that awaits Confirm.
-	Unconfirmed string
 }
 
 // ErrUndone is wrapped by the error of a run that has failed and has been undone.

@@ -26,7 +26,7 @@ func (r *run) begin() (err error) {
 		return nil
 	}
 	if r.options.Guard != nil {
-		if err := r.options.Guard(r.id); err != nil {
+		if err := r.options.Guard(); err != nil {
 			return err
 		}
 	}

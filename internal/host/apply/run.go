@@ -184,9 +184,8 @@ func (r *run) conclude() (result Result, err error) {
 		result.Dropped = append(result.Dropped, r.droppedBySections(inspector)...)
 		return result, nil
 	}
-	if r.hasBegun && r.options.Guard != nil {
-		result.Unconfirmed = r.id
-	} else if r.hasBegun {
+	// The journal of a guarded run stays open until Confirm.
+	if r.hasBegun && r.options.Guard == nil {
 		if err := r.journal.Close(); err != nil {
 			return result, fmt.Errorf("the node is updated, but the undo journal cannot be closed: %w", err)
 		}

@@ -25,10 +25,10 @@ type outcome struct {
 	apply.Result
 	err error
 	// lines are the steps, among the programs that they run.
-	lines      []string
-	steps      []host.Step
-	operations []host.Operation
-	guarded    []string
+	lines        []string
+	steps        []host.Step
+	operations   []host.Operation
+	timesGuarded int
 }
 
 // run runs a command. If there is a hook, that is called before each operation, and can make it fail.
@@ -74,8 +74,8 @@ func (s *story) optionsFor(node *fakenode.Node, c command, done *outcome) apply.
 		},
 	}
 	if c.has("--guard") || c.has("--failing-guard") {
-		options.Guard = func(runID string) error {
-			done.guarded = append(done.guarded, runID)
+		options.Guard = func() error {
+			done.timesGuarded++
 			done.lines = append(done.lines, "    (guard)")
 			if c.has("--failing-guard") {
 				return errors.New("the guard cannot be armed")
@@ -170,7 +170,9 @@ func (s *story) showRun(c command) {
 		}
 		return nil
 	})
-	s.guarded = append(s.guarded, done.guarded...)
+	if done.timesGuarded > 0 {
+		s.guarded = append(s.guarded, apply.Unconfirmed(s.node))
+	}
 	if killed != nil {
 		s.node = killed
 		s.print("(killed at: %s)", s.next.killedAt)
@@ -218,10 +220,10 @@ func (s *story) showOutcome(done *outcome) {
 	if len(differing) > 0 {
 		s.print("differs: %s", strings.Join(slices.Compact(differing), "; "))
 	}
-	if done.Unconfirmed != "" && (done.Unconfirmed != apply.Unconfirmed(s.node) || len(done.guarded) != 1) {
-		s.Errorf("the run is %q, and the guard has been told %q", done.Unconfirmed, done.guarded)
+	if done.timesGuarded > 1 {
+		s.Errorf("the guard was armed %d times", done.timesGuarded)
 	}
-	if done.Unconfirmed != "" {
+	if done.timesGuarded > 0 && apply.Unconfirmed(s.node) != "" {
 		s.print("it awaits confirmation")
 	}
 }

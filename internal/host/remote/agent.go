@@ -37,7 +37,7 @@ type Task struct {
 	// Log never blocks.
 	Log func(host.Step)
 	// Guard is to be called with the lock held, before the first change. It is nil if no guard is wanted.
-	Guard func(runID string) error
+	Guard func() error
 }
 
 // Work does a task. Its report goes to the client as JSON.
@@ -78,7 +78,7 @@ func (a Agent) do(request Request, work Work, log func(host.Step)) (reply Reply)
 		log(step)
 	}}
 	if request.Ticket != "" {
-		task.Guard = func(string) error { return g.arm(request.Ticket) }
+		task.Guard = func() error { return g.arm(request.Ticket) }
 	}
 	report, err := work(task)
 	if err == nil {

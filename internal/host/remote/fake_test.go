@@ -182,7 +182,7 @@ func (p *process) work(task Task) (any, error) {
 		return "unchanged", nil
 	}
 	if task.Guard != nil {
-		if err := task.Guard(config); err != nil {
+		if err := task.Guard(); err != nil {
 			return nil, err
 		}
 	}
