@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -59,8 +60,21 @@ func containerImage(t *testing.T) string {
 	return archive.String()
 }
 
+// busyCores has an entry for each VM that is running. An emulated VM keeps a core busy, whereas a guest in namespaces
+// mostly waits. So more tests run at once than there are cores, but no more VMs.
+var busyCores = make(chan struct{}, runtime.NumCPU())
+
+func waitForCore() (release func()) {
+	busyCores <- struct{}{}
+	return func() { <-busyCores }
+}
+
 func boot(t *testing.T, machine harness.Machine) harness.Outcome {
 	t.Helper()
+	if machine.Tier == harness.VM {
+		release := waitForCore()
+		defer release()
+	}
 	machine.Programs = programs
 	work := filepath.Join(t.TempDir(), "machine")
 	outcome, err := machine.Boot(work)

@@ -45,6 +45,7 @@ func standInDisk(t *testing.T, name string) string {
 }
 
 // fcosPrep returns a command whose temporary files go to a directory that must be empty at the end of the test.
+// A test may ask for only one command with --image, as it then holds a core until its end.
 func fcosPrep(t *testing.T, directory string, arguments ...string) *exec.Cmd {
 	t.Helper()
 	temporary := t.TempDir()
@@ -53,9 +54,12 @@ func fcosPrep(t *testing.T, directory string, arguments ...string) *exec.Cmd {
 			t.Errorf("files are left behind: %v", left)
 		}
 	})
-	// As in the other boot tests, KVM is used only on request.
-	if slices.Contains(arguments, "--image") && os.Getenv("FCOS_PREP_ACCEL") != "kvm" {
-		arguments = append(arguments, "--emulate")
+	if startsVM := slices.Contains(arguments, "--image"); startsVM {
+		t.Cleanup(waitForCore())
+		// As in the other boot tests, KVM is used only on request.
+		if os.Getenv("FCOS_PREP_ACCEL") != "kvm" {
+			arguments = append(arguments, "--emulate")
+		}
 	}
 	cmd := exec.Command(filepath.Join(programs, "fcos-prep"), arguments...)
 	cmd.Dir = directory
