@@ -162,6 +162,7 @@ func Dropped(node host.Node, wanted host.Wanted, old *record.Record) ([]host.Dro
 	p.collectTargets()
 	p.planDroppedPaths()
 	p.planDroppedUnits()
+	p.findRevokedKeys()
 	return p.plan.Dropped, p.err
 }
 

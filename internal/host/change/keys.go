@@ -1,6 +1,7 @@
 package change
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -191,6 +192,31 @@ func (p *planning) noteOtherAccess(user users.User, isSystemsOwnUser bool) {
 	if host.Exists(p.node, "/run/user/"+user.UID.String()) {
 		p.note("%s is logged in or has units running; to end that, run: loginctl terminate-user %s",
 			user.Name, shell.Quote(user.Name))
+	}
+}
+
+// findRevokedKeys names each user of the config who can still log in with a key that only the last config had.
+// That is for verify alone: any apply removes such a key, with no need for --prune.
+func (p *planning) findRevokedKeys() {
+	for _, place := range slices.Sorted(maps.Keys(p.old.Paths)) {
+		recorded := p.old.Paths[place]
+		t := p.targets[place]
+		if recorded.KeysOf == "" || !p.hasUser(recorded.KeysOf) || (t != nil && t.isFetched()) {
+			continue
+		}
+		var wanted []string
+		if t != nil {
+			for _, text := range t.Texts() {
+				wanted = append(wanted, keysIn(text.Data)...)
+			}
+		}
+		// In a file that someone has edited, a key may be that person's own.
+		text, err := p.read(place)
+		isAsRecorded := err == nil && host.HashOf(text) == recorded.SHA256
+		isRevoked := func(key string) bool { return !slices.Contains(wanted, key) }
+		if isAsRecorded && slices.ContainsFunc(keysIn(text), isRevoked) {
+			p.drop("an SSH key of "+recorded.KeysOf, "apply removes it")
+		}
 	}
 }
 

@@ -199,6 +199,7 @@ func (p *planning) planDroppedUser(name string) {
 			p.changeProperty(name, property)
 		}
 		recorded = record.User{}
+		p.note("user %s is not in the config any more, and loses the keys and password that the config gave it", name)
 	} else {
 		p.note("user %s is not in the config any more; its account and its home stay", name)
 	}
