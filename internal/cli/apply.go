@@ -46,8 +46,9 @@ func applyCommand(in *invocation, node host.Node) error {
 
 // refuseOtherMachinesNode catches a forgotten --remote, which would give this machine the config of another.
 //
-// A --node passes if it has this machine's name, or if the inventory gives it no host. A --node that cannot be looked
-// up is refused here, because --rollback loads no config, and so nothing later would refuse it.
+// A --node passes if it has this machine's name. A cloud may have named the machine, so a --node also passes if the
+// inventory gives it no host and this machine runs a system that fcos-prep knows, as a workstation does not.
+// A --node that cannot be looked up is refused here, because --rollback loads no config that could refuse it.
 func (in *invocation) refuseOtherMachinesNode(node host.Observer) error {
 	switch {
 	case !in.namesNode():
@@ -74,6 +75,11 @@ func (in *invocation) refuseOtherMachinesNode(node host.Observer) error {
 		if defaultAddress := "core@" + named.Name; address != defaultAddress {
 			return usagef("%s is at %s, and this machine is %s: add --remote", named.Name, address, shortName(hostname))
 		}
+		if system := inspect.Identify(node); system.Target == nil {
+			return usagef("this machine is %s and runs %s, so it is not %s: add --remote",
+				shortName(hostname), system.Name, named.Name)
+		}
+		in.remark("without --remote, this machine, " + shortName(hostname) + ", is taken for " + named.Name)
 	}
 	return nil
 }

@@ -8,13 +8,18 @@ import (
 	"github.com/fcos-prep/fcos-prep/internal/host"
 )
 
-// namedMachine is a node of which only the host name can be read.
+// namedMachine is a node of which only the host name and os-release can be read.
 type namedMachine struct {
 	host.Observer
-	name string
+	name, osRelease string
 }
 
-func (m namedMachine) ReadFile(string) (string, error) { return m.name + "\n", nil }
+func (m namedMachine) ReadFile(file string) (string, error) {
+	if strings.HasSuffix(file, "os-release") {
+		return m.osRelease, nil
+	}
+	return m.name + "\n", nil
+}
 
 // TestACommandLineForAnotherNodeLeavesThisMachineAlone asks only the check that comes before a local run.
 func TestACommandLineForAnotherNodeLeavesThisMachineAlone(t *testing.T) {
@@ -46,9 +51,20 @@ func TestACommandLineForAnotherNodeLeavesThisMachineAlone(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if err := in.refuseOtherMachinesNode(namedMachine{name: "here"}); (err != nil) != c.isRefused {
+			machine := namedMachine{name: "here", osRelease: "ID=flatcar\n"}
+			if err := in.refuseOtherMachinesNode(machine); (err != nil) != c.isRefused {
 				t.Errorf("the error is %v", err)
 			}
 		})
 	}
+	t.Run("a workstation is not a node without a host", func(t *testing.T) {
+		in, err := parse(strings.Fields("apply --inventory nodes.yaml --node plain"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		err = in.refuseOtherMachinesNode(namedMachine{name: "laptop", osRelease: "ID=debian\nNAME=Debian\n"})
+		if err == nil || !strings.Contains(err.Error(), "add --remote") {
+			t.Errorf("the error is %v", err)
+		}
+	})
 }

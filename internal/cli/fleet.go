@@ -42,6 +42,9 @@ func (in *invocation) onFleet(ctx context.Context, kind jobKind) error {
 	isReady := inTurns(members, width, func(m *member) bool { return m.succeeds(m.probe(ctx)) }) &&
 		prepareAll(members, findings)
 	_ = in.conclude(findings.all(), findings.hasFailed) // the summary gives the exit status
+	if !isReady && kind == applyJob {
+		in.remark("no node has been changed, because not all of them are ready")
+	}
 	due := members
 	if isReady && in.rollback {
 		var err error

@@ -130,9 +130,11 @@ func (in *invocation) describeChecks(checks []verify.Check, listAll bool) string
 			if check.IsAboutBlocker() {
 				line = check.Subject + ": left as it is; see the note above"
 			}
-			at := diag.Position{File: check.File, Line: check.Line}
+			if at := (diag.Position{File: check.File, Line: check.Line}); at.File != "" {
+				line = at.String() + ": " + line
+			}
 			fmt.Fprintf(&text, "%s %s\n", style.Paint(colors[check.Status], fmt.Sprintf("%-9s", check.Status)),
-				report.Printable(at.String()+": "+line))
+				report.Printable(line))
 		}
 	}
 	if len(checks) > 0 {

@@ -108,8 +108,10 @@ func (r *run) undoAfter(failure error) error {
 	if r.journal == nil {
 		return fmt.Errorf("%w; nothing has been changed", failure)
 	}
-	r.options.Log(host.Note("a step has failed: undoing the run"))
 	hadChanges := r.journal.HasChanges()
+	if hadChanges {
+		r.options.Log(host.Note("a step has failed: undoing the run"))
+	}
 	options := r.options
 	options.NoRestart = false
 	undoer := newExecutor(r.node, options)
@@ -117,7 +119,8 @@ func (r *run) undoAfter(failure error) error {
 		return fmt.Errorf("%w; the undo has failed too: %w", failure, err)
 	}
 	if !hadChanges {
-		return fmt.Errorf("%w; this run has changed no file, and --rollback undoes the last one that did", failure)
+		return fmt.Errorf("%w; this run has changed no file, so none is put back; "+
+			"--rollback undoes the last run that did", failure)
 	}
 	return fmt.Errorf("%w; %w", failure, ErrUndone)
 }

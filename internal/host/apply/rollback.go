@@ -11,7 +11,7 @@ import (
 )
 
 // ErrNoRun is why Rollback fails on a node that has no journal.
-var ErrNoRun = errors.New("there is no run to undo: only the last one can be, and only once")
+var ErrNoRun = errors.New("there is no run to undo; --rollback goes back only one run")
 
 // Rollback undoes the last run that changed something. It changes nothing if a file that it would replace has been
 // edited since, unless Options.Force is set.

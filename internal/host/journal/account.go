@@ -130,7 +130,7 @@ func (j *Journal) restoreAccounts(undo Undo) error {
 	}
 	slices.Sort(changed)
 	names := strings.Join(slices.Compact(changed), ", ")
-	step := host.Step{Text: "restore the accounts " + names, Verb: host.Changes, Subject: names}
+	step := host.Step{Text: "restore the lines of " + names + " in the account files", Verb: host.Changes, Subject: names}
 	return undo.Take(step, operations...)
 }
 

@@ -37,6 +37,7 @@ func (c *Client) confirm(ctx context.Context, run Request) (*Reply, error) {
 			c.Progress(fmt.Sprintf("a new connection fails: %v", err))
 			c.Progress(fmt.Sprintf("trying again; without a confirmation within %v, the node undoes the run",
 				run.ConfirmWithin))
+			c.Progress("if this run has replaced your own key, load the new one now with ssh-add")
 		case err != nil: // The user knows already, and the next attempt may succeed.
 		case answer.Fate == confirmed:
 			c.Progress("a new connection has confirmed the run")

@@ -24,7 +24,7 @@ func (a *applier) repairAccounts() {
 	script, err := emit.AccountsScript(planned)
 	a.stopOn(err)
 	names := strings.Join(differing, ", ")
-	setUp := attempt(step(host.Changes, names, "set up "+names),
+	setUp := attempt(step(host.Changes, names, "set up "+names+describeJoining(found.Memberships)),
 		host.Run{Command: emit.Command{"bash", "-s"}, Input: script})
 	if slices.ContainsFunc(found.Memberships, inspect.Membership.Differs) {
 		setUp = setUp.followedBy(note("running processes keep their old groups: restart the services, or log in again"))
@@ -33,6 +33,20 @@ func (a *applier) repairAccounts() {
 		setUp = setUp.followedBy(note("a user who has run Podman gets the new ids only after: podman system migrate"))
 	}
 	a.take(setUp)
+}
+
+// describeJoining returns the end of a step, such as ", and put ana into group sudo". A reviewer must see who gets a group.
+func describeJoining(memberships []inspect.Membership) string {
+	var joining []string
+	for _, membership := range memberships {
+		if membership.Differs() {
+			joining = append(joining, membership.Planned.User+" into group "+membership.Planned.Group)
+		}
+	}
+	if len(joining) == 0 {
+		return ""
+	}
+	return ", and put " + strings.Join(joining, ", ")
 }
 
 // withHomesAsFound keeps the node's spelling of a home that is the planned one by another path.
