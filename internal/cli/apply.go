@@ -48,6 +48,7 @@ func applyCommand(in *invocation, node host.Node) error {
 //
 // A --node passes if it has this machine's name. A cloud may have named the machine, so a --node also passes if the
 // inventory gives it no host and this machine runs a system that fcos-prep knows, as a workstation does not.
+// A dry run passes on any system.
 // A --node that cannot be looked up is refused here, because --rollback loads no config that could refuse it.
 func (in *invocation) refuseOtherMachinesNode(node host.Observer) error {
 	switch {
@@ -75,7 +76,7 @@ func (in *invocation) refuseOtherMachinesNode(node host.Observer) error {
 		if defaultAddress := "core@" + named.Name; address != defaultAddress {
 			return usagef("%s is at %s, and this machine is %s: add --remote", named.Name, address, shortName(hostname))
 		}
-		if system := inspect.Identify(node); system.Target == nil {
+		if system := inspect.Identify(node); system.Target == nil && !in.dryRun {
 			return usagef("this machine is %s and runs %s, so it is not %s: add --remote",
 				shortName(hostname), system.Name, named.Name)
 		}

@@ -130,8 +130,8 @@ func (j *Journal) restoreAccounts(undo Undo) error {
 	}
 	slices.Sort(changed)
 	names := strings.Join(slices.Compact(changed), ", ")
-	step := host.Step{Text: "restore the lines of " + names + " in the account files", Verb: host.Changes, Subject: names}
-	return undo.Take(step, operations...)
+	text := "restore the lines of " + names + " in the account files"
+	return undo.Take(host.Step{Text: text, Verb: host.Changes, Subject: names}, operations...)
 }
 
 func (j *Journal) rewrite(file, text string, existed bool) host.Operation {

@@ -35,7 +35,8 @@ func (a *applier) repairAccounts() {
 	a.take(setUp)
 }
 
-// describeJoining returns the end of a step, such as ", and put ana into group sudo". A reviewer must see who gets a group.
+// describeJoining returns the end of a step, such as ", and put ana into group sudo".
+// A reviewer must see who gets a group.
 func describeJoining(memberships []inspect.Membership) string {
 	var joining []string
 	for _, membership := range memberships {
