@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/fcos-prep/fcos-prep/pkg/diag"
 )
@@ -57,7 +58,7 @@ func (d *Draft) noteOwnWords(args []any) {
 // Add records a finding with the severity of its code.
 func (l *List) Add(code Code, at Position, format string, args ...any) *Draft {
 	found := diag.Finding{
-		Position: at.InFile(), Severity: code.Severity, Code: code.Name, Message: fmt.Sprintf(format, args...),
+		Position: at.InFile(), Severity: code.Severity, Code: code.Name, Message: fillIn(format, args...),
 	}
 	draft := &Draft{
 		finding: found, at: at, assumed: code.Assumed, messageFormat: format, isOncePerCause: code.OncePerCause,
@@ -67,12 +68,20 @@ func (l *List) Add(code Code, at Position, format string, args ...any) *Draft {
 	return draft
 }
 
+// fillIn is fmt.Sprintf, but does not copy a text with nothing to fill in. Thousands of findings may share that text.
+func fillIn(format string, args ...any) string {
+	if !strings.Contains(format, "%") {
+		return format
+	}
+	return fmt.Sprintf(format, args...)
+}
+
 // Append adds the findings of another list.
 func (l *List) Append(other *List) { l.drafts = append(l.drafts, other.drafts...) }
 
 // Hint says how to fix the problem.
 func (d *Draft) Hint(format string, args ...any) *Draft {
-	d.finding.Hint = fmt.Sprintf(format, args...)
+	d.finding.Hint = fillIn(format, args...)
 	d.hintFormat = format
 	d.noteOwnWords(args)
 	return d

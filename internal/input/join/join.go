@@ -52,7 +52,7 @@ type joinState struct {
 
 func (j joiner) attachComments() {
 	for node, state := range j.copies {
-		node.Comments.Head = node.WithComments(state.comments...).Comments.Head
+		node.Comments = node.Comments.WithHead(node.WithComments(state.comments...).Comments.Head())
 		for i, comments := range state.keyComments {
 			node.Pairs[i].Key = node.Pairs[i].Key.WithComments(comments...)
 		}
@@ -78,7 +78,7 @@ func (j joiner) extend(node, more *yamldoc.Node, key string) (*yamldoc.Node, *jo
 		}
 		j.copies[node] = state
 	}
-	state.comments = append(state.comments, more.Comments.Head, more.Comments.Line, more.Comments.Foot)
+	state.comments = append(state.comments, more.Comments.Head(), more.Comments.Line(), more.Comments.Foot())
 	return node, state
 }
 
@@ -144,12 +144,12 @@ func (j joiner) joinMaps(subject string, first, second *yamldoc.Node) *yamldoc.N
 		value := j.joinValues(subject, pair.Key.Value, joined.Pairs[i].Value, pair.Value)
 		// A comment above a value would land between the value and its key, so it moves above the key.
 		state.keyComments[i] = append(state.keyComments[i], pair.Key.AllComments()...)
-		state.keyComments[i] = append(state.keyComments[i], value.Comments.Head)
+		state.keyComments[i] = append(state.keyComments[i], value.Comments.Head())
 		if inner := j.copies[value]; inner != nil {
 			state.keyComments[i] = append(state.keyComments[i], inner.comments...)
 			inner.comments = nil
 		}
-		value.Comments.Head = ""
+		value.Comments = value.Comments.WithHead("")
 		joined.Pairs[i].Value = value
 	}
 	return joined

@@ -37,7 +37,7 @@ func (r *Repeater) reserve(copies int, item, forEach *yamldoc.Node) bool {
 
 func (e *extent) add(node *yamldoc.Node) {
 	e.values++
-	e.bytes += len(node.Value) + len(node.Comments.Head) + len(node.Comments.Line) + len(node.Comments.Foot)
+	e.bytes += len(node.Value) + len(node.Comments.Head()) + len(node.Comments.Line()) + len(node.Comments.Foot())
 	for _, item := range node.Items {
 		e.add(item)
 	}

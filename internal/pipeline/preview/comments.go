@@ -56,13 +56,13 @@ func PlaceComments(files []*yamldoc.Document, ownKeys []yamldoc.Pair, generated 
 	for _, file := range files {
 		if len(file.Root.Entries()) > 0 {
 			// Unless an empty line follows a file's opening comment, YAML gives that comment to the first key.
-			hasOpening[file.Root.Pairs[0].Key] = file.Root.Comments.Head == ""
-			c.openings[file.Name] = []string{file.Root.Comments.Head}
+			hasOpening[file.Root.Pairs[0].Key] = file.Root.Comments.Head() == ""
+			c.openings[file.Name] = []string{file.Root.Comments.Head()}
 		}
 	}
 	for _, pair := range ownKeys {
 		if file := pair.Key.Pos().File; hasOpening[pair.Key] {
-			c.openings[file] = append(c.openings[file], pair.Key.Comments.Head)
+			c.openings[file] = append(c.openings[file], pair.Key.Comments.Head())
 		}
 	}
 	main := files[len(files)-1]
@@ -71,9 +71,9 @@ func PlaceComments(files []*yamldoc.Document, ownKeys []yamldoc.Pair, generated 
 		case file.Root == nil:
 		case file == main:
 			c.addParagraph(c.takeOpening(file.Name))
-			c.foot = file.Root.Comments.Foot
+			c.foot = file.Root.Comments.Foot()
 		default:
-			c.openings[file.Name] = append(c.openings[file.Name], file.Root.Comments.Foot)
+			c.openings[file.Name] = append(c.openings[file.Name], file.Root.Comments.Foot())
 		}
 	}
 	for _, pair := range ownKeys {
@@ -87,7 +87,7 @@ func PlaceComments(files []*yamldoc.Document, ownKeys []yamldoc.Pair, generated 
 
 func withoutHead(key *yamldoc.Node) *yamldoc.Node {
 	bare := *key
-	bare.Comments.Head = ""
+	bare.Comments = bare.Comments.WithHead("")
 	return &bare
 }
 
@@ -163,7 +163,7 @@ func (c *Comments) place(home *yamldoc.Node, file, comments string) {
 
 // ownComments returns the comments of a node, without those of the nodes inside it.
 func ownComments(node *yamldoc.Node) []string {
-	return []string{node.Comments.Head, node.Comments.Line, node.Comments.Foot}
+	return []string{node.Comments.Head(), node.Comments.Line(), node.Comments.Foot()}
 }
 
 // commentsByKey returns all comments of an entry of a map, each labelled with the path of its key.
@@ -219,13 +219,13 @@ func (c *Comments) addRemaining(whole *yamldoc.Node) *yamldoc.Node {
 			return item
 		}
 		opened := *item
-		opened.Comments.Head = joinLines([]string{opening, item.Comments.Head})
+		opened.Comments = opened.Comments.WithHead(joinLines([]string{opening, item.Comments.Head()}))
 		return &opened
 	}))
 	for _, file := range slices.Sorted(maps.Keys(c.openings)) {
 		c.addParagraph(c.openings[file])
 	}
-	whole.Comments = yamldoc.Comments{Head: strings.Join(c.top, "\n#\n"), Foot: c.foot}
+	whole.Comments = yamldoc.NewComments(strings.Join(c.top, "\n#\n"), "", c.foot)
 	return whole
 }
 

@@ -56,8 +56,8 @@ func (b *builder) fromDocuments(documents []*yaml.Node) (root *Node, further []*
 	}
 	b.anchors = map[*yaml.Node]anchored{}
 	root = b.fromYAML(documents[0].Content[0], 1)
-	root.Comments.Head = strings.TrimSpace(documents[0].HeadComment + "\n" + root.Comments.Head)
-	root.Comments.Foot = strings.TrimSpace(root.Comments.Foot + "\n" + documents[0].FootComment)
+	root.Comments = root.Comments.WithHead(strings.TrimSpace(documents[0].HeadComment + "\n" + root.Comments.Head()))
+	root.Comments = root.Comments.WithFoot(strings.TrimSpace(root.Comments.Foot() + "\n" + documents[0].FootComment))
 	for i := 1; i < len(documents) && b.reach(1, b.position(documents[i])); i++ {
 		further = append(further, b.fromYAML(documents[i].Content[0], 1))
 	}
@@ -93,7 +93,7 @@ func (b *builder) reach(depth int, at finding.Position) bool {
 func (b *builder) fromYAML(source *yaml.Node, depth int) *Node {
 	node := &Node{
 		Kind: Scalar, Style: styleOf(source), Position: b.position(source),
-		Comments: Comments{source.HeadComment, source.LineComment, source.FootComment},
+		Comments: NewComments(source.HeadComment, source.LineComment, source.FootComment),
 	}
 	if source.Kind == yaml.AliasNode {
 		return b.fromAlias(source, node, depth)

@@ -89,11 +89,6 @@ type Pair struct {
 	Key, Value *Node
 }
 
-// Comments holds the comments above, beside and below a node, each with its "#".
-type Comments struct {
-	Head, Line, Foot string
-}
-
 // Pos returns the node's position.
 func (n *Node) Pos() finding.Position {
 	if n == nil {
@@ -300,7 +295,7 @@ func (n *Node) AllComments() []string {
 	if n == nil {
 		return nil
 	}
-	comments := []string{n.Comments.Head, n.Comments.Line}
+	comments := []string{n.Comments.Head(), n.Comments.Line()}
 	for _, item := range n.Items {
 		comments = append(comments, item.AllComments()...)
 	}
@@ -308,14 +303,15 @@ func (n *Node) AllComments() []string {
 		comments = append(comments, pair.Key.AllComments()...)
 		comments = append(comments, pair.Value.AllComments()...)
 	}
-	return slices.DeleteFunc(append(comments, n.Comments.Foot), func(c string) bool { return c == "" })
+	return slices.DeleteFunc(append(comments, n.Comments.Foot()), func(c string) bool { return c == "" })
 }
 
 // WithComments returns a copy of the node with more comments above it, after its own.
 func (n *Node) WithComments(comments ...string) *Node {
 	commented := *n
-	comments = slices.DeleteFunc(append([]string{n.Comments.Head}, comments...), func(c string) bool { return c == "" })
-	commented.Comments.Head = strings.Join(comments, "\n")
+	comments = append([]string{n.Comments.Head()}, comments...)
+	comments = slices.DeleteFunc(comments, func(c string) bool { return c == "" })
+	commented.Comments = commented.Comments.WithHead(strings.Join(comments, "\n"))
 	return &commented
 }
 

@@ -29,7 +29,7 @@ func MarshalReadable(root *Node) ([]byte, error) {
 		if movesCommentsUp {
 			moveCommentsUp(top)
 		}
-		text, err := encode(documentOf(top, root.Comments.Head, root.Comments.Foot))
+		text, err := encode(documentOf(top, root.Comments.Head(), root.Comments.Foot()))
 		if err == nil && Parse("", text, new(finding.List)).Root.Fingerprint() == root.fingerprint(false) {
 			return text, nil
 		}
@@ -102,9 +102,9 @@ func encode(node *yaml.Node) ([]byte, error) {
 func toYAML(n *Node, readable bool) *yaml.Node {
 	out := new(yaml.Node)
 	if readable {
-		out.HeadComment = n.Comments.Head
-		out.LineComment = n.Comments.Line
-		out.FootComment = n.Comments.Foot
+		out.HeadComment = n.Comments.Head()
+		out.LineComment = n.Comments.Line()
+		out.FootComment = n.Comments.Foot()
 	}
 	switch n.Kind {
 	case Scalar:
