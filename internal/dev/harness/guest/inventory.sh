@@ -5,8 +5,10 @@ kept=/var/lib/systemd/inventory
 mkdir -p $kept
 
 # Leaves out logs, caches, the account files, and what apply keeps about its own work.
+# A file may vanish during the search, such as the lock of an account tool that a killed run has started.
 files() {
-	find /etc /var /home /srv /opt /mnt \( -path /var/lib/systemd -o -path /var/log -o -path /var/tmp -o -path /var/cache \
+	find /etc /var /home /srv /opt /mnt -ignore_readdir_race \
+		\( -path /var/lib/systemd -o -path /var/log -o -path /var/tmp -o -path /var/cache \
 		-o -path /var/lib/fcos-prep -o -path /etc/fcos-prep/record.json -o -path /etc/systemd/system-preset/20-ignition.preset \
 		-o -regex '/etc/\.?\(passwd\|group\|g?shadow\|sub.id\|pwd\|updated\)[^/]*' \) -prune -o "$@" \
 		2> >(grep -v 'File system loop' >&2) # a mount may show a directory above it
