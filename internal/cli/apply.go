@@ -46,9 +46,12 @@ func applyCommand(in *invocation, node host.Node) error {
 
 // refuseOtherMachinesNode catches a forgotten --remote, which would give this machine the config of another.
 //
-// A --node passes if it has this machine's name. A cloud may have named the machine, so a --node also passes if the
-// inventory gives it no host and this machine runs a system that fcos-prep knows, as a workstation does not.
-// A dry run passes on any system.
+// The --node passes if it has this machine's name. The names may also differ because a cloud has named the machine.
+// The --node then passes only if both of these hold:
+//
+//   - The inventory sets no host for the node.
+//   - This is a dry run, or this machine runs a system that fcos-prep knows. A workstation does not.
+//
 // A --node that cannot be looked up is refused here, because --rollback loads no config that could refuse it.
 func (in *invocation) refuseOtherMachinesNode(node host.Observer) error {
 	switch {
@@ -65,23 +68,23 @@ func (in *invocation) refuseOtherMachinesNode(node host.Observer) error {
 		return in.conclude(fleet.Findings, true)
 	}
 	hostname, _ := node.ReadFile("/proc/sys/kernel/hostname")
-	for _, named := range fleet.Nodes {
-		if strings.EqualFold(shortName(hostname), shortName(named.Name)) {
-			continue
-		}
-		address, faults := pipeline.Address(named, in.Options, remote.CheckAddress)
-		if address == "" {
-			return in.conclude(faults, true)
-		}
-		if defaultAddress := "core@" + named.Name; address != defaultAddress {
-			return usagef("%s is at %s, and this machine is %s: add --remote", named.Name, address, shortName(hostname))
-		}
-		if system := inspect.Identify(node); system.Target == nil && !in.dryRun {
-			return usagef("this machine is %s and runs %s, so it is not %s: add --remote",
-				shortName(hostname), system.Name, named.Name)
-		}
-		in.remark("without --remote, this machine, " + shortName(hostname) + ", is taken for " + named.Name)
+	thisMachine := shortName(hostname)
+	named := fleet.Nodes[0]
+	if strings.EqualFold(thisMachine, shortName(named.Name)) {
+		return nil
 	}
+	address, faults := pipeline.Address(named, in.Options, remote.CheckAddress)
+	if address == "" {
+		return in.conclude(faults, true)
+	}
+	if defaultAddress := "core@" + named.Name; address != defaultAddress {
+		return usagef("%s is at %s, and this machine is %s: add --remote", named.Name, address, thisMachine)
+	}
+	if system := inspect.Identify(node); system.Target == nil && !in.dryRun {
+		return usagef("this machine is %s and runs %s, so it is not %s: add --remote",
+			thisMachine, system.Name, named.Name)
+	}
+	in.remark("without --remote, this machine, " + thisMachine + ", is taken for " + named.Name)
 	return nil
 }
 

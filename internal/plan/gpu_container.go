@@ -136,7 +136,7 @@ func (p *planner) addPathUses(line containerLine, container UserContainer) {
 			// A leading dash makes the device optional, and what follows a colon is its path in the container.
 			hostPath, _, _ = strings.Cut(strings.TrimPrefix(hostPath, "-"), ":")
 		}
-		// Podman turns its option --gpus into such a CDI name.
+		// NVIDIA's CDI names stand for its device files. Podman turns the option --gpus into one of those names.
 		if hostPath == nvidiaCDIKind || words[i] == "--gpus" {
 			hostPath = string(NVIDIANodes)
 		}

@@ -27,8 +27,8 @@ func isLargeAndGenerated(text string) bool {
 	return len(text) >= smallestCompressed && ignition.IsGenerated(text)
 }
 
-// stableLevel gives 3% more bytes than the best level. That one first clears tables of 640 KiB for each file, which
-// takes longer than compressing a script.
+// stableLevel gives 3% more bytes than the best level. The best level first clears tables of 640 KiB for each file,
+// which takes longer than compressing a script.
 const stableLevel = 4
 
 // longestBlock is how much text goes into one block. If the library ends a block by itself, it makes a choice by

@@ -102,7 +102,7 @@ type sections struct {
 	Systemd types.Systemd `json:"systemd,omitempty"`
 }
 
-// isValidSection reports whether Ignition's validator has nothing to say about one of the fields of sections.
+// isValidSection reports whether Ignition's validator has nothing to say about a passwd, storage or systemd section.
 func isValidSection(section any) bool {
 	problems := validate.Validate(section, "json")
 	// These are all the values that hold a list in which Ignition allows no duplicate.
@@ -123,7 +123,8 @@ func isValidSection(section any) bool {
 	return len(problems.Entries) == 0
 }
 
-// haveFileAtUnitsPath is the one check of Ignition's validator that compares two sections.
+// haveFileAtUnitsPath reports whether an item of storage has the path of a unit's file. That is the only check of
+// Ignition's validator that compares two sections.
 func (s sections) haveFileAtUnitsPath() bool {
 	problems := types.Config{Storage: s.Storage, Systemd: s.Systemd}.Validate(path.New("json"))
 	return len(problems.Entries) > 0

@@ -81,8 +81,8 @@ func translatorFor[Butane, Ignition any](
 		if err != nil {
 			return nil, problems, err
 		}
-		sections, err := marshalFields(translated)
-		return objectOf(sections), problems, err
+		fields, err := marshalFields(translated)
+		return objectOf(fields), problems, err
 	}
 }
 

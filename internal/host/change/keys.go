@@ -201,7 +201,9 @@ func (p *planning) findRevokedKeys() {
 	for _, place := range slices.Sorted(maps.Keys(p.old.Paths)) {
 		recorded := p.old.Paths[place]
 		t := p.targets[place]
-		if recorded.KeysOf == "" || !p.hasUser(recorded.KeysOf) || (t != nil && t.isFetched()) {
+		isKeyFileOfConfigsUser := recorded.KeysOf != "" && p.hasUser(recorded.KeysOf)
+		hasKeysFromURL := t != nil && t.isFetched()
+		if !isKeyFileOfConfigsUser || hasKeysFromURL {
 			continue
 		}
 		var wanted []string

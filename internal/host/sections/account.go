@@ -36,7 +36,7 @@ func (a *applier) repairAccounts() {
 }
 
 // describeJoining returns the end of a step, such as ", and put ana into group sudo".
-// A reviewer must see who gets a group.
+// Whoever reads the steps has to see that a user gets a group such as sudo.
 func describeJoining(memberships []inspect.Membership) string {
 	var joining []string
 	for _, membership := range memberships {

@@ -67,7 +67,7 @@ func checkDevices(p *check.Pass, container *facts.Container) {
 	for _, v := range volumesOf(container) {
 		// A directory such as /dev/disk/by-id may be mounted only for the names in it.
 		isOneFile := strings.ContainsAny(path.Base(v.source), "0123456789")
-		// /dev/dri is of no kind, because SELinux lets containers use it.
+		// deviceKinds lacks /dev/dri, which SELinux allows. But a volume does not give access to it either.
 		isDevice := kindOf(v.source) != nil || paths.Within(v.source, "/dev/dri")
 		switch {
 		case !isDevice || p.FindingCount() > before:

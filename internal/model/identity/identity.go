@@ -43,7 +43,7 @@ func Of(config *ignition.Config) []Claim {
 	return claims
 }
 
-// addressClaim reads ADDRESS or ADDRESS/LENGTH. A missing length counts as 0, so as a subnet with other nodes.
+// addressClaim reads ADDRESS or ADDRESS/LENGTH. A missing length counts as 0: the subnet has other nodes too.
 // isClaim is false for a text that is no address, and for an address that has a meaning only on its node or link.
 func addressClaim(written string, at finding.Position) (claim Claim, isClaim bool) {
 	text, _, hasLength := strings.Cut(written, "/")

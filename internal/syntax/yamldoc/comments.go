@@ -32,8 +32,8 @@ func (c Comments) Line() string { return c.all().line }
 // Foot returns the comment below the node.
 func (c Comments) Foot() string { return c.all().foot }
 
-// WithHead returns the comments with another one above the node.
+// WithHead returns a copy in which the comment above the node is replaced.
 func (c Comments) WithHead(head string) Comments { return NewComments(head, c.Line(), c.Foot()) }
 
-// WithFoot returns the comments with another one below the node.
+// WithFoot returns a copy in which the comment below the node is replaced.
 func (c Comments) WithFoot(foot string) Comments { return NewComments(c.Head(), c.Line(), foot) }
